@@ -1,0 +1,19 @@
+"""A warehouse for GPU performance results. Start with `warphouse.connect`."""
+
+from typing import TYPE_CHECKING
+
+from warphouse.errors import InputError, QueryError, UsageError, WarehouseError, WarphouseError
+
+if TYPE_CHECKING:
+    from warphouse.api import Warehouse, connect
+
+__all__ = ["InputError", "QueryError", "UsageError", "Warehouse", "WarehouseError", "WarphouseError", "connect"]
+
+
+def __getattr__(name: str) -> object:
+    # DuckDB takes longer to import than `warphouse --help` may take in all.
+    if name in __all__:
+        from warphouse import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'warphouse' has no attribute {name!r}")

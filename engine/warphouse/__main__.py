@@ -1,0 +1,3 @@
+from warphouse.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""The Python interface. Its methods mirror the commands."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from warphouse.api.families import Families
+from warphouse.api.pictures import Pictures
+from warphouse.api.storage import Storage
+from warphouse.options import ReadOptions
+from warphouse.results import Query, Rows
+from warphouse.store.session import Session
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Warehouse(Storage["pl.DataFrame"], Families["pl.DataFrame"], Pictures["pl.DataFrame"]):
+    """A warehouse file. It is open, and locked, only while a method runs.
+
+    Wherever a method takes a run, it also takes the path of a file or directory, which it reads in memory.
+    """
+
+    def _deliver(self, session: Session, query: Query) -> "pl.DataFrame":
+        return session.frame(query)
+
+
+class PlainWarehouse(Storage[Rows], Families[Rows], Pictures[Rows]):
+    """The same methods giving plain rows, which the commands print without importing Polars."""
+
+    def _deliver(self, session: Session, query: Query) -> Rows:
+        return session.rows(query)
+
+
+def connect(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    wait: float = 30.0,
+    notify: Callable[[str], None] | None = None,
+    reader: str | None = None,
+    encoding: str | None = None,
+    hardware: str | None = None,
+    decimal_comma: bool | None = None,
+) -> Warehouse:
+    """The warehouse at `path`, else at $WARPHOUSE_DB, else at warehouse/results.duckdb. The first ingest creates it.
+
+    A locked file is waited for `wait` seconds. `notify` is called with each notice, which otherwise goes to the
+    `warphouse` logger. The other options settle how files are read, as in `Warehouse.ingest`.
+    """
+    return Warehouse(path, wait=wait, notify=notify, reading=ReadOptions(reader, encoding, hardware, decimal_comma))

@@ -1,0 +1,136 @@
+"""What every method needs: the file, a way to report notices, and runs that may be stored or paths."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import Generic, Self, TypeVar
+
+from warphouse.analyses import catalog
+from warphouse.errors import UsageError, listed, unknown
+from warphouse.ingest.inputs import STANDARD_INPUT, PathLike, arguments
+from warphouse.ingest.request import Request
+from warphouse.options import ReadOptions, warehouse_path
+from warphouse.results import Query
+from warphouse.store import runs, schema
+from warphouse.store.file import WarehouseFile
+from warphouse.store.session import Session
+
+R = TypeVar("R")
+
+
+class Base(Generic[R]):
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        wait: float = 30.0,
+        notify: Callable[[str], None] | None = None,
+        reading: ReadOptions | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        protected: list[Path] | None = None,
+    ) -> None:
+        self.path = warehouse_path(path)
+        self._file = WarehouseFile(self.path, wait)
+        self._notify = notify or _log
+        self._request = Request(reading or ReadOptions(), progress=progress)
+        # No output may be written over these.
+        self._protected = [] if protected is None else protected
+        self._protected += [self.path, Path(f"{self.path}.wal")]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """There is nothing to release, as no method leaves the file open."""
+
+    def _deliver(self, session: Session, query: Query) -> R:
+        raise NotImplementedError
+
+    @contextmanager
+    def _family(self, family: str, *wanted: PathLike) -> Iterator[tuple[Session, list[str]]]:
+        """As `_opened`, where each argument must be one run of its own that holds results of this family."""
+        with self._opened(wanted, family) as (session, found):
+            for argument, names in zip(wanted, found, strict=True):
+                if len(names) != 1:
+                    raise UsageError(f"{argument} holds the runs {listed(names)}. Ingest it, and name one of them.")
+                catalog.require_family(session, names[0], family)
+            names = [name for (name,) in found]
+            if len(set(names)) < len(names):
+                raise UsageError(f"both sides are the run '{names[0]}'. Name two different runs.")
+            yield session, names
+
+    @contextmanager
+    def _opened(self, wanted: Sequence[PathLike], *families: str) -> Iterator[tuple[Session, list[list[str]]]]:
+        """A session in which each argument is a list of runs. Paths are read into memory, beside the stored runs."""
+        if not wanted:
+            with self._file.reading() as session:
+                yield session, []
+            return
+        with self._file.failures(), Session() as session:
+            stored: list[str] = []
+            if has_file := self._file.exists():
+                self._file.attach_for_reading(session, "warehouse")
+            session.forbid_files()
+            if has_file:
+                stored = runs.names(session, "warehouse")
+            is_stored = [self._is_stored(argument, stored) for argument in wanted]
+            names = [str(argument) for argument, kept in zip(wanted, is_stored, strict=True) if kept]
+            if all(is_stored):
+                session.run("USE warehouse")
+                yield session, [[name] for name in names]
+                return
+            import_readers_meanwhile()
+            schema.create_scratch(session)
+            if has_file:
+                runs.copy_registries(session, "warehouse")
+                runs.copy(session, "warehouse", {name: name for name in names})
+                session.run("DETACH warehouse")
+            schema.require(session, *families)
+            paths = [argument for argument, kept in zip(wanted, is_stored, strict=True) if not kept]
+            read = iter(self._read_in_memory(session, paths, taken=set(names)))
+            yield session, [[str(each)] if kept else next(read) for each, kept in zip(wanted, is_stored, strict=True)]
+
+    def _is_stored(self, argument: PathLike, stored: list[str]) -> bool:
+        if not isinstance(argument, str):
+            return False
+        is_path = argument == STANDARD_INPUT or os.path.exists(argument)  # noqa: PTH110 - a run's name may be any text.
+        if argument in stored:
+            if is_path:
+                self._notify(f"'{argument}' means the stored run; write ./{argument} for the path")
+            return True
+        if not is_path:
+            error = unknown("run or file", argument, stored)
+            raise error if self._file.exists() else UsageError(f"{error} There is no warehouse at {self.path}.")
+        return False
+
+    def _read_in_memory(self, session: Session, paths: list[PathLike], taken: set[str]) -> list[list[str]]:
+        from warphouse.ingest.loader import load
+
+        with arguments(paths, self.path) as found:
+            for index, argument in enumerate(found):
+                name, copy = argument.run, 1
+                while name in taken:
+                    name = f"{argument.run} ({(copy := copy + 1)})"
+                taken.add(name)
+                found[index] = replace(argument, run=name)
+            with session.transaction():
+                loaded = load(session, found, self._request)
+        self._protected += [Path(outcome.path) for outcome in loaded.outcomes if outcome.reader]
+        for notice in loaded.notices:
+            self._notify(notice)
+        return loaded.runs
+
+
+def import_readers_meanwhile() -> None:
+    """Polars loads on one core while DuckDB creates the schema on another."""
+    Thread(target=import_module, args=["warphouse.ingest.loader"]).start()
+
+
+def _log(notice: str) -> None:
+    import logging
+
+    logging.getLogger("warphouse").warning("%s", notice)

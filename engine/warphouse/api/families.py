@@ -1,0 +1,38 @@
+"""Methods that give one family's tables."""
+
+from warphouse.analyses import power
+from warphouse.api.base import Base, R
+from warphouse.errors import UsageError
+from warphouse.ingest.inputs import PathLike
+
+
+class Families(Base[R]):
+    def power(self, table: str, run: PathLike) -> R:
+        """One table of the power study, such as `model-errors`."""
+        wanted = power.named_table(table)
+        with self._family("power", run) as (session, (name,)):
+            return self._deliver(session, power.table(session, name, wanted))
+
+    def hardware(
+        self,
+        label: str | None = None,
+        *,
+        name: str | None = None,
+        utilization_usable: bool | None = None,
+        meter_validated: bool | None = None,
+        note: str | None = None,
+    ) -> R:
+        """The hardware registry, after changing or adding the GPU with this label."""
+        given = {
+            "name": name,
+            "utilization_usable": utilization_usable,
+            "meter_validated": meter_validated,
+            "note": note,
+        }
+        changes = {column: value for column, value in given.items() if value is not None}
+        if (label is None) != (not changes):
+            raise UsageError("to edit the registry, give both a GPU's label and something to change.")
+        if label is not None:
+            self._file.write(lambda session: power.edit_hardware(session, label, changes))
+        with self._file.reading_or_empty() as session:
+            return self._deliver(session, power.HARDWARE)

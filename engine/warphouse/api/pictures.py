@@ -1,0 +1,68 @@
+"""Methods that draw figures and write the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warphouse import figures
+from warphouse.api.base import Base, R
+from warphouse.errors import UsageError
+from warphouse.ingest.inputs import PathLike
+from warphouse.outputs import check_target, whole_file
+from warphouse.store import runs as stored_runs
+
+if TYPE_CHECKING:
+    from warphouse.figures.data import Chart
+
+
+class Pictures(Base[R]):
+    def plot(
+        self,
+        figure: str,
+        *runs: PathLike,
+        output: PathLike | None = None,
+        title: str | None = None,
+        legend: Sequence[str] = (),
+        x: str | None = None,
+        metric: str | None = None,
+        subject: str | None = None,
+    ) -> "Chart":
+        """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
+
+        Not every figure takes every option: `warphouse plot` lists them.
+        """
+        from warphouse.figures.data import draw
+        from warphouse.render.images import image_writer
+
+        wanted = figures.named(figure)
+        options = figures.Options(title, legend, x, metric, subject)
+        wanted.check(options, len(runs))
+        write = image_writer(Path(output)) if output else None
+        with self._opened(runs, wanted.family) as (session, found):
+            names = [name for each in found for name in each] if runs else stored_runs.names(session)
+            chart = draw(session, wanted, names, options).chart
+        if output and write:
+            with whole_file(Path(output), self._protected) as staged:
+                staged.write_bytes(write(chart))
+        return chart
+
+    def report(self, *runs: PathLike, base: PathLike | None = None, output: PathLike | None = None) -> str:
+        """One self-contained HTML page on these runs, or on all stored ones; also written to `output` if given."""
+        from warphouse.render.report import report_html
+
+        if output:
+            check_target(Path(output), self._protected)
+        wanted = [*runs, *([] if base is None else [base])]
+        if not runs and base is not None:
+            with self._file.reading() as session:
+                wanted[:0] = [name for name in stored_runs.names(session) if name != base]
+        with self._opened(wanted, "compare") as (session, found):
+            base_runs = [] if base is None else found.pop()
+            names = [name for each in found for name in each] if wanted else stored_runs.names(session)
+            if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):
+                raise UsageError("there is no run to report on" + (" besides the base." if base_runs else "."))
+            page = report_html(session, names, base_runs)
+        if output:
+            with whole_file(Path(output), self._protected) as staged:
+                staged.write_text(page, encoding="utf-8")
+        return page

@@ -1,0 +1,39 @@
+"""The command line: it parses arguments, calls the Python interface and turns errors into exit codes."""
+
+import io
+import os
+import sys
+
+from warphouse.cli import pictures, power, storage
+from warphouse.cli.commands import group
+from warphouse.cli.output import to_stderr
+from warphouse.errors import WarphouseError
+
+app = group(
+    "A warehouse for GPU performance results.\n\n"
+    "Ingest result files into one DuckDB file, then query, compare and plot them. "
+    "Wherever a command takes a RUN it also takes a path, and then needs no warehouse.",
+    add_completion=True,
+)
+for module in (storage, power, pictures):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
+    try:
+        app(prog_name="warphouse")
+    except WarphouseError as error:
+        to_stderr(f"error: {error}", keep="\n")
+        sys.exit(2)
+    except Exception as error:
+        # DuckDB turns Ctrl-C into this.
+        if str(error) == "Query interrupted":
+            sys.exit(130)
+        if os.environ.get("WARPHOUSE_TRACEBACK"):
+            raise
+        # Python's own exit code, 1, would read as a regression.
+        to_stderr(f"error: unexpected {type(error).__name__}: {error}. WARPHOUSE_TRACEBACK=1 shows where.", keep="\n")
+        sys.exit(2)

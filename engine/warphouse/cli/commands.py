@@ -1,0 +1,139 @@
+"""The options that commands share, stated once.
+
+A command's first parameter is a `Call`, which its decorator builds from those options.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.output import Format, Output, ProgressBar, to_stderr
+from warphouse.errors import UsageError
+from warphouse.options import ReadOptions
+
+if TYPE_CHECKING:
+    from warphouse.api import PlainWarehouse, Warehouse
+
+Run = Annotated[
+    str, typer.Argument(help="A stored run, a path, or - for standard input.", autocompletion=completion.runs)
+]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many rows.")]
+
+_WAREHOUSE = {
+    "db": (Path | None, None, typer.Option(help="The warehouse. [default: $WARPHOUSE_DB or warehouse/results.duckdb]")),
+    "wait": (float, 30.0, typer.Option(min=0, metavar="SECONDS", help="How long to wait for a locked warehouse.")),
+}
+_PRINTING = {
+    "format": (
+        Format | None,
+        None,
+        typer.Option(case_sensitive=False, help="[default: table, or by the suffix of -o]"),
+    ),
+    "output": (Path | None, None, typer.Option("--output", "-o", help="Write this file; also as .parquet.")),
+    "raw": (bool, False, typer.Option("--raw", help="In CSV, do not guard text that a spreadsheet would run.")),
+}
+_READING = {
+    "reader": (str | None, None, typer.Option(help="Read files as this format, whatever they look like.")),
+    "encoding": (str | None, None, typer.Option(help="The files' text encoding, where it is not detected.")),
+    "hardware": (str | None, None, typer.Option(help="The GPU of power files whose names do not say.")),
+    "decimal_comma": (
+        bool | None,
+        None,
+        typer.Option("--decimal-comma/--decimal-point", help="The decimal mark, where the numbers do not show it."),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    options: Mapping[str, Any]
+    output: Output
+    progress: ProgressBar
+
+    def plain(self) -> "PlainWarehouse":
+        from warphouse.api import PlainWarehouse
+
+        return PlainWarehouse(self.options["db"], **self._settings())
+
+    def warehouse(self) -> "Warehouse | PlainWarehouse":
+        """One whose results `output.rows` can write."""
+        from warphouse.api import Warehouse
+
+        return Warehouse(self.options["db"], **self._settings()) if self.output.is_parquet else self.plain()
+
+    def notice(self, message: str) -> None:
+        self.progress.stop()
+        to_stderr(f"notice: {message}")
+
+    def _settings(self) -> dict[str, Any]:
+        reading = ReadOptions(**{name: self.options[name] for name in _READING if self.options.get(name) is not None})
+        return {
+            "wait": self.options["wait"],
+            "notify": self.notice,
+            "reading": reading,
+            "progress": self.progress.update,
+            "protected": self.output.protected,
+        }
+
+
+def group(summary: str | None = None, *, add_completion: bool = False) -> typer.Typer:
+    # Plain help starts three times as fast as rich help.
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        add_completion=add_completion,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def command(
+    app: typer.Typer, example: str, *, prints_rows: bool = True, reads_files: bool = True
+) -> Callable[[Callable[..., None]], None]:
+    shared = {**(_PRINTING if prints_rows else {}), **_WAREHOUSE, **(_READING if reads_files else {})}
+
+    def register(function: Callable[..., None]) -> None:
+        def run(**given: Any) -> None:
+            options = {name: given.pop(name) for name in shared}
+            progress = ProgressBar()
+            output = Output(options.get("format"), options.get("output"), options.get("raw", False), progress.stop)
+            try:
+                function(Call(options, output, progress), **given)
+            finally:
+                progress.stop()
+
+        _, *own = inspect.signature(function).parameters.values()
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
+            for name, (kind, default, option) in shared.items()
+        ]
+        run.__dict__["__signature__"] = inspect.Signature([*own, *added])
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+        examples = "".join(f"\n  warphouse {line}" for line in example.splitlines())
+        name = function.__name__.rstrip("_").replace("_", "-")
+        app.command(name, help=inspect.getdoc(function), epilog=f"\b\nExample:{examples}")(run)
+
+    return register
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    """Repeated KEY=VALUE options."""
+    found: dict[str, str] = {}
+    for text in given or []:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise UsageError(f"{option} takes KEY=VALUE, not '{text}'.")
+        if found.setdefault(key, value) != value:
+            raise UsageError(f"{option} gives '{key}' two values.")
+    return found
+
+
+def words(given: list[str] | None) -> list[str]:
+    """An option that may be repeated, or hold a list separated by commas."""
+    return [word.strip() for text in given or [] for word in text.split(",") if word.strip()]

@@ -1,0 +1,61 @@
+"""Commands that draw."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.commands import Call, command, group, words
+from warphouse.cli.output import to_stderr
+from warphouse.errors import UsageError
+from warphouse.figures import FIGURES, named
+
+app = group()
+
+Runs = Annotated[list[str] | None, typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)]
+
+
+@command(app, "plot power-batch paper -o batch.pdf", prints_rows=False)
+def plot(
+    call: Call,
+    figure: Annotated[
+        str | None, typer.Argument(help="Leave out for the list.", autocompletion=completion.figures)
+    ] = None,
+    runs: Runs = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .png, .svg, .pdf, .html or .json.")] = None,
+    title: Annotated[str | None, typer.Option(help="Replace the title.")] = None,
+    legend: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Names for the runs.")] = None,
+    x: Annotated[str | None, typer.Option("--x", help="The variable on the x axis.")] = None,
+    metric: Annotated[str | None, typer.Option("--metric", "--stat", help="The metric or statistic to draw.")] = None,
+    subject: Annotated[
+        str | None, typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text.")
+    ] = None,
+) -> None:
+    """Draw a figure, or list the figures."""
+    from warphouse.results import Rows
+
+    if figure is None:
+        call.output.rows(Rows(["figure", "takes", "shows"], [(f.name, f.arguments, f.summary) for f in FIGURES]))
+        return
+    if output is None:
+        raise UsageError(f"name the file to write, as in -o {named(figure).name}.png.")
+    call.plain().plot(
+        figure, *runs or [], output=output, title=title, legend=words(legend), x=x, metric=metric, subject=subject
+    )
+    to_stderr(f"Wrote {output}.")
+
+
+@command(app, "report after --base before -o report.html", prints_rows=False)
+def report(
+    call: Call,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")],
+    runs: Runs = None,
+    base: Annotated[str | None, typer.Option(help="Compare against this run.", autocompletion=completion.runs)] = None,
+) -> None:
+    """Write one HTML page that opens offline.
+
+    It covers all stored runs unless some are named.
+    """
+    call.plain().report(*runs or [], base=base, output=output)
+    to_stderr(f"Wrote {output}.")

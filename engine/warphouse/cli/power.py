@@ -1,0 +1,40 @@
+"""Commands for GPU power sweeps."""
+
+from typing import Annotated
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.commands import Call, Run, command, group
+
+app = group()
+
+_TABLES = (
+    "configs, idle, meter-fits, meter-summary, dtype-fits, by-batch, model-errors, efficiency, energy, "
+    "sample-fits, config-fits or r2-by-factor."
+)
+
+
+@command(app, "power model-errors paper --format latex")
+def power(
+    call: Call, table: Annotated[str, typer.Argument(help=_TABLES, autocompletion=completion.power_tables)], run: Run
+) -> None:
+    """Print a table of the power study."""
+    call.output.rows(call.warehouse().power(table, run))
+
+
+@command(app, 'hardware H100 --name "NVIDIA H100" --meter-validated', reads_files=False)
+def hardware(
+    call: Call,
+    label: Annotated[str | None, typer.Argument(help="The GPU to change or add, as file names label it.")] = None,
+    name: Annotated[str | None, typer.Option(help="Its name in views and figures.")] = None,
+    utilization_usable: Annotated[bool | None, typer.Option(help="Whether its utilisation counts.")] = None,
+    meter_validated: Annotated[bool | None, typer.Option(help="Whether its meter readings count.")] = None,
+    note: Annotated[str | None, typer.Option(help="Why.")] = None,
+) -> None:
+    """List or edit the registry of GPUs."""
+    call.output.rows(
+        call.warehouse().hardware(
+            label, name=name, utilization_usable=utilization_usable, meter_validated=meter_validated, note=note
+        )
+    )

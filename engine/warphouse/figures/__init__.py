@@ -1,0 +1,53 @@
+"""The list of figures. It imports no plotting library, so that help and completion stay quick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from warphouse.errors import UsageError, choose
+
+
+@dataclass(frozen=True)
+class Options:
+    title: str | None = None
+    legend: Sequence[str] = ()
+    x: str | None = None
+    metric: str | None = None
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    # The module in this package that draws it, by a function of the figure's name, and the layer of its views.
+    family: str
+    summary: str
+    # The fewest and the most runs that it takes; None is any number.
+    runs: tuple[int, int | None] = (1, 1)
+    options: Sequence[str] = ()
+
+    @property
+    def arguments(self) -> str:
+        runs = {(1, 1): "RUN", (2, 2): "BASE NEW", (0, None): "[RUN...]"}.get(self.runs, "RUN...")
+        return " ".join([runs, *(f"[--{option}]" for option in self.options)])
+
+    def check(self, options: Options, run_count: int) -> None:
+        least, most = self.runs
+        if run_count < least or run_count > (most or run_count):
+            raise UsageError(f"the figure {self.name} takes {self.arguments}.")
+        for field in fields(options):
+            if getattr(options, field.name) and field.name not in ("title", *self.options):
+                raise UsageError(f"the figure {self.name} takes no --{field.name}, only {self.arguments}.")
+
+
+FIGURES = (
+    Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
+    Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
+    Figure("power-predicted", "power", "Predicted against measured power, pooled and by cell", options=["x"]),
+    Figure("power-error", "power", "The distribution of the power models' relative error"),
+    Figure("power-batch", "power", "MFU and utilisation against batch size"),
+)
+
+
+def named(name: str) -> Figure:
+    by_name = {figure.name: figure for figure in FIGURES}
+    return by_name[choose("figure", name, by_name)]

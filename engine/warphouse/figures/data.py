@@ -1,0 +1,95 @@
+"""How a figure gets its rows, and how it is finished."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from warphouse.errors import UsageError, listed
+from warphouse.figures import Figure, Options
+from warphouse.figures.theme import LIGHT
+from warphouse.render.text import visible
+from warphouse.results import Query
+from warphouse.store.session import Session
+
+Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.ConcatChart | alt.HConcatChart | alt.VConcatChart
+
+
+class NothingToDrawError(UsageError):
+    """The runs lack what a figure shows. The report then leaves the figure out."""
+
+
+@dataclass
+class Data:
+    """Gives a figure the rows of its runs, and remembers the queries for the report to show."""
+
+    session: Session
+    runs: list[str]
+    options: Options
+    queries: list[tuple[Query, pl.DataFrame]] = field(default_factory=list)
+
+    def rows(self, sql: str, or_else: str | None = None, **params: Any) -> pl.DataFrame:
+        """The query may use $runs, $run (the last of them) and $base (the first). No rows raise `or_else`."""
+        query = Query(sql, {"runs": self.runs, "run": self.runs[-1], "base": self.runs[0], **params})
+        return self.of(query, or_else)
+
+    def of(self, query: Query, or_else: str | None = None) -> pl.DataFrame:
+        frame = self.session.frame(query)
+        if or_else and frame.is_empty():
+            raise self.nothing(or_else)
+        self.queries.append((query, frame))
+        return frame
+
+    def nothing(self, cause: str) -> NothingToDrawError:
+        return NothingToDrawError(f"nothing to draw for {listed(self.runs)}: {cause}.")
+
+    def legend(self) -> dict[str, str]:
+        """What the legend calls each run."""
+        names = self.options.legend or self.runs
+        if len(names) != len(self.runs) or len(set(names)) != len(names):
+            raise UsageError(f"the figure needs {len(self.runs)} different runs and names, separated by commas.")
+        return dict(zip(self.runs, names, strict=True))
+
+
+@dataclass(frozen=True)
+class Drawn:
+    chart: Chart
+    queries: list[tuple[Query, pl.DataFrame]]
+
+
+def draw(session: Session, figure: Figure, runs: list[str], options: Options) -> Drawn:
+    if not runs:
+        raise NothingToDrawError("nothing to draw: the warehouse holds no runs.")
+    data = Data(session, runs, options)
+    function = getattr(import_module(f"warphouse.figures.{figure.family}"), figure.name.replace("-", "_"))
+    with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
+        chart = function(data)
+        if options.title:
+            chart.title["text"] = visible(options.title)
+        chart.config = LIGHT
+    return Drawn(chart, data.queries)
+
+
+def chart(rows: pl.DataFrame) -> alt.Chart:
+    """A chart of these rows, which may be more than Altair's limit for frames."""
+    texts = [
+        name for name, kind in rows.schema.items() if kind == pl.String and rows[name].str.contains(r"\p{C}").any()
+    ]
+    rows = rows.with_columns(
+        *(pl.col(name).map_elements(visible, pl.String) for name in texts),
+        pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64).round_sig_figs(7)).name.keep(),
+    )
+    # As one JSON text, which Altair neither walks nor copies row by row.
+    return alt.Chart(alt.InlineData(values=rows.write_json(), format=alt.JsonDataFormat(type="json")))
+
+
+def in_order(rows: pl.DataFrame, column: str) -> list[Any]:
+    """A column's distinct values as they first appear, spelled as `chart` spells them."""
+    values = rows[column].drop_nulls().unique(maintain_order=True)
+    return [visible(value) if isinstance(value, str) else value for value in values]
+
+
+def heading(text: str, *subtitle: str) -> alt.TitleParams:
+    return alt.TitleParams(visible(text), subtitle=[visible(line) for line in subtitle if line] or alt.Undefined)

@@ -1,0 +1,102 @@
+"""Storing what a reader gives for one file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import polars as pl
+
+from warphouse.errors import InputError
+from warphouse.ingest.inputs import InputFile
+from warphouse.reading.reader import Reader
+from warphouse.reading.source import Source
+from warphouse.store import runs
+from warphouse.store.session import Session
+
+# Small batches are held back until they are worth a statement; large ones must not pile up in memory.
+_BATCH_BYTES = 16 * 2**20
+
+
+@dataclass
+class StoredFile:
+    """A file has one id in each run that it feeds."""
+
+    ids: dict[str, int] = field(default_factory=dict)
+    times: dict[str, datetime] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
+
+
+def store(session: Session, file: InputFile, source: Source, reader: Reader, run: str | None) -> StoredFile:
+    """Store the file in `run`, or with None in the runs that it names. A file that is refused leaves nothing."""
+    first_id = runs.next_file_id(session)
+    stored = StoredFile({} if run is None else {run: first_id})
+    try:
+        with _reader_failures(source):
+            _store_batches(session, source, reader, stored, first_id)
+        if not source.rows:
+            raise source.error(f"the file has no rows of data for the {reader.name} reader")
+        source.check_unchanged()
+    except InputError:
+        runs.remove_files(session, list(stored.ids.values()))
+        raise
+    if reader.ends_lines and source.unterminated_line:
+        source.notice("the last line has no line end, so its last value may be cut short", source.unterminated_line)
+    if run is not None and source.measured_at:
+        stored.times[run] = source.measured_at
+    _record(session, file, source, reader, stored)
+    return stored
+
+
+def _store_batches(session: Session, source: Source, reader: Reader, stored: StoredFile, first_id: int) -> None:
+    waiting: dict[str, list[pl.DataFrame]] = {}
+
+    def flush(table: str) -> None:
+        session.append(table, pl.concat(waiting.pop(table), how="diagonal_relaxed", rechunk=True))
+
+    for table, frame in reader.read(source):
+        if table == "_runs":
+            for run, measured_at, rows in frame.select("run", "measured_at", "rows").iter_rows():
+                stored.ids.setdefault(run, first_id + len(stored.ids))
+                stored.rows[run] = stored.rows.get(run, 0) + rows
+                if measured_at:
+                    stored.times[run] = min(measured_at, stored.times.get(run, measured_at))
+        elif frame.height:
+            file_id = pl.col("run").replace_strict(stored.ids) if "run" in frame else pl.lit(first_id)
+            frame = frame.with_columns(file_id=file_id.cast(pl.Int32)).drop("run", strict=False)
+            waiting.setdefault(table, []).append(frame)
+            if sum(part.estimated_size() for part in waiting[table]) > _BATCH_BYTES:
+                flush(table)
+    for table in list(waiting):
+        flush(table)
+
+
+def _record(session: Session, file: InputFile, source: Source, reader: Reader, stored: StoredFile) -> None:
+    session.run(
+        """INSERT INTO _files (file_id, run, rows, path, origin, reader, family, sha256, bytes)
+           SELECT unnest($ids), unnest($runs), unnest($rows), $path, $origin, $reader, $family, $sha256, $bytes""",
+        ids=list(stored.ids.values()),
+        runs=list(stored.ids),
+        rows=[stored.rows.get(run, source.rows) for run in stored.ids],
+        path=file.stored,
+        origin=file.origin,
+        reader=reader.name,
+        family=reader.family,
+        sha256=source.sha256,
+        bytes=source.size,
+    )
+    if source.notices:
+        session.run(
+            "INSERT INTO _file_notices SELECT $id, unnest($lines::BIGINT[]), unnest($messages)",
+            id=min(stored.ids.values()),
+            lines=list(source.notices.values()),
+            messages=list(source.notices),
+        )
+
+
+@contextmanager
+def _reader_failures(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise source.error(f"the file's layout is not understood: {str(error).splitlines()[0]}") from error

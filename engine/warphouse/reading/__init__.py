@@ -1,0 +1,1 @@
+"""What all readers share: decoding files, finding tables among other text, and parsing cells."""

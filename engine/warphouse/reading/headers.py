@@ -1,0 +1,85 @@
+"""Header lines: their separator and column names, however they were typed."""
+
+import csv
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from warphouse.reading import limits
+from warphouse.reading.source import Source
+
+SEPARATORS = ",;\t|"
+
+
+def key(name: str) -> str:
+    """A column name without what varies between typists: letter case, and spaces, hyphens or underscores."""
+    return re.sub(r"[\s_-]+", " ", name.strip("\ufeff")).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    separator: str = ","
+    quoted: bool = False
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(map(key, self.names))
+
+    def position(self, *aliases: str) -> int | None:
+        """Where the first alias that is present stands."""
+        return next((self.keys.index(key(alias)) for alias in aliases if key(alias) in self.keys), None)
+
+    def has(self, *names: str) -> bool:
+        return all(key(name) in self.keys for name in names)
+
+    def count(self, name: str) -> int:
+        return self.keys.count(key(name))
+
+    def has_any(self, *names: str) -> bool:
+        return self.position(*names) is not None
+
+
+def marker_pattern(markers: tuple[str, ...]) -> str:
+    """A regular expression for lines that may hold one of these column names."""
+    return "(?i)" + "|".join(r"[\s_-]+".join(map(escaped, key(marker).split())) for marker in markers)
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"([\\.+*?()|\[\]{}^$#&~-])", r"\\\1", text)
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """`time [ms]` or `time (ms)` as the name and the unit, which is empty where there is none."""
+    match = re.fullmatch(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", name.strip())
+    return (match[1], (match[2] or match[3] or "").strip()) if match else (name.strip(), "")
+
+
+@lru_cache(maxsize=64)
+def parse_header(line: str, markers: tuple[str, ...]) -> Header | None:
+    """The line as a header, if some separator makes one of `markers` a column, with or without a unit."""
+    # A Markdown table is prose, not input.
+    if line.lstrip().startswith("|"):
+        return None
+    wanted = set(map(key, markers))
+    for separator in sorted((each for each in SEPARATORS if each in line), key=line.count, reverse=True):
+        names = split_cells(line.lstrip("\ufeff"), separator)[: limits.COLUMNS + 1]
+        while names and not names[-1]:
+            names.pop()
+        if len(names) > 1 and any(key(name) in wanted or key(split_unit(name[:200])[0]) in wanted for name in names):
+            return Header(tuple(names), separator, line.lstrip("\ufeff").startswith('"'))
+    return None
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    except csv.Error:
+        return []
+
+
+def head_headers(source: Source, *markers: str) -> list[Header]:
+    """The headers near the start of a file that have one of these columns."""
+    lines = source.head_lines
+    candidates = lines.filter(lines.str.contains(marker_pattern(markers))).unique(maintain_order=True).head(200)
+    return [header for line in candidates if (header := parse_header(line, markers))]

@@ -1,0 +1,24 @@
+"""What a reader is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from warphouse.reading.source import Source
+
+# Rows for one storage table, without `file_id`. Columns that a frame lacks are NULL.
+Batches = Iterator[tuple[str, pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    # None for a file that only describes its run.
+    family: str | None
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Batches]
+    # Whether the tool ends every line, so that a last line with no end may be cut within its last number.
+    ends_lines: bool = False
+    # Whether the file names its own runs. Such a reader yields `_runs` batches, and `run` in the others.
+    names_runs: Callable[[Source], bool] = lambda _: False

@@ -1,0 +1,213 @@
+"""One input file as a stream of text, with what its reader has to say about it."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import chardet
+import polars as pl
+
+from warphouse.errors import InputError, NotAnInputError, UsageError
+from warphouse.options import ReadOptions
+from warphouse.reading import limits
+
+T = TypeVar("T")
+
+# Large enough to keep Polars busy, small enough that the allocator reuses the memory.
+BLOCK_BYTES = 8 * 2**20
+# Dense files would otherwise put millions of rows in a block.
+_MOST_LINES = 400_000
+_HEAD_BYTES = 2**20
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+# Stands for bytes that do not decode, which are harmless around a table and an error inside one.
+UNDECODABLE = "\ufdd0"
+codecs.register_error("warphouse.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of a file, as UTF-8 and as a frame of `line` (the number) and `raw` (the text)."""
+
+    data: bytes
+    lines: pl.DataFrame
+
+
+class Source:
+    def __init__(self, path: Path, shown: str, options: ReadOptions, advance: Callable[[int], None]) -> None:
+        self.path, self.shown, self.options = path, shown, options
+        self.name = Path(shown).name.removesuffix(".gz")
+        self.rows = 0
+        self.labels: dict[str, str] = {}
+        self.measured_at: datetime | None = None
+        self.notices: dict[str, int | None] = {}
+        # The number of the last line, where it has no line end.
+        self.unterminated_line: int | None = None
+        self._advance = advance
+        with self._read_errors():
+            self._state = self._current_state()
+        self.size = self._state[0]
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(self.shown, cause, line)
+
+    def look_alike(self, cause: str, line: int | None = None) -> NotAnInputError:
+        return NotAnInputError(self.shown, cause, line)
+
+    def notice(self, message: str, line: int | None = None) -> None:
+        self.notices.setdefault(message, line)
+
+    def refuse(self, rows: pl.DataFrame, wrong: pl.Expr, cause: str | pl.Expr) -> None:
+        """Raise for the first of `rows` that is `wrong`. The frame needs a `line` column."""
+        if rows.select(wrong.any()).item():
+            message = pl.lit(cause) if isinstance(cause, str) else cause
+            line, text = rows.with_columns(_cause=message).filter(wrong).sort("line").select("line", "_cause").row(0)
+            raise self.error(text if len(text) <= 400 else f"{text[:200]}…{text[-200:]}", line)
+
+    def refuse_undecodable(self, rows: pl.DataFrame) -> None:
+        cause = f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding."
+        self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), cause)
+
+    def check_unchanged(self) -> None:
+        with self._read_errors():
+            if self._current_state() != self._state:
+                raise self.error("the file changed while it was being read. Try again once it is complete.")
+
+    @cached_property
+    def sha256(self) -> str:
+        with self._read_errors(), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @cached_property
+    def encoding(self) -> str:
+        if named := self.options.encoding:
+            try:
+                "".encode(named)
+            except LookupError:
+                raise UsageError(f"--encoding {named} is not a known encoding. Try utf-8, utf-16 or cp1252.") from None
+            return named
+        found = chardet.detect(self._head_bytes, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
+        if found is None:
+            raise self.look_alike("this is a binary file, not text. Export the results as CSV or JSON.")
+        return "utf-8" if found == "ascii" else found
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, by which formats are recognised."""
+        return self._decoder().decode(self._head_bytes, final=len(self._head_bytes) < _HEAD_BYTES).lstrip("\ufeff")
+
+    def head_has(self, pattern: str) -> bool:
+        """Whether a line of the head matches. Polars' engine needs linear time, whatever the file holds."""
+        return bool(self.head_lines.str.contains(pattern).any())
+
+    @cached_property
+    def head_lines(self) -> pl.Series:
+        return pl.Series("raw", [self.head]).str.split("\n").explode(empty_as_null=False)
+
+    def blocks(self) -> Iterator[Block]:
+        return _ahead(self._blocks())
+
+    def texts(self) -> Iterator[str]:
+        """The text in pieces of whole lines, with every kind of line end as a line feed."""
+        decoder, pending, started = self._decoder(), "", False
+        for data in self._bytes():
+            text = pending + decoder.decode(data)
+            if not started:
+                text, started = text.lstrip("\ufeff"), True
+            end = text.rfind("\n") + 1
+            # A piece with no line end at all goes out too, so that callers can apply their own limit.
+            end = end or (len(text) if len(text) > limits.LINE_CHARACTERS else 0)
+            pending = text[end:]
+            if end:
+                yield text[:end]
+        if last := pending + decoder.decode(b"", final=True):
+            yield last
+
+    def _blocks(self) -> Iterator[Block]:
+        first_line = 1
+        for text in self.texts():
+            if len(text) > limits.LINE_CHARACTERS and not 0 <= text.find("\n") <= limits.LINE_CHARACTERS:
+                raise self.error(f"the line is longer than {limits.LINE_CHARACTERS:,} characters", first_line)
+            data = text.encode(errors="replace")
+            lines = pl.read_lines(plain(data), name="raw", row_index_name="line").slice(1)
+            lines = lines.with_columns(pl.col("line").cast(pl.Int64) + (first_line - 1))
+            first_line += lines.height
+            if not text.endswith("\n"):
+                self.unterminated_line = first_line - 1
+            if lines.height <= _MOST_LINES:
+                yield Block(data, lines)
+            else:
+                yield from (Block(joined(part), part) for part in lines.iter_slices(_MOST_LINES))
+
+    def _bytes(self) -> Iterator[bytes]:
+        digest, produced, consumed = hashlib.sha256(), 0, 0
+        with self._read_errors(), self.path.open("rb") as file:
+            stream = _unzipped(file)
+            while data := stream.read(BLOCK_BYTES):
+                if stream is file:
+                    digest.update(data)
+                produced += len(data)
+                self._advance(file.tell() - consumed)
+                consumed = file.tell()
+                if produced > max(limits.GZIP_FREE_BYTES, limits.GZIP_RATIO * consumed):
+                    raise self.error(
+                        f"the file expands more than {limits.GZIP_RATIO}-fold. Unpack it first if it is right."
+                    )
+                yield data
+            if stream is file:
+                self.sha256 = digest.hexdigest()
+
+    @cached_property
+    def _head_bytes(self) -> bytes:
+        with self._read_errors(), self.path.open("rb") as file:
+            return _unzipped(file).read(_HEAD_BYTES)
+
+    def _decoder(self) -> io.IncrementalNewlineDecoder:
+        decoder = codecs.getincrementaldecoder(self.encoding)("warphouse.mark")
+        return io.IncrementalNewlineDecoder(decoder, translate=True)
+
+    def _current_state(self) -> tuple[int, int, int]:
+        state = self.path.stat()
+        return state.st_size, state.st_mtime_ns, state.st_ino
+
+    @contextmanager
+    def _read_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise self.error(f"the gzip data is cut off or damaged ({error})") from error
+        except OSError as error:
+            raise self.error(f"cannot be read: {error.strerror or error}") from error
+
+
+def plain(data: bytes) -> bytes:
+    """`data` behind an empty line. Polars would take text that starts with `x^` for compressed data."""
+    return b"\n" + data
+
+
+def joined(lines: pl.DataFrame) -> bytes:
+    data: bytes = lines.select((pl.col("raw").str.join("\n") + "\n").cast(pl.Binary)).item()
+    return data
+
+
+def _unzipped(file: io.BufferedReader) -> io.BufferedIOBase:
+    return gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+
+
+def _ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make each item in another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

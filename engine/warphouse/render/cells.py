@@ -1,0 +1,73 @@
+"""Rows as people read them: the chosen columns, with units scaled."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from warphouse.render.text import visible
+from warphouse.results import Column, Rows
+from warphouse.units import quantity
+
+
+@dataclass(frozen=True)
+class ShownColumn:
+    heading: str
+    is_numeric: bool
+    texts: list[str]
+    values: list[Any]
+    full_texts: list[str] | None
+
+
+def shown_columns(rows: Rows) -> list[ShownColumn]:
+    def values_of(name: str) -> list[Any]:
+        position = rows.names.index(name)
+        return [row[position] for row in rows.values]
+
+    if not rows.shown:
+        # Positions, because a user's query may repeat a name.
+        columns = [(name, [row[position] for row in rows.values]) for position, name in enumerate(rows.names)]
+        return [_shown(name, values, [plain(value) for value in values], None) for name, values in columns]
+    shown = []
+    for column in rows.shown:
+        values = values_of(column.name)
+        if column.optional and all(value in (None, "", {}, []) for value in values):
+            continue
+        units = values_of(column.unit_column) if column.unit_column else [column.unit] * len(values)
+        texts = [_with_unit(value, unit) for value, unit in zip(values, units, strict=True)]
+        full = [plain(value) for value in values_of(column.full_column)] if column.full_column else None
+        shown.append(_shown(_heading(column), values, texts, full))
+    return shown
+
+
+def plain(value: Any) -> str:
+    """A value with no known unit."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds" if value.microsecond % 1000 or not value.microsecond else "milliseconds")
+    if isinstance(value, dict):
+        return ", ".join(f"{plain(key)}={plain(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(plain, value))
+    return visible(str(value))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _with_unit(value: Any, unit: str | None) -> str:
+    return visible(quantity(float(value), unit or "")) if _is_number(value) else plain(value)
+
+
+def _heading(column: Column) -> str:
+    return column.name.replace("_", " ") if column.heading is None else column.heading
+
+
+def _shown(heading: str, values: list[Any], texts: list[str], full: list[str] | None) -> ShownColumn:
+    return ShownColumn(visible(heading), any(map(_is_number, values)), texts, values, full)

@@ -1,0 +1,23 @@
+"""The report: one HTML page that needs nothing else."""
+
+from datetime import UTC, datetime
+
+from warphouse.errors import listed
+from warphouse.figures.theme import DARK, LIGHT
+from warphouse.render.pages import template
+from warphouse.render.report import families, provenance
+from warphouse.render.report.page import Page
+from warphouse.render.text import visible
+from warphouse.store.session import Session
+
+
+def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
+    page = Page(session, runs, base_runs)
+    families.add_sections(page)
+    provenance.add_section(page)
+    return template("report.html").render(
+        page=page,
+        title=visible(listed(page.runs, 3) + (f" against {listed(base_runs, 2)}" if base_runs else "")),
+        written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        data={"themes": {"light": LIGHT, "dark": DARK}, "blocks": page.data},
+    )

@@ -1,0 +1,88 @@
+"""Tables that fit the terminal. Text wraps, a number is never cut, and what is still too wide continues below."""
+
+import re
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from warphouse.render.cells import ShownColumn, shown_columns
+from warphouse.results import Rows
+
+_GAP = "  "
+# Text columns are squeezed no further than this before the table is split.
+_NARROWEST_TEXT = 12
+
+
+def table(rows: Rows, width: int = 80, *, bold: bool = False) -> str:
+    columns = shown_columns(rows)
+    return "\n".join(_part(part, width, bold) for part in _parts(columns, width)) if columns else ""
+
+
+def _parts(columns: list[ShownColumn], width: int) -> list[list[ShownColumn]]:
+    """Groups of columns that fit. Each starts with the first text column, which names the rows."""
+    naming = [] if columns[0].is_numeric else columns[:1]
+    parts = [columns[:1]]
+    for column in columns[1:]:
+        if sum(_least_width(each) + len(_GAP) for each in [*parts[-1], column]) - len(_GAP) <= width:
+            parts[-1].append(column)
+        else:
+            parts.append([*naming, column])
+    return parts
+
+
+def _widest(texts: list[str]) -> int:
+    return max((len(text) if text.isascii() else cell_len(text) for text in texts), default=0)
+
+
+def _least_width(column: ShownColumn) -> int:
+    content = _widest(column.texts)
+    # Short words, dates and hashes read badly once broken.
+    whole = column.is_numeric or content <= 19
+    return max(content if whole else _NARROWEST_TEXT, _widest(column.heading.split()), 1)
+
+
+def _widths(columns: list[ShownColumn], width: int) -> list[int]:
+    least = [_least_width(column) for column in columns]
+    content = [max(floor, _widest(column.texts)) for floor, column in zip(least, columns, strict=True)]
+    widths = [max(each, cell_len(column.heading)) for each, column in zip(content, columns, strict=True)]
+    room = width - len(_GAP) * (len(columns) - 1)
+    if sum(widths) > room:  # Headings wrap before cells do.
+        widths = [min(each, max(width, floor)) for each, floor in zip(content, least, strict=True)]
+    while sum(widths) > room and (loose := [index for index, each in enumerate(widths) if each > least[index]]):
+        widths[max(loose, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _part(columns: list[ShownColumn], width: int, bold: bool) -> str:
+    widths = _widths(columns, width)
+
+    def lines(cells: tuple[str, ...]) -> list[str]:
+        wrapped = [_wrapped(cell, room) for cell, room in zip(cells, widths, strict=True)]
+        return [
+            _GAP.join(map(_padded, pieces, widths, columns)).rstrip() for pieces in zip_longest(*wrapped, fillvalue="")
+        ]
+
+    heading = [f"\x1b[1m{line}\x1b[0m" if bold else line for line in lines(tuple(each.heading for each in columns))]
+    body = [line for cells in zip(*(column.texts for column in columns), strict=True) for line in lines(cells)]
+    return "\n".join([*heading, _GAP.join("─" * room for room in widths), *body]) + "\n"
+
+
+def _padded(text: str, room: int, column: ShownColumn) -> str:
+    padding = " " * (room - (len(text) if text.isascii() else cell_len(text)))
+    return padding + text if column.is_numeric else text + padding
+
+
+def _wrapped(text: str, room: int) -> list[str]:
+    if (len(text) if text.isascii() else cell_len(text)) <= room:
+        return [text]
+    lines = [""]
+    for word in re.findall(r"\S+\s*|\s+", text):
+        # A word too long for any line breaks after its own punctuation, or else anywhere.
+        pieces = [word] if cell_len(word.rstrip()) <= room else re.findall(r"[^_/,:<(-]*[_/,:<(-]+\s*|.+", word)
+        for piece in (
+            part for each in pieces for part in (chop_cells(each, room) if cell_len(each.rstrip()) > room else [each])
+        ):
+            if cell_len((lines[-1] + piece).rstrip()) > room:
+                lines.append("")
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]

@@ -1,0 +1,62 @@
+"""Untrusted text, made harmless for each kind of output."""
+
+import re
+
+# Besides the control codes, the marks that reorder or break a line invisibly.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "µ": r"\textmu{}",
+        "×": r"$\times$",
+        "±": r"$\pm$",
+        "²": r"$^2$",
+        "→": r"$\rightarrow$",
+        "…": r"\ldots{}",
+        "–": r"\textendash{}",
+    }
+)
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Control characters, other than those to `keep`, as escapes that a terminal prints and does not obey."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def json_safe(document: str) -> str:
+    """The same JSON, with the control characters that `json.dumps` lets through escaped too."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", document)
+
+
+def markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", visible(text))
+
+
+def latex(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", visible(text).translate(_LATEX))
+
+
+def spreadsheet_safe(text: str) -> str:
+    """With a leading apostrophe where a spreadsheet would run the text as a formula."""
+    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def shortened(text: str, most: int) -> str:
+    """At most this long. The middle goes, as names tend to differ at their ends."""
+    if len(text) <= most:
+        return text
+    tail = (most - 1) * 2 // 5
+    return f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"

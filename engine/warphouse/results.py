@@ -1,0 +1,77 @@
+"""A query, how people see its columns, and its fetched rows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+_PARAMETER = re.compile(r"\$([A-Za-z_]\w*)")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column in a table for people."""
+
+    name: str
+    heading: str | None = None
+    unit: str = ""
+    unit_column: str | None = None
+    # The column with the unabridged text, for outputs that can keep it at hand.
+    full_column: str | None = None
+    # Whether to leave the column out where no row has a value.
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    """SQL with `$name` parameters. Tables for people have the `shown` columns; machine formats have all."""
+
+    sql: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    shown: Sequence[Column] = ()
+    # A user's statement may give no rows, or types that ours never do.
+    is_users: bool = False
+
+    def used_params(self) -> dict[str, Any]:
+        """DuckDB refuses parameters that the text does not name."""
+        return {name: self.params[name] for name in _PARAMETER.findall(self.sql) if name in self.params}
+
+    def limited(self, limit: int | None) -> "Query":
+        return self if limit is None else replace(self, sql=f"{self.sql.rstrip()}\nLIMIT {max(int(limit), 0)}")
+
+    def pasteable(self) -> str:
+        """The query with its parameters written out, to show to a person."""
+        from textwrap import dedent
+
+        text = dedent(self.sql.replace("\nLIMIT", " LIMIT")).strip()
+        return _PARAMETER.sub(lambda match: literal(self.params[match[1]]), text) + ";"
+
+
+@dataclass
+class Rows:
+    names: list[str]
+    values: list[tuple[Any, ...]]
+    shown: Sequence[Column] = ()
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.names, row, strict=True)) for row in self.values]
+
+
+def literal(value: object) -> str:
+    """A SQL literal, for the few statements that take no parameters and for showing queries."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def where(*conditions: str | bool | None) -> str:
+    """The conditions that are given, joined by AND. Write an optional one as `(value is not None) and "…"`."""
+    return " AND ".join(condition for condition in conditions if isinstance(condition, str) and condition) or "true"

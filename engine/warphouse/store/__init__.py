@@ -1,0 +1,1 @@
+"""The warehouse file: opening, locking, upgrading and copying it."""

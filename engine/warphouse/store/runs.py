@@ -1,0 +1,124 @@
+"""Stored runs: recording, removing and copying them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from warphouse.errors import unknown
+from warphouse.store import schema
+from warphouse.store.session import Session
+
+
+class Run(NamedTuple):
+    name: str
+    origin: str | None
+    measured_at: datetime | None
+    # What a file says never overrides a stored label; what the user says does.
+    file_labels: Mapping[str, str]
+    user_labels: Mapping[str, str]
+
+
+def names(session: Session, database: str = "main") -> list[str]:
+    """Every run, oldest first."""
+    return session.column(f"SELECT run FROM {database}._runs ORDER BY measured_at, ingested_at, position, run")
+
+
+def next_file_id(session: Session) -> int:
+    return int(session.value("SELECT coalesce(max(file_id), 0) + 1 FROM _files"))
+
+
+def record(session: Session, runs: Sequence[Run], now: datetime) -> None:
+    """Create or update these runs, and forget any run that is left with no file."""
+    session.run(
+        """CREATE OR REPLACE TEMP TABLE _recorded AS
+           SELECT unnest($names::VARCHAR[]) AS run, unnest($origins::VARCHAR[]) AS origin,
+                  unnest($times::TIMESTAMP[]) AS measured_at, unnest(range(len($names::VARCHAR[]))) AS position,
+                  unnest($file_labels::VARCHAR[])::JSON::MAP(VARCHAR, VARCHAR) AS file_labels,
+                  unnest($user_labels::VARCHAR[])::JSON::MAP(VARCHAR, VARCHAR) AS user_labels""",
+        names=[run.name for run in runs],
+        origins=[run.origin for run in runs],
+        times=[run.measured_at for run in runs],
+        file_labels=[json.dumps(dict(run.file_labels)) for run in runs],
+        user_labels=[json.dumps(dict(run.user_labels)) for run in runs],
+    )
+    session.run("""
+        UPDATE _runs SET measured_at = coalesce(new.measured_at, _runs.measured_at),
+                         labels = map_concat(new.file_labels, _runs.labels, new.user_labels)
+        FROM _recorded new
+        WHERE new.run = _runs.run
+          AND (new.measured_at IS NOT NULL OR cardinality(new.file_labels) + cardinality(new.user_labels) > 0)""")
+    session.run(
+        """INSERT INTO _runs BY NAME
+           SELECT run, origin, position, coalesce(measured_at, $now) AS measured_at, $now AS ingested_at,
+                  map_concat(file_labels, user_labels) AS labels
+           FROM _recorded ANTI JOIN _runs USING (run) ORDER BY position""",
+        now=now,
+    )
+    session.run("DELETE FROM _runs WHERE run NOT IN (SELECT run FROM _files)")
+
+
+def note_skipped(session: Session, skipped: Sequence[tuple[str, str, str]]) -> None:
+    """Store (run, path, message) for files that were not read, and forget those that now are."""
+    if skipped:
+        run, path, message = map(list, zip(*skipped, strict=True))
+        session.run(
+            "INSERT INTO _run_notices SELECT unnest($run), unnest($path), unnest($message) EXCEPT FROM _run_notices",
+            run=run,
+            path=path,
+            message=message,
+        )
+    session.run("""
+        DELETE FROM _run_notices n
+        WHERE run NOT IN (SELECT run FROM _runs) OR EXISTS (FROM _files f WHERE f.run = n.run AND f.path = n.path)""")
+
+
+def remove_files(session: Session, file_ids: Sequence[int]) -> None:
+    if not file_ids:
+        return
+    for table in schema.data_tables():
+        session.run(
+            f"DELETE FROM {table} WHERE file_id BETWEEN $low AND $high AND file_id IN (SELECT unnest($ids))",
+            low=min(file_ids),
+            high=max(file_ids),
+            ids=list(file_ids),
+        )
+
+
+def drop(session: Session, run: str) -> None:
+    if run not in (known := names(session)):
+        raise unknown("run", run, known)
+    remove_files(session, session.column("SELECT file_id FROM _files WHERE run = $run", run=run))
+    session.run("DELETE FROM _run_notices WHERE run = $run", run=run)
+    session.run("DELETE FROM _runs WHERE run = $run", run=run)
+
+
+def copy(session: Session, source: str, renames: dict[str, str]) -> None:
+    """Copy runs from the attached database `source` into the one in use, each under the name it maps to."""
+    if not renames:
+        return
+    session.run(
+        "CREATE OR REPLACE TEMP TABLE _copied_runs AS SELECT unnest($old::VARCHAR[]) AS run, unnest($new::VARCHAR[]) AS name",
+        old=list(renames),
+        new=list(renames.values()),
+    )
+    session.run(
+        f"""CREATE OR REPLACE TEMP TABLE _copied_files AS
+            SELECT file_id, name, $first - 1 + row_number() OVER (ORDER BY file_id) AS new_id
+            FROM {source}._files JOIN _copied_runs USING (run)""",
+        first=next_file_id(session),
+    )
+    for table in ("_runs", "_run_notices"):
+        session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.name AS run)
+                        FROM {source}.{table} t JOIN _copied_runs c USING (run)""")
+    for table in schema.data_tables():
+        renamed = ", c.name AS run" if table == "_files" else ""
+        session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.new_id AS file_id{renamed})
+                        FROM {source}.{table} t JOIN _copied_files c USING (file_id)""")
+
+
+def copy_registries(session: Session, source: str) -> None:
+    for table in schema.REGISTRIES:
+        session.run(f"DELETE FROM {table}")
+        columns = ", ".join(session.column(f"SELECT column_name FROM (DESCRIBE {table})"))
+        session.run(f"INSERT INTO {table} SELECT {columns} FROM {source}.{table}")

@@ -1,0 +1,115 @@
+"""One DuckDB connection, and the ways that rows enter and leave it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from warphouse.results import Query, Rows, identifier, literal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Python has no exact form for these types without further packages.
+_CASTS_FOR_ROWS = {"timestamp with time zone": "VARCHAR", "interval": "VARCHAR"}
+_CASTS_FOR_FRAMES = {"hugeint": "BIGINT", "decimal": "DOUBLE", "interval": "VARCHAR"}
+
+
+class _ArrowStream:
+    """A frame seen only as a stream, so that DuckDB does not ask for pyarrow."""
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__(requested_schema)
+
+
+class Session:
+    """Starts as an empty database in memory, to which files are attached."""
+
+    def __init__(self) -> None:
+        spill = Path(tempfile.gettempdir()) / f"warphouse-{os.urandom(8).hex()}"
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(spill),
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = false")
+        # The directories of sql/ whose views this database does not have yet.
+        self.missing_layers: list[str] = []
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection.close()
+
+    def forbid_files(self, except_directory: Path | None = None) -> None:
+        """From here on no view or macro can touch the disk. This cannot be undone."""
+        if except_directory:
+            self.run(f"SET allowed_directories = {literal([except_directory])}")
+        self.run("SET enable_external_access = false")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN")
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):  # The first failure is the one to report.
+                self.run("ROLLBACK")
+            raise
+        self.run("COMMIT")
+
+    def run(self, sql: str, **params: Any) -> None:
+        self.connection.execute(sql, Query(sql, params).used_params())
+
+    def all(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, Query(sql, params).used_params()).fetchall()
+
+    def column(self, sql: str, **params: Any) -> list[Any]:
+        return [row[0] for row in self.all(sql, **params)]
+
+    def value(self, sql: str, **params: Any) -> Any:
+        """The first cell of the result, or None where there are no rows."""
+        return next(iter(self.column(sql, **params)), None)
+
+    def rows(self, query: Query) -> Rows:
+        if not query.is_users:  # Executing directly binds the query once, where a relation binds it twice.
+            cursor = self.connection.execute(query.sql, query.used_params())
+            return Rows([column[0] for column in cursor.description], cursor.fetchall(), query.shown)
+        relation = self._relation(query, _CASTS_FOR_ROWS)
+        return Rows([], []) if relation is None else Rows(relation.columns, relation.fetchall(), query.shown)
+
+    def records(self, sql: str, **params: Any) -> list[dict[str, Any]]:
+        return self.rows(Query(sql, params)).records()
+
+    def frame(self, query: Query) -> "pl.DataFrame":
+        import polars as pl
+
+        relation = self._relation(query, _CASTS_FOR_FRAMES)
+        return pl.DataFrame() if relation is None else pl.DataFrame(relation)
+
+    def append(self, table: str, frame: "pl.DataFrame") -> None:
+        """Insert by column name; columns that the frame lacks are NULL."""
+        self.connection.register("_incoming", _ArrowStream(frame))
+        self.run(f"INSERT INTO {table} BY NAME FROM _incoming")
+        self.connection.unregister("_incoming")
+
+    def _relation(self, query: Query, casts: dict[str, str]) -> duckdb.DuckDBPyRelation | None:
+        relation: duckdb.DuckDBPyRelation | None = self.connection.sql(query.sql, params=query.used_params() or None)
+        if relation is None or not any(kind.id in casts for kind in relation.types):
+            return relation
+        columns = (
+            f"#{position}{'::' + casts[kind.id] if kind.id in casts else ''} AS {identifier(name)}"
+            for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1)
+        )
+        return relation.project(", ".join(columns))

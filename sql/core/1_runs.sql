@@ -1,0 +1,33 @@
+--- One row is a run: a named set of files measured together.
+--- run: The run's name.
+--- base_run: The run compared against.
+--- new_run: The run being judged.
+--- measured_at: When the run was measured, UTC.
+--- labels: The run's labels, such as commit and machine.
+--- families: The kinds of result that the run holds.
+--- files: How many files the run holds.
+--- sequence: The run's place in time, from 1. Runs of equal time keep the order of their ingest.
+CREATE OR REPLACE VIEW runs AS
+SELECT run, measured_at, labels, families, files,
+       row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
+FROM _runs
+JOIN (
+    SELECT run, list_sort(list_distinct(list(family))) AS families, count(*) AS files FROM _files GROUP BY run
+) USING (run);
+
+--- One row is a file ingested into a run.
+--- path: The file's path from the working directory of the ingest, or else from the argument's own name down.
+--- reader: The reader that read the file.
+--- sha256: The SHA-256 of the file's bytes, in hexadecimal.
+--- bytes: The file's size, byte.
+--- rows: How many rows of data the file gave the run.
+CREATE OR REPLACE VIEW files AS
+SELECT run, path, reader, sha256, bytes, rows FROM _files;
+
+--- One row is something that an ingest skipped or assumed. It has no path where it concerns the whole run.
+--- line: The line of the file, from 1, where there is one.
+--- message: What was skipped or assumed, and why.
+CREATE OR REPLACE VIEW notices AS
+SELECT run, path, line, message FROM _file_notices JOIN _files USING (file_id)
+UNION ALL
+SELECT run, path, NULL, message FROM _run_notices;

@@ -67,7 +67,9 @@ def power_meter(data: Data) -> Chart:
         y = alt.Y("meter_watts:Q", title="Power at the external meter (W)", scale=alt.Scale(domain=domain, nice=False))
         dots = chart(own.drop("hardware")).mark_point(filled=True, size=22, opacity=0.55, tooltip=True)
         lines = chart(_fit_lines(own, own_fits, "watts", "meter_watts")).mark_line(strokeWidth=1.4, clip=True)
-        label = pl.format("slope {}, R² {}", _fixed("slope", 2), _fixed("r2", 3))
+        label = pl.format(
+            "{}: slope {}, R² {}", pl.col("series").str.replace(".*/", ""), _fixed("slope", 2), _fixed("r2", 3)
+        )
         panel = alt.layer(
             _identity(domain, x, y, ("watts", "meter_watts")),
             dots.encode(x=x, y=y, **look),
@@ -92,13 +94,13 @@ def power_predictors(data: Data) -> Chart:
         data.rows("SELECT hardware, note FROM power_gpus WHERE run = $run AND NOT utilization_usable").rows()
     )
     look = series(sorted(in_order(points, "series")), "Data type")
-    panels: list[alt.LayerChart | alt.Chart] = []
+    panels: list[Chart] = []
     for gpu, own in _by_gpu(points):
         name = own["hardware"][0]
         y = alt.Y("watts:Q", title="Power (W)", scale=alt.Scale(domain=_padded(own["watts"]), nice=False))
         for predictor, label in PREDICTORS.items():
             shown = own.filter(predictor=predictor).drop("hardware", "predictor")
-            panel: alt.LayerChart | alt.Chart
+            panel: Chart
             if shown.is_empty():
                 barred = predictor == "gpu_utilization" and name in excluded
                 reason = (

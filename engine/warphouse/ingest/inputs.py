@@ -89,6 +89,7 @@ def _walk(directory: Path, place: Path, stored: str, warehouse: Path, seen: set[
         # Merely opening and closing the warehouse would drop this process's lock on it.
         if _is_warehouse(entry, warehouse):
             continue
+        reason: str | None
         if entry.name.startswith("."):
             reason = "it is hidden"
         elif entry.is_dir():

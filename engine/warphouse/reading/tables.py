@@ -179,7 +179,7 @@ def _with_regular_quotes(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
     cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
     regular = rf"^{cell}(?:{separator}{cell})*$"
     opens_a_cell = re.compile(rf'(?:(?: *"(?:[^"]|"")*+" *|(?! *")[^{separator}]*+){separator})*+ *"(?:[^"]|"")*+')
-    raws, unclosed, absorbed = lines["raw"].to_list(), [], set()
+    raws, unclosed, absorbed = lines["raw"].to_list(), [], set[int]()
     for index in (~lines["raw"].str.contains(regular)).arg_true():
         if index in absorbed:
             continue

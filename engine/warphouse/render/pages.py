@@ -23,4 +23,4 @@ def template(name: str) -> Template:
 
 @cache
 def _vega_bundle() -> Markup:
-    return Markup(vl_convert.javascript_bundle().replace("</script", r"<\/script"))
+    return Markup(vl_convert.javascript_bundle().replace("</script", r"<\/script"))  # type: ignore[call-arg]

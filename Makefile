@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := --db warehouse/demo.duckdb
+
+.PHONY: demo test lint docs samples benchmarks
+
+demo: .venv/.installed
+	$(BIN)/warphouse ingest warehouse/samples/* --replace $(DEMO)
+	$(BIN)/warphouse report -o warehouse/report.html $(DEMO)
+
+test: .venv/.dev .tools/duckdb-1.4
+	$(BIN)/pytest -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+samples: .venv/.installed
+	$(BIN)/python tools/samples.py warehouse/samples
+
+benchmarks: .venv/.dev
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.installed
+
+# The oldest client that must open a warehouse.
+.tools/duckdb-1.4: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ 'duckdb==1.4.*'

@@ -1,0 +1,100 @@
+import json
+import shutil
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import warphouse
+from support import SAMPLES, needs
+from warphouse.cli import main
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+class Cli:
+    """The real entry point, run in this process."""
+
+    def __init__(self, monkeypatch, capsys):
+        self.monkeypatch, self.capsys = monkeypatch, capsys
+
+    def __call__(self, *arguments, code=0):
+        self.monkeypatch.setattr(sys, "argv", ["warphouse", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        result = Result(stop.value.code or 0, *self.capsys.readouterr())
+        assert code is None or result.code == code, result
+        return result
+
+    def rows(self, *arguments):
+        return json.loads(self(*arguments, "--format", "json").out)
+
+    def refused(self, *arguments):
+        result = self(*arguments, code=2)
+        assert result.out == ""
+        return result.err
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("WARPHOUSE_DB", raising=False)
+    monkeypatch.setenv("WARPHOUSE_TRACEBACK", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    return Cli(monkeypatch, capsys)
+
+
+@pytest.fixture(scope="session")
+def empty_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
+    warphouse.connect(path).sql("SELECT 1", write=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def samples_file(tmp_path_factory, empty_file):
+    path = shutil.copy(empty_file, tmp_path_factory.mktemp("samples") / "samples.duckdb")
+    warphouse.connect(path).ingest(sorted(SAMPLES.iterdir(), reverse=True), at="2026-03-01")
+    return path
+
+
+def _at_the_default_path(source, directory):
+    (directory / "warehouse").mkdir()
+    return warphouse.connect(shutil.copy(source, directory / "warehouse" / "results.duckdb"))
+
+
+@pytest.fixture
+def house(tmp_path, empty_file):
+    """An empty warehouse where commands look by default."""
+    return _at_the_default_path(empty_file, tmp_path)
+
+
+@pytest.fixture
+def samples(tmp_path, samples_file):
+    """A warehouse with the samples, where commands look by default."""
+    return _at_the_default_path(samples_file, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    needs(chromium, "Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

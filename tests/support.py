@@ -1,0 +1,56 @@
+"""Paths and helpers that tests share. Every input that a test writes is synthetic."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SAMPLES = ROOT / "warehouse" / "samples"
+TOOLS = ROOT / ".tools"
+REAL = ROOT.parent / "shared" / "data"
+PROGRAM = [sys.executable, "-m", "warphouse"]
+
+real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the real files in ../shared/data are absent")
+
+
+def needs(present, reason):
+    """Skip where a tool is missing, except in CI, which installs them all."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def write(name, *lines, encoding="utf-8"):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding=encoding)
+    return path
+
+
+def read_table(path, separator=","):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        lines = (line for line in file if not line.startswith("#"))
+        return list(csv.DictReader(lines, delimiter=separator, quoting=csv.QUOTE_NONE if separator == "\t" else 0))
+
+
+def process(*arguments, **options):
+    return subprocess.run([*PROGRAM, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def rounded(value):
+    """For comparing results whose sums were taken in another order."""
+    if isinstance(value, float):
+        return f"{value:.8g}" if abs(value) > 1e-13 else "0"
+    if isinstance(value, list | tuple):
+        return [rounded(each) for each in value]
+    if isinstance(value, dict):
+        return {key: rounded(each) for key, each in sorted(value.items())}
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def view_names(connection):
+    listed = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND NOT starts_with(view_name, '_') ORDER BY 1"
+    return [name for (name,) in connection.execute(listed).fetchall()]

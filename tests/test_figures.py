@@ -1,0 +1,38 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from warphouse.figures import FIGURES
+
+# The runs that each family's figures are drawn from, and text that each figure must show.
+RUNS = {"power": ["power"]}
+SHOWS = {
+    "power-meter": "Power at the external meter (W)",
+    "power-predictors": "Not available",
+    "power-predicted": "held out",
+    "power-error": "samples (NVIDIA L40)",
+    "power-batch": "No usable utilisation: AMD MI210",
+}
+
+
+@pytest.mark.parametrize("figure", FIGURES, ids=lambda figure: figure.name)
+def test_a_figure_is_valid_and_has_marks(samples, figure):
+    runs = RUNS.get(figure.name) or RUNS.get(figure.family, ["before", "after"])
+    chart = samples.plot(figure.name, *runs[-(figure.runs[1] or 0) :], output="figure.svg")
+    chart.to_dict(validate=True)
+    drawing = Path("figure.svg").read_text(encoding="utf-8")
+    assert SHOWS[figure.name] in drawing
+    assert "role-mark" in drawing
+    assert "NaN" not in drawing
+
+
+def test_every_image_format_is_written(cli, samples):
+    for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF", "html": b"<!doctype", "json": b"{"}.items():
+        cli("plot", "power-batch", "power", "-o", f"figure.{suffix}", "--title", "Mine")
+        assert Path(f"figure.{suffix}").read_bytes().startswith(start)
+    assert json.loads(Path("figure.json").read_text(encoding="utf-8"))["title"]["text"] == "Mine"
+
+
+def test_plot_alone_lists_the_figures(cli):
+    assert "power-meter" in cli("plot").out

@@ -1,0 +1,81 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import warphouse
+from support import TOOLS, needs, process, rounded, write
+
+BARE_CLIENT = """
+import json, sys, duckdb
+connection = duckdb.connect()
+connection.execute(f"ATTACH '{sys.argv[1]}' AS {sys.argv[2]} (READ_ONLY)")
+views = connection.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_'").fetchall()
+rows = {view: connection.execute(f"FROM {sys.argv[2]}.{view}").fetchall() for (view,) in views}
+print(json.dumps([duckdb.__version__, rows], default=str))
+"""
+
+
+def bare_client(path, alias, **environment):
+    command = [sys.executable, "-c", BARE_CLIENT, path, alias]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    version, views = json.loads(result.stdout)
+    return version, {view: sorted(rounded(rows), key=repr) for view, rows in views.items()}
+
+
+def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
+    needs((TOOLS / "duckdb-1.4").is_dir(), "`make test` installs DuckDB 1.4")
+    _, current = bare_client(samples.path, "results")
+    version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(TOOLS / "duckdb-1.4"))
+    assert version.startswith("1.4.")
+    assert [view for view, rows in current.items() if not rows] in ([], ["notices"])
+    for view, rows in current.items():
+        assert old[view] == rows, view
+
+
+def test_every_public_object_and_column_has_a_comment(house):
+    assert house.schema()["comment"].null_count() == 0
+    bare = """SELECT table_name, column_name FROM duckdb_columns()
+              WHERE NOT internal AND table_name[1] <> '_' AND comment IS NULL"""
+    assert house.sql(bare).rows() == []
+
+
+def test_sql_is_read_only_unless_asked(cli, house):
+    assert "--write" in cli.refused("sql", "CREATE TABLE mine (a INT)")
+    cli("sql", "--write", "CREATE TABLE mine AS SELECT 1 AS a")
+    cli.refused("sql", "--write", "INSERT INTO mine VALUES (2); SELECT nonsense")
+    assert cli.rows("sql", "-f", write("q.sql", "FROM mine")) == [{"a": 1}]
+
+
+def test_what_is_not_a_warehouse_is_refused_and_left_alone(cli):
+    write("notes.csv", "a,b", "1,2")
+    duckdb.connect("foreign.duckdb").execute("CREATE TABLE t (a INT)").close()
+    for name in ("notes.csv", "foreign.duckdb"):
+        before = Path(name).read_bytes()
+        assert "warehouse" in cli.refused("sql", "--write", "SELECT 1", "--db", name)
+        assert Path(name).read_bytes() == before
+    assert "no warehouse at" in cli.refused("runs", "--db", "absent.duckdb")
+
+
+def test_a_newer_format_is_refused(house):
+    house.sql("UPDATE _format SET version = 99", write=True)
+    with pytest.raises(warphouse.WarehouseError, match="format version 99"):
+        house.runs()
+
+
+def test_a_locked_file_is_reported_with_its_holder(house):
+    with duckdb.connect(house.path):
+        result = process("runs", "--wait", "0.2")
+    assert result.returncode == 2
+    assert f"PID {os.getpid()}" in result.stderr
+
+
+def test_the_environment_names_the_warehouse(cli, samples_file, monkeypatch):
+    monkeypatch.setenv("WARPHOUSE_DB", str(samples_file))
+    assert "power" in [row["run"] for row in cli.rows("runs")]

@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("startup",)
+NAMES = ("startup", "kernels")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

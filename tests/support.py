@@ -40,6 +40,11 @@ def process(*arguments, **options):
     return subprocess.run([*PROGRAM, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
+def close(value):
+    """Equal to nine digits, however small."""
+    return pytest.approx(value, rel=1e-9, abs=0) if isinstance(value, float) else value
+
+
 def rounded(value):
     """For comparing results whose sums were taken in another order."""
     if isinstance(value, float):

@@ -8,6 +8,9 @@ from warphouse.figures import FIGURES
 # The runs that each family's figures are drawn from, and text that each figure must show.
 RUNS = {"power": ["power"]}
 SHOWS = {
+    "kernel-time": "Total time (ms)",
+    "kernel-metric": "Duration (µs)",
+    "kernel-roofline": "single precision: 19.5 TFLOP/s",
     "power-meter": "Power at the external meter (W)",
     "power-predictors": "Not available",
     "power-predicted": "held out",

@@ -49,7 +49,65 @@ def power(folder: Path) -> None:
         write(folder / f"mfu_aggregated_per_config_{label}.csv", [header, *lines])
 
 
+def quoted(*cells: object) -> str:
+    return ",".join('"' + str(cell).replace('"', '""') + '"' for cell in cells)
+
+
+# Name, grid, µs, compute %, memory %, occupancy %, registers, FFMA per cycle.
+KERNELS = (
+    ("void gemm<float, 128>(const float *, const float *, float *, int)", 1024, 840, 86, 41, 48, 96, 5200),
+    ("void gemm<__half, 128>(const __half *, const __half *, float *, int)", 1024, 310, 74, 52, 47, 88, 4300),
+    ("softmax(float *, int)", 4096, 190, 22, 83, 91, 32, 310),
+    ("void layer_norm<float>(float *, const float *, int)", 256, 42, 14, 31, 38, 40, 120),
+)
+
+
+def ncu_lines(changed: bool, rng: random.Random) -> Iterator[str]:
+    launch_columns = ("ID", "Process ID", "Process Name", "Host Name", "thread Domain:Push/Pop_Range", "Kernel Name")
+    metric_columns = ("Section Name", "Metric Name", "Metric Unit", "Metric Value")
+    rule_columns = ("Rule Name", "Rule Type", "Rule Description", "Estimated Speedup Type", "Estimated Speedup")
+    yield "==PROF== Connected to process 4242 (./model)"
+    yield quoted(*launch_columns, "Block Size", "Grid Size", "Device", *metric_columns, *rule_columns)
+    for launch, (name, grid, time, compute, memory, occupancy, registers, fma) in enumerate(KERNELS * 6):
+        if changed and name.startswith("softmax"):
+            time, occupancy, registers = time * 1.18, occupancy * 0.55, 72
+        if changed and "__half" in name:
+            time *= 0.9
+        phase = "forward" if launch < 12 else "backward"
+        nvtx = f'4242 "<default domain>:{phase}:none:none:none:none:none:none" '
+        head = (launch, 4242, "model", "127.0.0.1", nvtx, name, "(256, 1, 1)", f"({grid}, 1, 1)", 0)
+        light, roof, per_cycle = "GPU Speed Of Light Throughput", "Roofline", "Thread Instructions Executed Per Cycle"
+        for section, metric, unit, value in (
+            (light, "Duration", "us", time * rng.gauss(1, 0.004)),
+            (light, "SM Frequency", "Ghz", 1.41),
+            (light, "DRAM Frequency", "Ghz", 1.21),
+            (light, "Compute (SM) Throughput", "%", compute + rng.gauss(0, 0.3)),
+            (light, "Memory Throughput", "%", memory + rng.gauss(0, 0.3)),
+            ("Memory Workload Analysis", "Memory Throughput", "Gbyte/s", memory * 15.4),
+            ("Memory Workload Analysis", "L2 Hit Rate", "%", 100 - memory + rng.gauss(0, 0.3)),
+            ("Launch Statistics", "Registers Per Thread", "register/thread", registers),
+            ("Occupancy", "Achieved Occupancy", "%", occupancy + rng.gauss(0, 0.2)),
+            (roof, f"Predicated-On FADD {per_cycle}", "inst/cycle", fma / 20),
+            (roof, f"Predicated-On FMUL {per_cycle}", "inst/cycle", fma / 40),
+            (roof, f"Predicated-On FFMA {per_cycle}", "inst/cycle", fma),
+            (roof, "Theoretical Predicated-On FFMA Operations", "inst", 13824),
+            (roof, "Theoretical DRAM Bytes Accessible", "byte/cycle", 1280),
+        ):
+            yield quoted(*head, section, metric, unit, f"{value:,.2f}") + ","
+        if memory > 80:
+            yield quoted(
+                *head, "Source", "", "", "", "UncoalescedGlobalAccess", "OPT", "Loads are strided.", "global", 31.5
+            )
+        if occupancy < 50:
+            yield quoted(
+                *head, "Occupancy", "", "", "", "AchievedOccupancy", "OPT", "Few warps are active.", "local", 40
+            )
+
+
 def main(folder: Path) -> None:
+    for seed, run in enumerate(("before", "after")):
+        rng, changed = random.Random(seed), run == "after"
+        write(folder / run / "ncu.csv", ncu_lines(changed, rng))
     power(folder / "power")
 
 

@@ -20,6 +20,10 @@ class Column:
     full_column: str | None = None
     # Whether to leave the column out where no row has a value.
     optional: bool = False
+    only_if_varied: bool = False
+    # On a terminal, a column that groups rows heads each group, and long prose stands below its row.
+    groups: bool = False
+    below: bool = False
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,8 @@ def quantity(value: float, unit: str = "") -> str:
         return f"{value - 1:+,.2%}"
     if unit == "%":
         return f"{value:,.2f}%"
+    if unit == "whole %":
+        return f"{value:.0f}%"
     if unit == "×":
         return f"{value:,.3f}×" if value < 100 else f"{value:,.0f}×"
     divisor, symbol = readable_scale(value, unit)

@@ -64,3 +64,35 @@ CREATE TABLE _power_aggregates (
     power_meter_reactive_power_var_mean DOUBLE, power_meter_apparent_power_va_mean DOUBLE, samples_per_config BIGINT,
     cap_reached BOOLEAN
 );
+
+-- Kernels. launch, shape and series are numbered within a file.
+
+CREATE TABLE _kernel_files (file_id INTEGER NOT NULL, tool VARCHAR NOT NULL, launches INTEGER NOT NULL);
+-- What launches have in common. Of one tool's sources for a kernel's time, the lowest precedence counts.
+CREATE TABLE _kernel_shapes (
+    file_id INTEGER NOT NULL, shape INTEGER NOT NULL, precedence INTEGER NOT NULL, kernel VARCHAR NOT NULL,
+    grid VARCHAR, block VARCHAR, device VARCHAR, nvtx VARCHAR
+);
+CREATE TABLE _kernel_launches (
+    file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, launch_id BIGINT, start_ns BIGINT
+);
+-- A metric in one of the units that the file wrote it in. scale is that unit in base units.
+CREATE TABLE _kernel_series (
+    file_id INTEGER NOT NULL, series INTEGER NOT NULL, section VARCHAR NOT NULL, label VARCHAR NOT NULL,
+    metric VARCHAR NOT NULL, unit VARCHAR NOT NULL, file_unit VARCHAR NOT NULL, scale DOUBLE NOT NULL
+);
+CREATE TABLE _kernel_values (
+    file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, series INTEGER NOT NULL,
+    value DOUBLE, text VARCHAR
+);
+-- Values that every launch of a shape shares, such as its registers.
+CREATE TABLE _kernel_resources (file_id INTEGER NOT NULL, shape INTEGER NOT NULL, series INTEGER NOT NULL, value DOUBLE);
+-- Here launch numbers a group of n launches.
+CREATE TABLE _kernel_summaries (
+    file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, series INTEGER NOT NULL,
+    n BIGINT NOT NULL, mean DOUBLE NOT NULL, min DOUBLE, max DOUBLE, stddev DOUBLE, median DOUBLE
+);
+CREATE TABLE _kernel_rules (
+    file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, rule VARCHAR NOT NULL,
+    severity VARCHAR, description VARCHAR, scope VARCHAR, percent DOUBLE
+);

@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from warphouse.api.base import R
 from warphouse.api.families import Families
+from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
 from warphouse.api.storage import Storage
 from warphouse.options import ReadOptions
@@ -15,7 +17,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class Warehouse(Storage["pl.DataFrame"], Families["pl.DataFrame"], Pictures["pl.DataFrame"]):
+class _Methods(Storage[R], Families[R], Kernels[R], Pictures[R]):
+    pass
+
+
+class Warehouse(_Methods["pl.DataFrame"]):
     """A warehouse file. It is open, and locked, only while a method runs.
 
     Wherever a method takes a run, it also takes the path of a file or directory, which it reads in memory.
@@ -25,7 +31,7 @@ class Warehouse(Storage["pl.DataFrame"], Families["pl.DataFrame"], Pictures["pl.
         return session.frame(query)
 
 
-class PlainWarehouse(Storage[Rows], Families[Rows], Pictures[Rows]):
+class PlainWarehouse(_Methods[Rows]):
     """The same methods giving plain rows, which the commands print without importing Polars."""
 
     def _deliver(self, session: Session, query: Query) -> Rows:

@@ -40,6 +40,9 @@ class Figure:
 
 
 FIGURES = (
+    Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
+    Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
+    Figure("kernel-roofline", "kernels", "Kernels under the compute and memory roofs", options=["subject"]),
     Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
     Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
     Figure("power-predicted", "power", "Predicted against measured power, pooled and by cell", options=["x"]),

@@ -1,7 +1,7 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
 from warphouse.errors import choose
-from warphouse.readers import power
+from warphouse.readers import ncu, power
 from warphouse.reading.reader import Reader
 from warphouse.reading.source import Source
 
@@ -9,6 +9,7 @@ from warphouse.reading.source import Source
 READERS: tuple[Reader, ...] = (
     power.AGGREGATE,
     power.RAW,
+    ncu.NCU,
 )
 
 

@@ -48,14 +48,12 @@ def _evidence(cells: pl.Series) -> bool | None:
 class Numbers:
     """Parses the numeric cells of one file. The first block that has a column settles its convention.
 
-    A column's own cells decide, or else those of the whole file, unless `per_column`. Where no cell decides, `1,234`
-    is refused, or with `unsettled="notice"` is read as 1234.
+    A column's own cells decide, or else those of the whole file. Where no cell decides, `1,234` is refused, or with
+    `unsettled="notice"` is read as 1234.
     """
 
-    def __init__(
-        self, source: Source, *, per_column: bool = False, unsettled: Literal["refuse", "notice"] = "refuse"
-    ) -> None:
-        self._source, self._per_column, self._unsettled = source, per_column, unsettled
+    def __init__(self, source: Source, *, unsettled: Literal["refuse", "notice"] = "refuse") -> None:
+        self._source, self._unsettled = source, unsettled
         self._decimal_comma: dict[str, bool] = {}
 
     def lenient(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str = ",") -> pl.DataFrame:
@@ -80,6 +78,18 @@ class Numbers:
                 )
         return parsed
 
+    def by_group(self, rows: pl.DataFrame, column: str, group: str, *, follow_file: bool) -> pl.DataFrame:
+        """As `lenient`, where each group of rows has its own convention. One that shows none may follow the file."""
+        point, comma = (pl.col(column).str.contains(grammar) for grammar in (_POINT, _COMMA))
+        lead = ((comma & ~point).cast(pl.Int64) - (point & ~comma).cast(pl.Int64)).sum()
+        own = lead.over(group)
+        shown = (pl.when(own != 0).then(own).otherwise(lead) if follow_file else own).sign()
+        parts = rows.with_columns(_shown=shown).with_row_index("_row").partition_by("_shown", as_dict=True)
+        if self._source.options.decimal_comma is None:
+            self._decimal_comma |= {"1": True, "-1": False}
+        parsed = [self.lenient(part, {column: str(sign)}) for (sign,), part in parts.items()]
+        return pl.concat(parsed).sort("_row").drop("_row", "_shown")
+
     def _settle(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str) -> None:
         new = {column: name for column, name in columns.items() if name not in self._decimal_comma}
         if (chosen := self._source.options.decimal_comma) is not None:
@@ -87,7 +97,7 @@ class Numbers:
             return
         evidence = {column: _evidence(rows[column]) for column in new}
         seen = {found for found in evidence.values() if found is not None}
-        of_file = seen.pop() if len(seen) == 1 and not self._per_column else None
+        of_file = seen.pop() if len(seen) == 1 else None
         for column, name in new.items():
             found = of_file if evidence[column] is None else evidence[column]
             if found is None:

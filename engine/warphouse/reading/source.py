@@ -53,7 +53,7 @@ class Source:
         self.notices: dict[str, int | None] = {}
         # The number of the last line, where it has no line end.
         self.unterminated_line: int | None = None
-        self._advance = advance
+        self._advance, self._has_undecodable = advance, False
         with self._read_errors():
             self._state = self._current_state()
         self.size = self._state[0]
@@ -75,8 +75,9 @@ class Source:
             raise self.error(text if len(text) <= 400 else f"{text[:200]}…{text[-200:]}", line)
 
     def refuse_undecodable(self, rows: pl.DataFrame) -> None:
-        cause = f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding."
-        self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), cause)
+        if self._has_undecodable:
+            cause = f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding."
+            self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), cause)
 
     def check_unchanged(self) -> None:
         with self._read_errors():
@@ -104,7 +105,11 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The start of the text, by which formats are recognised."""
-        return self._decoder().decode(self._head_bytes, final=len(self._head_bytes) < _HEAD_BYTES).lstrip("\ufeff")
+        return self._decoder().decode(self._head_bytes, final=self.is_all_head).lstrip("\ufeff")
+
+    @property
+    def is_all_head(self) -> bool:
+        return len(self._head_bytes) < _HEAD_BYTES
 
     def head_has(self, pattern: str) -> bool:
         """Whether a line of the head matches. Polars' engine needs linear time, whatever the file holds."""
@@ -115,7 +120,7 @@ class Source:
         return pl.Series("raw", [self.head]).str.split("\n").explode(empty_as_null=False)
 
     def blocks(self) -> Iterator[Block]:
-        return _ahead(self._blocks())
+        return ahead(self._blocks())
 
     def texts(self) -> Iterator[str]:
         """The text in pieces of whole lines, with every kind of line end as a line feed."""
@@ -139,8 +144,10 @@ class Source:
             if len(text) > limits.LINE_CHARACTERS and not 0 <= text.find("\n") <= limits.LINE_CHARACTERS:
                 raise self.error(f"the line is longer than {limits.LINE_CHARACTERS:,} characters", first_line)
             data = text.encode(errors="replace")
-            lines = pl.read_lines(plain(data), name="raw", row_index_name="line").slice(1)
-            lines = lines.with_columns(pl.col("line").cast(pl.Int64) + (first_line - 1))
+            self._has_undecodable |= UNDECODABLE in text
+            readable, added = plain(data)
+            lines = pl.read_lines(readable, name="raw").slice(added)
+            lines = lines.with_columns(line=pl.int_range(first_line, first_line + lines.height)).select("line", "raw")
             first_line += lines.height
             if not text.endswith("\n"):
                 self.unterminated_line = first_line - 1
@@ -153,7 +160,8 @@ class Source:
         digest, produced, consumed = hashlib.sha256(), 0, 0
         with self._read_errors(), self.path.open("rb") as file:
             stream = _unzipped(file)
-            while data := stream.read(BLOCK_BYTES):
+            # The first block is small, as it is searched for a header. Ending at a line's end spares copies.
+            while data := stream.read(BLOCK_BYTES if produced else BLOCK_BYTES // 32) + stream.readline(2**16):
                 if stream is file:
                     digest.update(data)
                 produced += len(data)
@@ -190,9 +198,9 @@ class Source:
             raise self.error(f"cannot be read: {error.strerror or error}") from error
 
 
-def plain(data: bytes) -> bytes:
-    """`data` behind an empty line. Polars would take text that starts with `x^` for compressed data."""
-    return b"\n" + data
+def plain(data: bytes) -> tuple[bytes, int]:
+    """`data`, and how many lines were put before it: Polars takes text that starts with `x^` for compressed data."""
+    return (data, 0) if data[:1] == b'"' or (data[:1].isalnum() and data[:1] != b"x") else (b"\n" + data, 1)
 
 
 def joined(lines: pl.DataFrame) -> bytes:
@@ -204,7 +212,7 @@ def _unzipped(file: io.BufferedReader) -> io.BufferedIOBase:
     return gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
-def _ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead(items: Iterator[T]) -> Iterator[T]:
     """Make each item in another thread while the caller works on the one before."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -1,19 +1,18 @@
-"""Finding delimited tables among other text, and cutting their rows into cells."""
+"""Finding delimited tables among other text."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from warphouse.reading import limits
-from warphouse.reading.headers import Header, escaped, marker_pattern, parse_header, split_cells
-from warphouse.reading.source import Block, Source, joined, plain
+from warphouse.reading.cells import cut, cut_regular
+from warphouse.reading.headers import Header, escaped, marker_pattern, parse_header
+from warphouse.reading.source import Block, Source, ahead
 
 RAW = pl.col("raw")
 NO_TEXT = pl.lit(None, pl.String)
 _MOST_CELLS = 4_000_000
-_MOST_LINES_IN_A_CELL = 50
 
 
 @dataclass(frozen=True)
@@ -74,11 +73,9 @@ class Table:
                 cells < needed,
                 pl.format(f"the row is cut off: it has {{}} of {width} cells", cells),
             )
-        self.source.refuse(
-            self.frame,
-            self.text_at(width).is_not_null(),
-            f"the row has more cells than the header's {width}. A cell that holds {separator!r} needs quotes.",
-        )
+        if self.frame[str(width)].count():
+            cause = f"the row has more cells than the header's {width}. A cell that holds {separator!r} needs quotes."
+            self.source.refuse(self.frame, self.text_at(width).is_not_null(), cause)
         self.source.rows += self.frame.height
         return self
 
@@ -96,113 +93,98 @@ def find_tables(
     *,
     initial: Header | None = None,
     repair: Callable[[Header, pl.DataFrame], pl.DataFrame] | None = None,
+    unused: tuple[str, ...] = (),
 ) -> Iterator[Table]:
     """The non-empty lines under each header that has one of the `markers` columns, a block at a time.
 
     Text before the first header is passed over, unless `initial` stands in for a header. `repair` may rewrite the
-    `raw` lines of a format that does not quote.
+    `raw` lines of a format that does not quote. Leaving out `unused` columns saves time.
     """
-    current = (0, initial)
-    for block in source.blocks():
-        starts = [current, *_headers(source, block, markers, is_header)]
-        current = starts[-1]
-        for header, lines in _lines_by_header(block.lines, starts):
-            lines = lines.filter(RAW.str.contains(rf'[^\s"{escaped(header.separator)}]'))
-            repaired = repair(header, lines) if repair else lines
-            untouched = repaired is lines and lines.height == block.lines.height
-            step = max(1, _MOST_CELLS // len(header.names))
-            for part in repaired.iter_slices(step):
-                data = block.data if untouched and lines.height <= step else joined(part)
-                yield Table(source, header, _cut(part, data, header))
+    return ahead(_Finder(source, markers, is_header, repair, unused, (0, initial)).tables())
 
 
-def _headers(
-    source: Source, block: Block, markers: tuple[str, ...], is_header: Callable[[Header], bool]
-) -> Iterator[tuple[int, Header]]:
-    candidates = block.lines.filter(RAW.str.contains(marker_pattern(markers)))
-    if candidates.height > 100:  # Rows mention a column's name. They have numbers, which tells them from headers.
-        candidates = candidates.filter(~RAW.str.contains(r'[,;\t|] *"?[-+]?\d+(\.\d*)?(e[-+]?\d+)?"? *([,;\t|]|$)'))
-    for line, raw in candidates.select("line", "raw").iter_rows():
-        if (header := parse_header(raw, markers)) and is_header(header):
-            if len(header.names) > limits.COLUMNS:
-                raise source.error(f"the table has more than {limits.COLUMNS:,} columns", line)
-            source.refuse_undecodable(pl.DataFrame({"line": [line], "raw": [raw]}))
-            yield line, header
+@dataclass
+class _Finder:
+    source: Source
+    markers: tuple[str, ...]
+    is_header: Callable[[Header], bool]
+    repair: Callable[[Header, pl.DataFrame], pl.DataFrame] | None
+    unused: tuple[str, ...]
+    # The header in force, and its line.
+    current: tuple[int, Header | None]
+
+    def tables(self) -> Iterator[Table]:
+        for block in self.source.blocks():
+            if table := self._continued(block):
+                if table.frame.height:
+                    yield table
+                continue
+            starts = [self.current, *self._headers(block.lines)]
+            self.current = starts[-1]
+            for header, lines in _lines_by_header(block.lines, starts):
+                lines = lines.filter(_has_content(header))
+                lines = self.repair(header, lines) if self.repair else lines
+                for part in lines.iter_slices(max(1, _MOST_CELLS // len(header.names))):
+                    yield Table(self.source, header, cut(part, header, self._unused(header)))
+
+    def _continued(self, block: Block) -> Table | None:
+        """The block as more of the current table, if that is all it holds. This spares searching every line."""
+        header = self.current[1]
+        if not header or block.lines.height * len(header.names) > _MOST_CELLS:
+            return None
+        cells = cut_regular(block.lines, block.data, header, self._unused(header))
+        if cells is None or (self.repair and (cells[:, -1].count() or b'"' in block.data)):
+            return None
+        # A line with a number in it is neither empty nor a header.
+        numbers = cells.tail(20).select(pl.col(r"^\d+$").cast(pl.Float64, strict=False).count()).row(0, named=True)
+        doubtful = cells[max(numbers, key=numbers.__getitem__)].cast(pl.Float64, strict=False).is_null()
+        others = block.lines.filter(doubtful) if doubtful.any() else block.lines.clear()
+        starts = [self.current, *self._headers(others)]
+        if any(found != header for _, found in starts):
+            return None
+        self.current = starts[-1]
+        dropped = [*others.filter(~_has_content(header))["line"], *(line for line, _ in starts[1:])]
+        cells = _with_header_lines(cells, starts)
+        return Table(self.source, header, cells.filter(~pl.col("line").is_in(dropped)) if dropped else cells)
+
+    def _unused(self, header: Header) -> set[int]:
+        # The last cell shows whether a row is whole.
+        return {at for name in self.unused if (at := header.position(name)) not in (None, len(header.names) - 1) and at}
+
+    def _headers(self, lines: pl.DataFrame) -> Iterator[tuple[int, Header]]:
+        if not self.markers or lines.is_empty():
+            return
+        candidates = lines.filter(RAW.str.contains(marker_pattern(self.markers)))
+        if candidates.height > 100:  # Rows mention a column's name. They have numbers, which tells them from headers.
+            candidates = candidates.filter(~RAW.str.contains(r'[,;\t|] *"?[-+]?\d+(\.\d*)?(e[-+]?\d+)?"? *([,;\t|]|$)'))
+        for line, raw in candidates.select("line", "raw").iter_rows():
+            if (header := parse_header(raw, self.markers)) and self.is_header(header):
+                if len(header.names) > limits.COLUMNS:
+                    raise self.source.error(f"the table has more than {limits.COLUMNS:,} columns", line)
+                if not raw.isascii():
+                    self.source.refuse_undecodable(pl.DataFrame({"line": [line], "raw": [raw]}))
+                yield line, header
+
+
+def _has_content(header: Header) -> pl.Expr:
+    return RAW.str.contains(rf'[^\s"{escaped(header.separator)}]')
+
+
+def _with_header_lines(lines: pl.DataFrame, starts: list[tuple[int, Header | None]]) -> pl.DataFrame:
+    if len(starts) == 1:
+        return lines.with_columns(header_line=pl.lit(starts[0][0], pl.Int64))
+    numbers = pl.Series([line for line, _ in starts], dtype=pl.Int64)
+    return lines.with_columns(header_line=numbers.gather(numbers.search_sorted(lines["line"], side="right") - 1))
 
 
 def _lines_by_header(
     lines: pl.DataFrame, starts: list[tuple[int, Header | None]]
 ) -> Iterator[tuple[Header, pl.DataFrame]]:
     """Tables with the same header go together, so that a file of many small ones is read as fast as one table."""
-    numbers = pl.Series([line for line, _ in starts], dtype=pl.Int64)
-    lines = lines.with_columns(header_line=numbers.gather(numbers.search_sorted(lines["line"], side="right") - 1))
+    lines = _with_header_lines(lines, starts)
     grouped: dict[Header, list[int]] = {}
     for line, header in starts:
         if header:
             grouped.setdefault(header, []).append(line)
     for header, own in grouped.items():
-        under = pl.col("header_line").is_in(own) & (pl.col("line") != pl.col("header_line"))
-        yield header, lines if len(starts) == 1 else lines.filter(under)
-
-
-def _cut(lines: pl.DataFrame, data: bytes, header: Header) -> pl.DataFrame:
-    spaced_quotes = lines.head(100)["raw"].str.contains(rf'(^|{escaped(header.separator)}) +"').any()
-    cells = None if spaced_quotes else _read_cells(data, header)
-    if cells is not None and cells.height == lines.height:
-        return lines.with_columns(unclosed=pl.lit(False)).hstack(cells)
-    lines = _with_regular_quotes(lines, header)
-    cells = _read_cells(joined(lines), header)
-    assert cells is not None
-    return lines.hstack(cells)
-
-
-def _read_cells(data: bytes, header: Header) -> pl.DataFrame | None:
-    """None where the quoting is irregular."""
-    try:
-        return pl.read_csv(
-            plain(data),
-            has_header=False,
-            skip_lines=1,
-            separator=header.separator,
-            schema={str(position): pl.String for position in range(len(header.names) + 1)},
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-        )
-    except pl.exceptions.ComputeError:
-        return None
-
-
-def _with_regular_quotes(lines: pl.DataFrame, header: Header) -> pl.DataFrame:
-    """Rewrite the few lines with stray quotes, spaces around quotes or a line break in a cell as regular CSV."""
-    separator = escaped(header.separator)
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
-    regular = rf"^{cell}(?:{separator}{cell})*$"
-    opens_a_cell = re.compile(rf'(?:(?: *"(?:[^"]|"")*+" *|(?! *")[^{separator}]*+){separator})*+ *"(?:[^"]|"")*+')
-    raws, unclosed, absorbed = lines["raw"].to_list(), [], set[int]()
-    for index in (~lines["raw"].str.contains(regular)).arg_true():
-        if index in absorbed:
-            continue
-        text, end = raws[index], index
-        while opens_a_cell.fullmatch(text) and end + 1 < min(len(raws), index + _MOST_LINES_IN_A_CELL):
-            end += 1
-            text += "\n" + raws[end]
-        cells = split_cells(text, header.separator)
-        spans_lines = end > index and len(cells) == len(header.names) and _matches(text, regular)
-        if spans_lines:
-            absorbed.update(range(index + 1, end + 1))
-        elif opens_a_cell.fullmatch(raws[index]):
-            unclosed.append(index)
-            cells = split_cells(raws[index], header.separator)
-        raws[index] = header.separator.join(_requoted(cell, header) for cell in cells) or '""'
-    position = pl.int_range(pl.len())
-    return lines.with_columns(raw=pl.Series(raws), unclosed=position.is_in(unclosed)).filter(~position.is_in(absorbed))
-
-
-def _matches(text: str, pattern: str) -> bool:
-    return bool(pl.Series([text]).str.contains(pattern).item())
-
-
-def _requoted(cell: str, header: Header) -> str:
-    needs_quotes = header.quoted or re.search(rf'["\n{escaped(header.separator)}]', cell)
-    return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
+        yield header, lines.filter(pl.col("header_line").is_in(own) & (pl.col("line") != pl.col("header_line")))

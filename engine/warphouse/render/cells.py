@@ -1,6 +1,6 @@
 """Rows as people read them: the chosen columns, with units scaled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -17,6 +17,8 @@ class ShownColumn:
     texts: list[str]
     values: list[Any]
     full_texts: list[str] | None
+    groups: bool = False
+    below: bool = False
 
 
 def shown_columns(rows: Rows) -> list[ShownColumn]:
@@ -33,10 +35,12 @@ def shown_columns(rows: Rows) -> list[ShownColumn]:
         values = values_of(column.name)
         if column.optional and all(value in (None, "", {}, []) for value in values):
             continue
+        if column.only_if_varied and len(set(values)) < 2:
+            continue
         units = values_of(column.unit_column) if column.unit_column else [column.unit] * len(values)
         texts = [_with_unit(value, unit) for value, unit in zip(values, units, strict=True)]
         full = [plain(value) for value in values_of(column.full_column)] if column.full_column else None
-        shown.append(_shown(_heading(column), values, texts, full))
+        shown.append(replace(_shown(_heading(column), values, texts, full), groups=column.groups, below=column.below))
     return shown
 
 

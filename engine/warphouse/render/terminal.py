@@ -15,7 +15,15 @@ _NARROWEST_TEXT = 12
 
 def table(rows: Rows, width: int = 80, *, bold: bool = False) -> str:
     columns = shown_columns(rows)
-    return "\n".join(_part(part, width, bold) for part in _parts(columns, width)) if columns else ""
+    grouping = [column for column in columns if column.groups]
+    titles = [
+        " · ".join(f"{column.heading}: {text}" for column, text in zip(grouping, texts, strict=True) if text)
+        for texts in zip(*(column.texts for column in grouping), strict=True)
+    ]
+    prose = next((column.texts for column in columns if column.below), [])
+    columns = [column for column in columns if not (column.groups or column.below)]
+    parts = _parts(columns, width) if columns else []
+    return "\n".join(_part(part, titles, prose if part is parts[-1] else [], width, bold) for part in parts)
 
 
 def _parts(columns: list[ShownColumn], width: int) -> list[list[ShownColumn]]:
@@ -53,17 +61,23 @@ def _widths(columns: list[ShownColumn], width: int) -> list[int]:
     return widths
 
 
-def _part(columns: list[ShownColumn], width: int, bold: bool) -> str:
+def _part(columns: list[ShownColumn], titles: list[str], prose: list[str], width: int, bold: bool) -> str:
     widths = _widths(columns, width)
 
-    def lines(cells: tuple[str, ...]) -> list[str]:
-        wrapped = [_wrapped(cell, room) for cell, room in zip(cells, widths, strict=True)]
-        return [
-            _GAP.join(map(_padded, pieces, widths, columns)).rstrip() for pieces in zip_longest(*wrapped, fillvalue="")
-        ]
+    def strong(texts: list[str]) -> list[str]:
+        return [f"\x1b[1m{text}\x1b[0m" if bold else text for text in texts]
 
-    heading = [f"\x1b[1m{line}\x1b[0m" if bold else line for line in lines(tuple(each.heading for each in columns))]
-    body = [line for cells in zip(*(column.texts for column in columns), strict=True) for line in lines(cells)]
+    def lines(cells: tuple[str, ...]) -> list[str]:
+        pieces = [wrapped(cell, room) for cell, room in zip(cells, widths, strict=True)]
+        return [_GAP.join(map(_padded, line, widths, columns)).rstrip() for line in zip_longest(*pieces, fillvalue="")]
+
+    heading, body = strong(lines(tuple(each.heading for each in columns))), list[str]()
+    for index, cells in enumerate(zip(*(column.texts for column in columns), strict=True)):
+        if titles and (index == 0 or titles[index] != titles[index - 1]):
+            body += [""] * bool(body and body[-1]) + strong(wrapped(titles[index] or "other", width))
+        body += lines(cells)
+        if prose:
+            body += [*(f"    {line}" for line in wrapped(prose[index], width - 4)), ""]
     return "\n".join([*heading, _GAP.join("─" * room for room in widths), *body]) + "\n"
 
 
@@ -72,7 +86,7 @@ def _padded(text: str, room: int, column: ShownColumn) -> str:
     return padding + text if column.is_numeric else text + padding
 
 
-def _wrapped(text: str, room: int) -> list[str]:
+def wrapped(text: str, room: int) -> list[str]:
     if (len(text) if text.isascii() else cell_len(text)) <= room:
         return [text]
     lines = [""]

@@ -99,11 +99,15 @@ class Page:
         text = f"{run}: {text}" if run and len(self.all_runs) > 1 else text
         self.findings.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
 
-    def table(self, title: str, query: Query, note: str = "", most: int = MOST_ROWS) -> list[dict[str, Any]]:
-        """Add a table, unless it is empty, and give its rows."""
+    def table(
+        self, title: str, query: Query, note: str = "", most: int = MOST_ROWS, note_needs: str = ""
+    ) -> list[dict[str, Any]]:
+        """Add a table, unless it is empty, and give its rows. The note may need a column to have values."""
         rows = self.session.rows(query.limited(most + 1))
         if not rows.values:
             return []
+        if note_needs and all(row[note_needs] is None for row in rows.records()):
+            note = ""
         if len(rows.values) > most:
             total = self.session.value(f"SELECT count(*) FROM ({query.sql})", **query.params)
             note = f"{note} The first {most} of {total:,} rows are shown; the SQL gives them all.".strip()

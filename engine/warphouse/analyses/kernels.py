@@ -1,0 +1,134 @@
+"""The kernel tables: statistics, time, ranking and advice."""
+
+from dataclasses import replace
+
+from warphouse.analyses.filters import matching
+from warphouse.errors import UsageError, choose
+from warphouse.results import Column, Query, where
+from warphouse.store.session import Session
+
+KERNEL = Column("short_name", "kernel", full_column="kernel")
+_GROUPINGS = {"kernel": [], "grid": ["grid", "block"], "nvtx": ["nvtx"]}
+_SERIES = [Column("section", only_if_varied=True), Column("label", optional=True), Column("metric")]
+_VALUES = [Column(name, unit_column="unit", optional=True) for name in ("mean", "min", "max", "stddev", "median")]
+_TOOL = Column("tool", only_if_varied=True)
+
+
+def condition(
+    session: Session, run: str, kernel: str | None, metric: str | None = None, section: str | None = None
+) -> Query:
+    """A condition on the kernel views. A filter that matches nothing is an error."""
+    in_run = "JOIN _files USING (file_id) WHERE run = $run"
+    conditions, params = ["run = $run"], dict[str, object](run=run)
+    if kernel is not None:
+        names = session.all("SELECT short_name, kernel FROM _kernel_names WHERE run = $run", run=run)
+        params["kernels"] = matching("kernel", kernel, names)
+        conditions.append("kernel IN (SELECT unnest($kernels))")
+    for column, text in (("metric", metric), ("section", section)):
+        if text is not None:
+            known = session.column(f"SELECT DISTINCT {column} FROM _kernel_series {in_run}", run=run)
+            params[f"{column}s"] = matching(column, text, [(name, name) for name in known])
+            conditions.append(f"list_contains(${column}s, {column})")
+    return Query(where(*conditions), params)
+
+
+def stats(session: Session, run: str, kernel: str | None, metric: str | None, section: str | None, by: str) -> Query:
+    by = choose("grouping", {"block": "grid", "grid,block": "grid", "range": "nvtx"}.get(by.lower(), by), _GROUPINGS)
+    keys, chosen = _GROUPINGS[by], condition(session, run, kernel, metric, section)
+    if by == "nvtx" and not session.value("SELECT count(nvtx) FROM _kernel_sources WHERE run = $run", run=run):
+        raise UsageError(f"the run '{run}' has no NVTX ranges. ncu records them with --nvtx.")
+    sizes = ["regexp_extract_all(grid, '[0-9]+')::HUGEINT[]"] if by == "grid" else []
+    order = ", ".join(["tool", "short_name", *sizes, *keys, "section", "label", "metric", "unit"])
+    view = "kernel_stats" if by == "kernel" else f"kernel_stats_by_{by}"
+    shown = [replace(column, groups=True) for column in (_TOOL, KERNEL, *map(Column, keys), *_SERIES[:2])]
+    return Query(
+        f"SELECT * FROM {view} WHERE {chosen.sql}\nORDER BY {order}",
+        chosen.params,
+        [*shown, _SERIES[2], Column("n"), *_VALUES],
+    )
+
+
+def rank(
+    session: Session, run: str, kernel: str | None, metric: str | None, section: str | None, most: int | None
+) -> Query:
+    chosen = condition(session, run, kernel, metric, section)
+    series = "tool, section, label, metric, unit"
+    return Query(
+        f"""SELECT run, {series}, row_number() OVER (PARTITION BY {series} ORDER BY mean DESC, short_name) AS rank,
+                   kernel, short_name, n, mean
+            FROM kernel_stats WHERE {chosen.sql} {"" if most is None else f"QUALIFY rank <= {int(most)}"}
+            ORDER BY {series}, rank""",
+        chosen.params,
+        [
+            *(replace(column, groups=True) for column in (_TOOL, *_SERIES, Column("unit"))),
+            Column("rank"),
+            KERNEL,
+            Column("n"),
+            Column("mean", unit_column="unit"),
+        ],
+    )
+
+
+def top(session: Session, run: str, kernel: str | None = None) -> Query:
+    chosen = condition(session, run, kernel)
+    signs = {"compute": "SM", "memory": "mem", "occupancy": "occ", "l1_hit": "L1", "l2_hit": "L2"}
+    return Query(
+        f"SELECT * FROM kernel_triage WHERE {chosen.sql}\nORDER BY tool, total_s DESC, launches DESC, short_name",
+        chosen.params,
+        [
+            replace(_TOOL, groups=True),
+            KERNEL,
+            Column("total_s", "time", "s", optional=True),
+            Column("share", unit="fraction", optional=True),
+            Column("launches", "n"),
+            *(Column(f"{name}_percent", heading, "whole %", optional=True) for name, heading in signs.items()),
+            Column("registers", "regs", optional=True),
+            Column("bound", optional=True),
+        ],
+    )
+
+
+def advice(session: Session, run: str, kernel: str | None = None) -> Query:
+    chosen = condition(session, run, kernel)
+    return Query(
+        f"""SELECT * FROM kernel_advice WHERE {chosen.sql}
+            ORDER BY scope, saving_share DESC, speedup_percent * coalesce(share, 1) DESC, share DESC,
+                     short_name, rule, description""",
+        chosen.params,
+        [
+            Column("scope", "estimate", groups=True, optional=True),
+            KERNEL,
+            Column("rule"),
+            Column("speedup_percent", "speed-up", "%", optional=True),
+            Column("saving_s", "saves", "s", optional=True),
+            Column("saving_share", "of all time", "fraction", optional=True),
+            Column("description", below=True),
+        ],
+    )
+
+
+def stats_by_time(run: str) -> Query:
+    return Query(
+        """SELECT s.* FROM kernel_stats s JOIN kernel_times t USING (run, tool, kernel) WHERE run = $run
+           ORDER BY t.share DESC, tool, s.short_name, section, label, metric, unit""",
+        {"run": run},
+        [_TOOL, KERNEL, *_SERIES, Column("n"), *_VALUES],
+    )
+
+
+def has_roofline(session: Session, run: str) -> bool:
+    return bool(
+        session.value("SELECT count(*) FROM _kernel_known_series WHERE run = $run AND role LIKE '_fma'", run=run)
+    )
+
+
+def has_advice(session: Session, run: str) -> bool:
+    return bool(
+        session.value("SELECT count(*) FROM _kernel_rules JOIN _files USING (file_id) WHERE run = $run", run=run)
+    )
+
+
+def duration_metric(session: Session, run: str) -> str | None:
+    """What this run's profiler calls a launch's time."""
+    found = "SELECT metric FROM _kernel_known_series WHERE run = $run AND role = 'duration' ORDER BY preference"
+    return next(iter(session.column(found, run=run)), None)

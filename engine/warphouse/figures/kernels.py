@@ -1,0 +1,126 @@
+"""Figures of kernel profiles."""
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses import kernels
+from warphouse.errors import UsageError, listed
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.scales import axis_title, labels, log_axis, scaled
+from warphouse.figures.theme import BLUE, GREY, panel_title, series
+
+_MOST_KERNELS = 20
+
+
+def _kernel_axis(rows: pl.DataFrame) -> alt.Y:
+    return alt.Y("name:N", sort=in_order(rows, "name"), title=None, axis=alt.Axis(ticks=False, labelPadding=6))
+
+
+def _first(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    note = f"The first {_MOST_KERNELS} of {rows.height:,} kernels." if rows.height > _MOST_KERNELS else ""
+    return rows.head(_MOST_KERNELS).with_columns(name=labels(rows["short_name"].head(_MOST_KERNELS))), note
+
+
+def kernel_time(data: Data) -> Chart:
+    chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
+    times = data.rows(
+        f"""SELECT tool, short_name, left(kernel, 300) AS kernel, launches, total_s, share FROM kernel_times
+            WHERE {chosen.sql} AND total_s IS NOT NULL ORDER BY tool, total_s DESC, short_name""",
+        "it has no kernel durations. ncu collects them with --metrics gpu__time_duration.sum",
+        **chosen.params,
+    )
+    panels = []
+    for (tool,), own in times.partition_by("tool", as_dict=True).items():
+        rows, note = _first(own)
+        rows, unit = scaled(rows, "s", time="total_s")
+        tips: list[str | alt.Tooltip] = [
+            "kernel:N",
+            "launches:Q",
+            alt.Tooltip("time:Q", title=f"time ({unit})"),
+            alt.Tooltip("share:Q", format=".1%"),
+        ]
+        base = chart(rows).encode(x=alt.X("time:Q", title=f"Total time ({unit})"), y=_kernel_axis(rows), tooltip=tips)
+        shares = base.mark_text(align="left", dx=4).encode(text=alt.Text("share:Q", format=".1%"))
+        panel = alt.layer(base.mark_bar(color=BLUE), shares).properties(width=460, height=alt.Step(22))
+        panels.append(panel.properties(title=panel_title(f"{tool}. {note}" if note else str(tool))))
+    return alt.vconcat(
+        *panels, title=heading("Time by kernel", f"{data.runs[-1]}. Labels give the share of all kernel time.")
+    )
+
+
+def kernel_metric(data: Data) -> Chart:
+    run = data.runs[-1]
+    metric = data.options.metric or kernels.duration_metric(data.session, run)
+    if metric is None:
+        raise data.nothing("it has no durations. Name a metric with --metric")
+    chosen = kernels.condition(data.session, run, data.options.subject, metric)
+    if len(chosen.params["metrics"]) > 6:
+        raise UsageError(f"'{metric}' matches {listed(chosen.params['metrics'])}. Name one with --metric.")
+    stats = data.rows(
+        f"""SELECT tool, section, label, metric, unit, short_name, left(kernel, 300) AS kernel, n, mean, min, max
+            FROM kernel_stats WHERE {chosen.sql} ORDER BY tool, metric, unit, section, label, mean DESC, short_name""",
+        f"'{metric}' has no numbers",
+        **chosen.params,
+    )
+    panels = []
+    for key, own in stats.partition_by("tool", "section", "label", "metric", "unit", as_dict=True).items():
+        tool, section, label, name, base_unit = map(str, key)
+        rows, note = _first(own)
+        rows, unit = scaled(
+            rows.select("name", "kernel", "n", "mean", "min", "max"), base_unit, mean="mean", min="min", max="max"
+        )
+        title = axis_title(name, unit)
+        base = chart(rows).encode(y=_kernel_axis(rows), tooltip=["kernel:N", "n:Q", "mean:Q", "min:Q", "max:Q"])
+        panel = alt.layer(
+            base.mark_rule(color=GREY, strokeWidth=2).encode(x=alt.X("min:Q", title=title), x2="max:Q"),
+            base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x=alt.X("mean:Q", title=title)),
+        )
+        caption = ". ".join(part for part in (tool, section, label.strip(), note) if part)
+        panels.append(panel.properties(width=460, height=alt.Step(22), title=panel_title(caption)))
+    title = f"{listed(in_order(stats, 'metric'), 2)} by kernel"
+    return alt.vconcat(*panels, title=heading(title, f"{run}. The mean of the launches, with their range."))
+
+
+def kernel_roofline(data: Data) -> Chart:
+    chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
+    rows = data.rows(
+        f"""SELECT short_name, precision, intensity, flop_per_s / 1e9 AS gflops, peak_flop_per_s / 1e9 AS peak_gflops,
+                   peak_bytes_per_s / 1e9 AS peak_gbytes
+            FROM kernel_roofline JOIN (SELECT run, tool, kernel, total_s FROM kernel_times) USING (run, tool, kernel)
+            WHERE {chosen.sql} ORDER BY total_s DESC, short_name, precision DESC""",
+        "it has no roofline metrics. ncu collects them with --section SpeedOfLight_RooflineChart --print-details all",
+        **chosen.params,
+    )
+    points = rows.filter(pl.col("gflops") > 0, pl.col("intensity") > 0)
+    named = points["short_name"].unique(maintain_order=True).head(7).implode()
+    points = points.with_columns(series=labels(points["short_name"], 40)).with_columns(
+        series=pl.when(pl.col("short_name").is_in(named)).then("series").otherwise(pl.lit("other kernels"))
+    )
+    roofs = rows.group_by("precision", maintain_order=True).agg(pl.col("peak_gflops", "peak_gbytes").max())
+    roofs = roofs.filter(pl.col("peak_gflops") > 0, pl.col("peak_gbytes") > 0)
+    if points.is_empty() and roofs.is_empty():
+        raise data.nothing("its kernels do no floating-point arithmetic")
+    spread = [*points["intensity"], *(roofs["peak_gflops"] / roofs["peak_gbytes"])]
+    low, high = min(spread) / 10, max(spread) * 10
+    corners = [
+        (precision, x, min(peak, x * rate), f"{precision} precision: {peak / 1000:,.3g} TFLOP/s")
+        for precision, peak, rate in roofs.rows()
+        for x in (low, peak / rate, high)
+    ]
+    lines = pl.DataFrame(corners, {"precision": str, "intensity": float, "gflops": float, "label": str}, orient="row")
+    heights = [*points["gflops"], *lines["gflops"]]
+    x = alt.X("intensity:Q", title="Arithmetic intensity (FLOP/byte)", **log_axis(low, high))
+    y = alt.Y("gflops:Q", title="Performance (GFLOP/s)", **log_axis(min(heights) / 2, max(heights) * 2.5))
+    layers = [
+        chart(lines).mark_line(color=GREY, strokeWidth=1.8).encode(x=x, y=y, detail="precision:N"),
+        chart(lines.filter(intensity=high)).mark_text(align="right", dx=-4, dy=-8).encode(x=x, y=y, text="label:N"),
+    ]
+    if points.height:
+        tips = ["short_name:N", "precision:N", "intensity:Q", "gflops:Q"]
+        dots = chart(points).encode(x=x, y=y, tooltip=tips, **series(in_order(points, "series"), "Kernel"))
+        doubles = chart(points.filter(precision="double")).mark_text(dx=9, align="left", text="double", fontSize=10)
+        layers += [dots.mark_point(filled=True, size=90, opacity=0.9), doubles.encode(x=x, y=y)]
+    idle = rows["short_name"].n_unique() - points["short_name"].n_unique()
+    notes = [f"{data.runs[-1]}.", *(f"The slope is DRAM's {rate:,.0f} GB/s." for rate in roofs["peak_gbytes"].head(1))]
+    notes += [f"Kernels with no floating-point work or no DRAM traffic are left out: {idle}."] if idle else []
+    return alt.layer(*layers).properties(width=520, height=340, title=heading("Roofline", " ".join(notes)))

@@ -1,0 +1,353 @@
+"""Nsight Compute: the details, raw and summary pages of `ncu --csv`, and the exports of its GUI."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from warphouse.errors import counted
+from warphouse.reading.headers import Header, escaped, head_headers, key, parse_header
+from warphouse.reading.kernels import KernelRows, Precedence
+from warphouse.reading.numbers import Numbers, exact_integers
+from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.source import Source
+from warphouse.reading.tables import RAW, Table, find_tables, trimmed
+
+_KERNEL = ("Kernel Name", "Function Name", "Demangled Name", "Mangled Name")
+_MARKERS = (*_KERNEL[:3], "Metric Value")
+_PROCESS = ("ID", "Process ID", "Process Name", "Host Name")
+_CURRENT = (*_PROCESS, "Kernel Name", "Context", "Stream", "Block Size", "Grid Size", "Device", "CC")
+_HEADERLESS = Header((*_CURRENT, "Section Name", "Metric Name", "Metric Unit", "Metric Value"), quoted=True)
+_HEADERLESS_ROW = r'^"?\d+"?([,;\t])"?\d+"?[,;\t].*\(\d+, \d+, \d+\)"?[,;\t]"?\(\d+, \d+, \d+\)'
+_GUI_ONLY = ("Time", "Process", "Device Name", "Result Type", "API Call ID", "Thread", "Thread ID", "Report", "Name")
+_NOT_METRICS = {key(name) for name in (*_CURRENT, *_KERNEL, "Kernel Time", *_GUI_ONLY)}
+_TRANSPOSED_HEADER = r'(?i)^[\s"]*ID[\s"]*([,;\t][\s"]*\d+[\s"]*)+[,;\t\s]*$'
+_UNUSED = ("Process Name", "Host Name", "Context", "Stream", "CC", "Kernel Time")
+_LAUNCH = ("table", "launch_id", "process", "kernel")
+_INSTANCES = r"^([-+]?[\d.,]+(?:[eE][-+]?\d+)?) *(?:\(.*\)|\{\d+\})$"
+
+
+def _layout(header: Header) -> str | None:
+    if header.has_any(*_KERNEL) and header.has_any("Metric Name", "Metric Value"):
+        return "summary" if header.has("Invocations") else "details"
+    if header.has("Metric Name", "Metric Value", "Section Name"):
+        return "details"
+    if header.has("ID", "Kernel Name") and any("__" in name for name in header.names):
+        return "raw"
+    if header.has("ID") and header.has_any(*_KERNEL[1:]) and any(_split_unit(name)[1] for name in header.names):
+        return "gui"
+    return None
+
+
+def _split_unit(name: str) -> tuple[str, str]:
+    """The GUI puts the unit in brackets, and may follow it with the column's total."""
+    match = re.fullmatch(r"(.*\S)\s*\[([^\[\]]*)\](?:\s*\([^()]*\))?", name[:1000])
+    return (match[1], match[2]) if match else (name, "")
+
+
+def _transposed_header(source: Source) -> tuple[int, Header] | None:
+    lines = source.head_lines
+    if source.head_has(r'(?i)^[\s"]*(Function|Demangled)[ _]Name[\s"]*[,;\t]'):
+        for index in lines.str.contains(_TRANSPOSED_HEADER).arg_true().head(1):
+            if header := parse_header(lines[index], ("ID",)):
+                return index + 1, header
+    return None
+
+
+def _headerless(source: Source) -> Header | None:
+    rows = source.head_lines.filter(source.head_lines.str.contains(_HEADERLESS_ROW))
+    if rows.is_empty():
+        return None
+    return replace(_HEADERLESS, separator=rows.str.extract(_HEADERLESS_ROW)[0], quoted=rows[0].startswith('"'))
+
+
+def _recognises(source: Source) -> bool:
+    if any(map(_layout, head_headers(source, *_MARKERS))) or _transposed_header(source) or _headerless(source):
+        return True
+    if any(
+        header.has("Source") and header.has_any("Address", "#", "Line No") for header in head_headers(source, "Source")
+    ):
+        raise source.look_alike("this is Nsight Compute's source page. Export --page details or --page raw instead.")
+    if not source.head_has(r"^==(PROF|ERROR|WARNING)== "):
+        return False
+    if source.is_all_head:
+        raise source.look_alike(*_why_no_table(source))
+    return True
+
+
+def _why_no_table(source: Source) -> tuple[str, int | None]:
+    for block in source.blocks():
+        for line, raw in block.lines.filter(RAW.str.contains("^==ERROR==|^==WARNING== No kernels")).head(1).rows():
+            return f"ncu wrote no results, and said: {raw.partition('== ')[2][:400]}", line
+    return "this is ncu's output, but it has no CSV table. Run ncu with --csv.", None
+
+
+class _Export:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.numbers = Numbers(source, unsettled="notice")
+        self.kernels = KernelRows("ncu")
+        self.text_cells = self.other_lines = self.restarts = 0
+        self.last_id = -1
+        self.first_row: tuple[int | None, str | None] | None = None
+        # The rows of a launch that the next block may continue.
+        self.held = pl.DataFrame()
+        self.units: dict[int, dict[str, str | None]] = {}
+
+    def read(self) -> Batches:
+        self._note_errors(self.source.head_lines.to_frame().with_row_index("line", 1))
+        if transposed := _transposed_header(self.source):
+            self._transposed(*transposed)
+        else:
+            tables = find_tables(
+                self.source,
+                _MARKERS,
+                lambda found: bool(_layout(found)),
+                initial=_headerless(self.source),
+                unused=_UNUSED,
+            )
+            for table in tables:
+                layouts = {"details": self._details, "summary": self._summary, "raw": self._raw, "gui": self._gui}
+                layouts[_layout(table.header) or ""](table)
+                yield from self.kernels.batches()
+        if self.held.height:
+            self._store_details(self.held)
+        if not self.source.rows and not head_headers(self.source, *_MARKERS):
+            raise self.source.look_alike(*_why_no_table(self.source))
+        if self.text_cells:
+            self.source.notice(
+                f"{counted(self.text_cells, 'cell')} with no number: kept as text, left out of statistics"
+            )
+        if self.other_lines:
+            self.source.notice(f"passed over {counted(self.other_lines, 'line')} of other text among the results")
+        yield from self.kernels.finish()
+
+    def _note_errors(self, lines: pl.DataFrame) -> None:
+        # The text itself may hold user names, so it is not stored.
+        for line in lines.filter(RAW.str.starts_with("==ERROR=="))["line"].head(1):
+            self.source.notice("ncu reported an error here, so the profile may be incomplete", line)
+
+    def _rows(self, table: Table, last: int) -> Table:
+        """The lines that are rows, as opposed to the program's output. They must reach the position `last`."""
+        number, separator = table.cell("ID", "Process ID"), escaped(table.header.separator)
+        if table.header.has_any("ID", "Process ID"):
+            is_row = number.str.contains(r"^\s*\d+\s*$")
+            if table.header.quoted:
+                is_row = is_row & RAW.str.contains('"', literal=True)
+        else:
+            is_row = table.cell("Metric Name").is_not_null() & ~RAW.str.starts_with("==")
+        is_plain = number.cast(pl.UInt64, strict=False).is_not_null() & (
+            RAW.str.starts_with('"') | (not table.header.quoted)
+        )
+        rows = table if table.frame.select(is_plain.all()).item() else table.keep(is_row)
+        if rows is not table:
+            others = table.frame.filter(~is_row.fill_null(False))
+            self._note_errors(others)
+            if table.header_line:
+                self.other_lines += others.filter(~RAW.str.starts_with("==")).height
+                is_whole = pl.col(str(last)).is_not_null() & table.text(*_KERNEL).is_not_null()
+                looks_like_row = RAW.str.contains(f'^"[^"]*"{separator}"') if table.header.quoted else pl.lit(True)
+                self.source.refuse(
+                    others, is_whole & looks_like_row, pl.format("the ID '{}' is no number", number.fill_null(""))
+                )
+        rows.whole_rows(through=last)
+        if (cut := self.source.unterminated_line) and table.header.quoted:
+            ends_early = (pl.col("line") == cut) & RAW.str.starts_with('"') & pl.col(str(last)).is_null()
+            self.source.refuse(rows.frame.tail(1), ends_early, "the row is cut off before its value")
+        return rows
+
+    def _launch_columns(self, table: Table) -> dict[str, pl.Expr]:
+        return {
+            "table": pl.col("header_line"),
+            "launch_id": table.cell("ID"),
+            "process": table.cell("Process ID"),
+            "kernel": table.cell(*_KERNEL),
+            "grid": _column(table, "Grid Size"),
+            "block": _column(table, "Block Size"),
+            "device": table.cell("Device Name", "Device"),
+            "nvtx": _ranges(table),
+        }
+
+    def _long(self, table: Table, last: str, **more: pl.Expr) -> pl.DataFrame:
+        """The rows of a page that has a row per metric."""
+        table.require("Metric Name", "Metric Unit", last)
+        if not table.header.has_any(*_KERNEL):
+            table.require("Kernel Name")
+        needed = ("Metric Name", "Metric Unit", last, "Minimum", "Maximum", *_KERNEL)
+        table = self._rows(table, max(table.header.position(name) or 0 for name in needed))
+        return table.select(
+            **self._launch_columns(table),
+            section=table.cell("Section Name"),
+            label=table.cell("Body Item Label"),
+            metric=table.cell("Metric Name"),
+            unit=table.cell("Metric Unit"),
+            **more,
+        )
+
+    def _details(self, table: Table) -> None:
+        rule = {"rule": "Rule Name", "severity": "Rule Type", "description": "Rule Description"}
+        rule |= {"scope": "Estimated Speedup Type", "percent": "Estimated Speedup"}
+        more = {name: table.text(column) for name, column in rule.items()} if table.header.has("Rule Name") else {}
+        rows = self._long(table, "Metric Value", value=table.text("Metric Value"), **more)
+        if rows.is_empty():
+            return
+        if not table.header.has("ID"):
+            # With no ID, a kernel's next launch starts where one of its metrics comes again.
+            turn = pl.int_range(pl.len()).over("kernel", "section", "label", "metric", "unit")
+            rows = rows.with_columns(table=pl.col("line").min(), process=turn.cast(pl.String))
+        else:
+            rows = self._split_at_restarts(rows)
+        if self.held.height:
+            rows = pl.concat([self.held, rows], how="diagonal")
+        is_last = rows.select(pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).last()) for name in _LAUNCH[:3]))
+        whole = rows.height - (is_last.to_series().reverse().arg_min() or rows.height)
+        self.held = rows.slice(whole)
+        if whole:
+            self._store_details(rows.head(whole))
+
+    def _split_at_restarts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Output appended with no header of its own begins where the ID falls and the first metric comes again."""
+        ids = rows["launch_id"].cast(pl.Int64, strict=False)
+        self.first_row = self.first_row or (ids[0], rows["metric"][0])
+        starts = ids < ids.shift(fill_value=self.last_id)
+        if starts.any():
+            starts = starts & (ids == self.first_row[0]) & rows["metric"].eq_missing(self.first_row[1])
+        restarts = starts.fill_null(False).cum_sum().cast(pl.Int64) + self.restarts
+        self.restarts, self.last_id = restarts[-1], ids[-1] or 0
+        return rows.with_columns(table=pl.col("table") + restarts * 2**40)
+
+    def _store_details(self, rows: pl.DataFrame) -> None:
+        rows = self._numbered(rows, Precedence.TRACE)
+        has_metric = pl.col("metric").fill_null("") != ""
+        if "rule" in rows:
+            rules = rows.filter(pl.col("rule").is_not_null()).with_columns(pl.col("scope").str.to_lowercase())
+            self.source.refuse(rows, ~has_metric & pl.col("rule").is_null(), "the row has neither a metric nor a rule")
+            self._store_values(rows.filter(has_metric))
+            self.kernels.rules(self.numbers.lenient(rules, {"percent": "Metric Value"}))
+        else:
+            self._store_values(rows if rows.select(has_metric.all()).item() else rows.filter(has_metric))
+
+    def _numbered(self, rows: pl.DataFrame, precedence: Precedence, launch: tuple[str, ...] = _LAUNCH) -> pl.DataFrame:
+        self.source.refuse(rows, pl.col("kernel").fill_null("") == "", "the kernel has no name")
+        if rows["grid"].has_nulls() and "value" in rows:  # Before 2021 the sizes were only metrics.
+            for size in ("grid", "block"):
+                is_size = pl.col("metric").is_in([f"{size.title()} Size", f"launch__{size}_size"])
+                digits = pl.col("value").filter(is_size).first().over(launch).str.replace(r"[.,]0{1,2}$|[.,]0{6}$", "")
+                rows = rows.with_columns(pl.coalesce(size, digits.str.replace_all(r"\D", "")))
+        return self.kernels.launches(rows, precedence, launch)
+
+    def _store_values(self, rows: pl.DataFrame, gui_fallback: bool | None = None) -> None:
+        if rows.is_empty():
+            return
+        cells = rows["value"]
+        if cells.str.ends_with(")").any() or cells.str.ends_with("}").any():
+            rows = rows.with_columns(pl.col("value").str.replace(_INSTANCES, "$1"))
+        if gui_fallback is None:
+            rows = self.numbers.lenient(rows, {"value": "Metric Value"})
+        else:
+            rows = self.numbers.by_group(rows, "value", "metric", follow_file=gui_fallback)
+        if missing := rows["value"].null_count():
+            self.text_cells += missing
+            rows = rows.with_columns(text=pl.when(pl.col("value").is_null()).then(cells.fill_null("")))
+        self.kernels.values(rows)
+
+    def _summary(self, table: Table) -> None:
+        columns = {"mean": "Average", "min": "Minimum", "max": "Maximum"}
+        rows = self._long(
+            table, "Average", n=table.text("Invocations"), **{k: table.text(v) for k, v in columns.items()}
+        )
+        rows = exact_integers(self.source, rows, {"n": "Invocations"})
+        self.source.refuse(rows, pl.col("n").fill_null(0) < 1, "'Invocations' must be 1 or more")
+        rows = self.numbers.lenient(rows, columns)
+        self.text_cells += rows["mean"].null_count()
+        if (rows := rows.drop_nulls("mean")).height:
+            launch = (*_LAUNCH, "grid", "block", "device", "nvtx", "n")
+            self.kernels.summaries(self._numbered(rows, Precedence.SUMMARY_BY_GRID, launch))
+
+    def _raw(self, table: Table) -> None:
+        is_units = table.text("ID").is_null() & table.text("Kernel Name").is_null() & RAW.str.contains(r"^\W")
+        is_units = is_units & (pl.col("line") <= pl.col("header_line") + 3) & ~RAW.str.starts_with("==")
+        for units in table.frame.filter(is_units).to_dicts():
+            self.units.setdefault(units["header_line"], units)
+        rows = self._rows(table.keep(~is_units), len(table.header.names) - 1)
+        metrics = _metric_positions(table.header)
+        for (header_line,), part in rows.frame.partition_by("header_line", as_dict=True).items():
+            if header_line not in self.units and any("time_duration" in name for name in table.header.names):
+                raise self.source.error("the row of units under this header is missing", header_line)
+            units = self.units.get(header_line, {})
+            named = {position: (table.header.names[position], units.get(str(position)) or "") for position in metrics}
+            self._store_values(self._numbered(self._unpivoted(replace(rows, frame=part), named), Precedence.TRACE))
+
+    def _gui(self, table: Table, follow_file: bool = False) -> None:
+        self.kernels.binary_plurals = True
+        if not follow_file:
+            table = self._rows(table, len(table.header.names) - 1)
+        named = {position: _split_unit(table.header.names[position]) for position in _metric_positions(table.header)}
+        if table.frame.height and named:
+            self._store_values(self._numbered(self._unpivoted(table, named), Precedence.TRACE), follow_file)
+
+    def _unpivoted(self, table: Table, metrics: dict[int, tuple[str, str]]) -> pl.DataFrame:
+        # Each line is a launch, whatever its ID.
+        launches = table.select(**self._launch_columns(table)).with_columns(
+            table=pl.int_range(pl.len()) + self.restarts
+        )
+        self.restarts += launches.height
+        names = pl.DataFrame(list(metrics.values()), ["metric", "unit"], orient="row")
+        cells = table.frame.select(map(str, metrics)).unpivot().select(trimmed(pl.col("value")).alias("value"))
+        position = pl.int_range(cells.height, eager=True)
+        return pl.concat(
+            [launches[position % launches.height], names[position // launches.height], cells], how="horizontal"
+        )
+
+    def _transposed(self, header_line: int, header: Header) -> None:
+        tables = find_tables(self.source, (), initial=header)
+        frames = [table.keep(pl.col("line") > header_line).whole_rows().frame for table in tables]
+        frame = pl.concat(frames).filter(pl.col("0").is_not_null())
+        names = ("ID", *frame["0"].str.strip_chars())
+        turned = frame.select(map(str, range(1, len(header.names)))).transpose(
+            column_names=[str(at) for at in range(1, len(names))]
+        )
+        turned = turned.with_columns(pl.Series("0", header.names[1:]), line=header_line, header_line=header_line)
+        self._gui(Table(self.source, Header(names), turned), follow_file=True)
+
+
+def _column(table: Table, name: str) -> pl.Expr:
+    """The column of this name, whatever unit follows it."""
+    return table.cell(name, *(full for full in table.header.names if key(_split_unit(full)[0]) == key(name)))
+
+
+def _is_range(name: str) -> bool:
+    return "push/pop" in name.lower() or "start/stop" in name.lower()
+
+
+def _metric_positions(header: Header) -> list[int]:
+    return [
+        position
+        for position, name in enumerate(header.names)
+        if name and not _is_range(name) and key(_split_unit(name)[0]) not in _NOT_METRICS
+    ]
+
+
+def _ranges(table: Table) -> pl.Expr:
+    """The NVTX ranges around a launch, outermost first, as `outer/inner`."""
+
+    def names() -> Iterator[pl.Expr]:
+        for position, name in enumerate(table.header.names):
+            if _is_range(name):
+                before = "[^:]*:" * (2 if "start/stop" in name.lower() else 1)
+                # A name may hold colons. Six fields follow it, of which the first two are mostly none.
+                entry = pl.element()
+                own = pl.coalesce(
+                    entry.str.extract(f'^"{before}(.*?):none:none:'),
+                    entry.str.extract(f'^"{before}(.*)(?::[^:]*){{6}}"$'),
+                )
+                cells = table.frame[str(position)].unique().to_frame("cell")
+                parsed = cells.select(pl.col("cell").str.extract_all('"[^"]*"').list.eval(own).list.join("/"))
+                yield trimmed(pl.col(str(position)).replace_strict(cells["cell"], parsed["cell"], default=None))
+
+    found = list(names())
+    return pl.concat_str(found, separator="/", ignore_nulls=True) if found else pl.lit(None, pl.String)
+
+
+NCU = Reader("ncu", "kernels", _recognises, lambda source: _Export(source).read())

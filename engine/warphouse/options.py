@@ -15,6 +15,8 @@ class ReadOptions:
     decimal_comma: bool | None = None
     keys: Sequence[str] = ()
     metrics: Sequence[str] = ()
+    # A lone file that is read in memory, and not for a report, has no use for its hash.
+    fingerprint: bool = True
 
 
 def warehouse_path(named: str | os.PathLike[str] | None) -> Path:

@@ -64,12 +64,16 @@ class Base(Generic[R]):
             yield session, names
 
     @contextmanager
-    def _opened(self, wanted: Sequence[PathLike], *families: str) -> Iterator[tuple[Session, list[list[str]]]]:
+    def _opened(
+        self, wanted: Sequence[PathLike], *families: str, fingerprint: bool = False
+    ) -> Iterator[tuple[Session, list[list[str]]]]:
         """A session in which each argument is a list of runs. Paths are read into memory, beside the stored runs."""
         if not wanted:
             with self._file.reading() as session:
                 yield session, []
             return
+        if not self._file.exists():
+            import_readers_meanwhile()
         with self._file.failures(), Session() as session:
             stored: list[str] = []
             if has_file := self._file.exists():
@@ -91,7 +95,7 @@ class Base(Generic[R]):
                 session.run("DETACH warehouse")
             schema.require(session, *families)
             paths = [argument for argument, kept in zip(wanted, is_stored, strict=True) if not kept]
-            read = iter(self._read_in_memory(session, paths, taken=set(names)))
+            read = iter(self._read_in_memory(session, paths, set(names), fingerprint))
             yield session, [[str(each)] if kept else next(read) for each, kept in zip(wanted, is_stored, strict=True)]
 
     def _is_stored(self, argument: PathLike, stored: list[str]) -> bool:
@@ -107,7 +111,9 @@ class Base(Generic[R]):
             raise error if self._file.exists() else UsageError(f"{error} There is no warehouse at {self.path}.")
         return False
 
-    def _read_in_memory(self, session: Session, paths: list[PathLike], taken: set[str]) -> list[list[str]]:
+    def _read_in_memory(
+        self, session: Session, paths: list[PathLike], taken: set[str], fingerprint: bool
+    ) -> list[list[str]]:
         from warphouse.ingest.loader import load
 
         with arguments(paths, self.path) as found:
@@ -117,8 +123,10 @@ class Base(Generic[R]):
                     name = f"{argument.run} ({(copy := copy + 1)})"
                 taken.add(name)
                 found[index] = replace(argument, run=name)
+            fingerprint = fingerprint or any(len(argument.files) > 1 for argument in found)
+            request = replace(self._request, reading=replace(self._request.reading, fingerprint=fingerprint))
             with session.transaction():
-                loaded = load(session, found, self._request)
+                loaded = load(session, found, request)
         self._protected += [Path(outcome.path) for outcome in loaded.outcomes if outcome.reader]
         for notice in loaded.notices:
             self._notify(notice)

@@ -56,7 +56,7 @@ class Pictures(Base[R]):
         if not runs and base is not None:
             with self._file.reading() as session:
                 wanted[:0] = [name for name in stored_runs.names(session) if name != base]
-        with self._opened(wanted, "compare") as (session, found):
+        with self._opened(wanted, "compare", fingerprint=True) as (session, found):
             base_runs = [] if base is None else found.pop()
             names = [name for each in found for name in each] if wanted else stored_runs.names(session)
             if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):

@@ -82,7 +82,7 @@ def _record(session: Session, file: InputFile, source: Source, reader: Reader, s
         origin=file.origin,
         reader=reader.name,
         family=reader.family,
-        sha256=source.sha256,
+        sha256=source.sha256 if source.options.fingerprint else "",
         bytes=source.size,
     )
     if source.notices:

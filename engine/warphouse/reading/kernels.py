@@ -60,7 +60,7 @@ class KernelRows:
         """
         if not key:
             return rows.hstack(self._new_launches(rows, precedence, resources))
-        ids, first = self._launch_ids.assign(rows.select(key))
+        ids, first = self._launch_ids.assign(rows[list(key)])
         self._numbers = pl.concat([self._numbers, self._new_launches(rows[first], precedence, resources)])
         return rows.hstack(self._numbers[ids])
 
@@ -85,7 +85,7 @@ class KernelRows:
         self._store("_kernel_rules", rows, "launch", "shape", "rule", "severity", "description", "scope", "percent")
 
     def _store(self, table: str, rows: pl.DataFrame, *columns: str) -> None:
-        self._ready.append((table, rows.select(name for name in columns if name in rows)))
+        self._ready.append((table, rows[[name for name in columns if name in rows]]))
 
     def _new_launches(
         self, rows: pl.DataFrame, precedence: Precedence, resources: Mapping[str, tuple[str, str]]
@@ -131,7 +131,7 @@ class KernelRows:
         return rows.with_columns(pl.col(columns) * factors["times"] / factors["over"], factors["series"])
 
     def _factors(self, rows: pl.DataFrame) -> pl.DataFrame:
-        written = rows.select(name if name in rows else NO_TEXT.alias(name) for name in _SERIES)
+        written = _with_text_columns(rows, _SERIES)[list(_SERIES)]
         ids, first = self._written_ids.assign(written)
         new = []
         for section, label, metric, unit in written[first].fill_null("").rows():
@@ -146,6 +146,11 @@ class KernelRows:
             self._ready.append(("_kernel_series", pl.DataFrame(new, names, orient="row")))
         known = pl.DataFrame(self._written, {"base": pl.Int64, "times": pl.Float64, "over": pl.Float64}, orient="row")
         return known[ids].with_columns(series=ids)
+
+
+def _with_text_columns(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    missing = [NO_TEXT.alias(name) for name in names if name not in rows]
+    return rows.with_columns(missing) if missing else rows
 
 
 def _dimensions(text: pl.Expr) -> pl.Expr:

@@ -1,9 +1,9 @@
 """Limits on input, far above real files, that keep a wrong file from exhausting time or memory."""
 
-LINE_CHARACTERS = 16 * 2**20
+LINE_BYTES = 16 * 2**20
 COLUMNS = 20_000
 JSON_DEPTH = 100
-JSON_CHARACTERS = 256 * 2**20
+JSON_BYTES = 256 * 2**20
 # Repetitive profiler output compresses about 100-fold; deflate cannot pass 1,032-fold.
 GZIP_RATIO = 500
 GZIP_FREE_BYTES = 16 * 2**20

@@ -23,8 +23,8 @@ from warphouse.reading import limits
 
 T = TypeVar("T")
 
-# Large enough to keep Polars busy, small enough that the allocator reuses the memory.
-BLOCK_BYTES = 8 * 2**20
+# Large enough that the cost of each Polars call vanishes, small enough that the allocator reuses the memory.
+BLOCK_BYTES = 16 * 2**20
 # Dense files would otherwise put millions of rows in a block.
 _MOST_LINES = 400_000
 _HEAD_BYTES = 2**20
@@ -119,37 +119,51 @@ class Source:
     def head_lines(self) -> pl.Series:
         return pl.Series("raw", [self.head]).str.split("\n").explode(empty_as_null=False)
 
-    def blocks(self) -> Iterator[Block]:
-        return ahead(self._blocks())
+    def text(self, most: int) -> str:
+        """All of the text, which may be at most this many bytes."""
+        data = bytearray()
+        for piece in self._pieces():
+            data += piece
+            if len(data) > most:
+                raise self.error(f"the file is larger than {most // 2**20} MB, the limit for its format")
+        return data.decode()
 
-    def texts(self) -> Iterator[str]:
-        """The text in pieces of whole lines, with every kind of line end as a line feed."""
-        decoder, pending, started = self._decoder(), "", False
+    def _pieces(self) -> Iterator[bytes]:
+        """The text as UTF-8 in pieces of whole lines, with every kind of line end as a line feed."""
+        decoder, pending, started = self._decoder(), b"", False
         for data in self._bytes():
-            text = pending + decoder.decode(data)
-            if not started:
-                text, started = text.lstrip("\ufeff"), True
-            end = text.rfind("\n") + 1
+            # Copying ASCII through the decoder would take a tenth of a large ingest.
+            if not (
+                started
+                and self.encoding == "utf-8"
+                and data.isascii()
+                and b"\r" not in data
+                and not any(decoder.getstate())
+            ):
+                data = self._encoded(decoder.decode(data) if started else decoder.decode(data).lstrip("\ufeff"))
+            data, started = pending + data, True
             # A piece with no line end at all goes out too, so that callers can apply their own limit.
-            end = end or (len(text) if len(text) > limits.LINE_CHARACTERS else 0)
-            pending = text[end:]
+            end = data.rfind(b"\n") + 1 or (len(data) if len(data) > limits.LINE_BYTES else 0)
+            pending = data[end:]
             if end:
-                yield text[:end]
-        if last := pending + decoder.decode(b"", final=True):
+                yield data[:end]
+        if last := pending + self._encoded(decoder.decode(b"", final=True)):
             yield last
 
-    def _blocks(self) -> Iterator[Block]:
+    def _encoded(self, text: str) -> bytes:
+        self._has_undecodable |= UNDECODABLE in text
+        return text.encode(errors="replace")
+
+    def blocks(self) -> Iterator[Block]:
         first_line = 1
-        for text in self.texts():
-            if len(text) > limits.LINE_CHARACTERS and not 0 <= text.find("\n") <= limits.LINE_CHARACTERS:
-                raise self.error(f"the line is longer than {limits.LINE_CHARACTERS:,} characters", first_line)
-            data = text.encode(errors="replace")
-            self._has_undecodable |= UNDECODABLE in text
+        for data in self._pieces():
+            if len(data) > limits.LINE_BYTES and not 0 <= data.find(b"\n") <= limits.LINE_BYTES:
+                raise self.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
             readable, added = plain(data)
             lines = pl.read_lines(readable, name="raw").slice(added)
             lines = lines.with_columns(line=pl.int_range(first_line, first_line + lines.height)).select("line", "raw")
             first_line += lines.height
-            if not text.endswith("\n"):
+            if not data.endswith(b"\n"):
                 self.unterminated_line = first_line - 1
             if lines.height <= _MOST_LINES:
                 yield Block(data, lines)
@@ -160,9 +174,11 @@ class Source:
         digest, produced, consumed = hashlib.sha256(), 0, 0
         with self._read_errors(), self.path.open("rb") as file:
             stream = _unzipped(file)
-            # The first block is small, as it is searched for a header. Ending at a line's end spares copies.
-            while data := stream.read(BLOCK_BYTES if produced else BLOCK_BYTES // 32) + stream.readline(2**16):
-                if stream is file:
+            # The first block is small, as it is searched for a header.
+            while data := stream.read(
+                _to_line_end(file, BLOCK_BYTES if produced else BLOCK_BYTES // 32) if stream is file else BLOCK_BYTES
+            ):
+                if stream is file and self.options.fingerprint:
                     digest.update(data)
                 produced += len(data)
                 self._advance(file.tell() - consumed)
@@ -172,7 +188,7 @@ class Source:
                         f"the file expands more than {limits.GZIP_RATIO}-fold. Unpack it first if it is right."
                     )
                 yield data
-            if stream is file:
+            if stream is file and self.options.fingerprint:
                 self.sha256 = digest.hexdigest()
 
     @cached_property
@@ -206,6 +222,15 @@ def plain(data: bytes) -> tuple[bytes, int]:
 def joined(lines: pl.DataFrame) -> bytes:
     data: bytes = lines.select((pl.col("raw").str.join("\n") + "\n").cast(pl.Binary)).item()
     return data
+
+
+def _to_line_end(file: io.BufferedReader, size: int) -> int:
+    """A little more than `size`, so that the bytes need not be copied to cut them at a line's end."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(2**16))
+    file.seek(start)
+    return size
 
 
 def _unzipped(file: io.BufferedReader) -> io.BufferedIOBase:

@@ -1,9 +1,8 @@
 """Rows as CSV, JSON, Markdown and LaTeX."""
 
-import csv
-import io
 import json
 import math
+import re
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -14,24 +13,29 @@ from warphouse.results import Rows
 
 
 def as_csv(rows: Rows, *, raw: bool = False) -> str:
-    def cell(value: Any) -> Any:
-        if isinstance(value, bool):
-            return str(value).lower()
+    def cell(value: Any) -> str:
+        if value is None or isinstance(value, bool):
+            return "" if value is None else str(value).lower()
         if isinstance(value, dict | list | tuple):
             value = json.dumps(_jsonable(value), ensure_ascii=False)
-        return text.visible(text.spreadsheet_safe(value), keep="\n\t") if isinstance(value, str) and not raw else value
+        written = (
+            text.visible(text.spreadsheet_safe(value), keep="\n\t")
+            if isinstance(value, str) and not raw
+            else str(value)
+        )
+        return '"' + written.replace('"', '""') + '"' if re.search('[",\n\r]', written) else written
 
     # Only columns that need it are visited cell by cell, and each distinct text once.
     columns: list[Any] = list(zip(*rows.values, strict=True))
     for position, values in enumerate(columns):
-        kinds = set(map(type, values)) - {type(None), int, float}
-        if kinds:
-            columns[position] = map({each: cell(each) for each in set(values)}.get if kinds == {str} else cell, values)
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(cell, rows.names))
-    writer.writerows(zip(*columns, strict=True))
-    return out.getvalue()
+        kinds = set(map(type, values))
+        write = str if kinds <= {int, float} else cell
+        columns[position] = map(
+            {each: cell(each) for each in set(values)}.get if kinds <= {str, type(None)} else write, values
+        )
+    lines = map(",".join, [map(cell, rows.names), *zip(*columns, strict=True)])
+    # A lone empty cell would be an empty line.
+    return "".join([(line or '""') + "\n" for line in lines])
 
 
 def as_json(rows: Rows) -> str:

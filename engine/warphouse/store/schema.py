@@ -56,8 +56,13 @@ def require(session: Session, *families: str) -> None:
     if wanted & {"cases", "compare"}:  # These span every family.
         wanted.update(LAYERS[:-1])
     for script in _definitions(wanted.intersection(session.missing_layers)):
-        session.connection.execute(_text(script))
+        session.connection.execute(_unbound(_text(script)))
     session.missing_layers = [layer for layer in session.missing_layers if layer not in wanted]
+
+
+def _unbound(script: str) -> str:
+    """Checking a view against those below it costs far more than creating it, and its first use checks it anyway."""
+    return re.sub(r"^(CREATE OR REPLACE VIEW \w+) AS", r"\1 WITH (defer_binding) AS", script, flags=re.M)
 
 
 def data_tables() -> list[str]:

@@ -23,3 +23,37 @@ def ncu(path: Path, launches: int, seed: int = 1) -> Path:
             )
             file.write("".join([f'{start}{metric},"{rng.uniform(1, 5000):,.2f}"\n' for metric in metrics]))
     return path
+
+
+def fossils(path: Path, apps: int, *, changed: bool) -> Path:
+    """5,000 shaders per application. A change touches one in twenty."""
+    rng = random.Random(2)
+    header = (
+        "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),Stage duration (ns),Executable name,"
+        "Subgroup size,Instruction Count,SEND Count,Loop Count,Cycle Count,Spill Count,Fill Count,Scratch Memory Size,"
+        "Max dispatch width,Max live registers\n"
+    )
+    with path.open("w") as file:
+        for app in range(apps):
+            lines = [header]
+            for _ in range(2500):
+                took = rng.getrandbits(24)
+                start = f"fossils/games/game_{app}.foz,GRAPHICS,{rng.getrandbits(64):016x},{took},{took},{took // 3}"
+                for stage in ("vertex,8", "SIMD16 fragment,16"):
+                    size, sends = 30 + rng.getrandbits(11) - 3 * (rng.random() < 0.05) * changed, rng.getrandbits(6)
+                    lines.append(f"{start},{stage},{size},{sends},{sends % 4},{size * 23},0,0,0,32,{sends + 16}\n")
+            file.write("".join(lines))
+    return path
+
+
+def fft(path: Path, cases: int, seed: int) -> Path:
+    """20 samples of each case."""
+    rng = random.Random(seed)
+    with path.open("w") as file:
+        file.write("# title: sweep\n")
+        for size in range(8, cases + 8):
+            token = (
+                f"complex_forward_len_{size}_single_ip_batch_100_istride_1_CI_ostride_1_CI_idist_{size}_odist_{size}"
+            )
+            file.write("\t".join([token, "20", *(f"{size * rng.gauss(1e-4, 1e-6):.6g}" for _ in range(20))]) + "\n")
+    return path

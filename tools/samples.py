@@ -104,10 +104,74 @@ def ncu_lines(changed: bool, rng: random.Random) -> Iterator[str]:
             )
 
 
+def fossil_lines(changed: bool) -> Iterator[str]:
+    rng = random.Random(4)
+    for app, pipelines in (("canyon", 14), ("harbour", 9), ("orbit", 6)):
+        yield (
+            "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),Stage duration (ns),"
+            "Executable name,Subgroup size,Instructions,Code size,SENDs,Loops,Cycles,Spills,Fills"
+        )
+        for index in range(pipelines):
+            wall = rng.randrange(4_000_000, 30_000_000) * (103 if changed else 100) // 100
+            start = f"fossils/{app}.1.foz,GRAPHICS,{rng.getrandbits(64):016x},{wall},{wall},{wall // 2}"
+            for executable, width in (("vertex", 8), ("SIMD8 fragment", 8), ("SIMD16 fragment", 16)):
+                size, sends, step = rng.randrange(40, 900), rng.randrange(1, 20), rng.choice((0, 0, -9, -4, -2, 3))
+                size += step * changed
+                spills = 6 * (changed and app == "orbit" and index == 0)
+                if not (spills and width == 16):
+                    yield f"{start},{executable},{width},{size},{size * 16},{sends},{index % 3},{size * 7},{spills},{spills * 2}"
+
+
+def shader_log_lines(changed: bool) -> Iterator[str]:
+    for index in range(1, 7):
+        size = 30 * index - 2 * changed
+        yield f"shaders/teapot/{index}.shader_test - FS SIMD8 shader: {size} inst, 0 loops, {size * 5} cycles, 0:0 spills:fills"
+    yield f"Thread 0 took {1.5 + 0.1 * changed:.2f} seconds and compiled 6 shaders"
+
+
+def fft_token(length: int) -> str:
+    return f"complex_forward_len_{length}_single_ip_batch_100_istride_1_CI_ostride_1_CI_idist_{length}_odist_{length}"
+
+
+FFT_CHANGES = {64: 1, 256: 1, 1024: 1, 4096: 0.8, 16384: 0.85, 65536: 1}
+
+
+def fft_lines(changed: bool, rng: random.Random) -> Iterator[str]:
+    yield "# title: powers_of_two"
+    for length, change in FFT_CHANGES.items():
+        time = (0.003 + length * length.bit_length() * 1.5e-7) * (change if changed else 1)
+        yield "\t".join([fft_token(length), "10", *(f"{time * rng.gauss(1, 0.006):.6g}" for _ in range(10))])
+
+
+def scaling_lines(rng: random.Random) -> Iterator[str]:
+    for series, peak, knee in (
+        ("sequential,cpp,12th Gen Intel(R) Core(TM) i9-12900K", 2400, 60),
+        ("parallel,cuda,NVIDIA A100-PCIE-40GB", 1900, 9000),
+        ("parallel,hip,AMD Radeon PRO W6800", 1500, 4000),
+    ):
+        for size, _ in product((4, 8, 12, 16), range(5)):
+            yield f"{series},{size},{peak / (1 + size**3 / knee) * rng.gauss(1, 0.004):.2f}"
+
+
 def main(folder: Path) -> None:
     for seed, run in enumerate(("before", "after")):
         rng, changed = random.Random(seed), run == "after"
         write(folder / run / "ncu.csv", ncu_lines(changed, rng))
+        write(folder / run / "fossils.csv", fossil_lines(changed))
+        write(folder / run / "shader-db.log", shader_log_lines(changed))
+        write(folder / run / "powers_of_two.dat", fft_lines(changed, rng))
+        write(
+            folder / run / "specs.txt", ["Host info:", "    hostname: bench", "Device info:", "    device: Sample GPU"]
+        )
+        write(folder / run / "scaling.csv", scaling_lines(rng))
+    reported = (
+        f"{fft_token(length)}\t{1 / c:.3f}\t{0.98 / c:.3f}\t{1.02 / c:.3f}\t{0.6 if c == 1 else 0.0002}"
+        for length, c in FFT_CHANGES.items()
+    )
+    write(
+        folder / "after" / "after-over-before-powers_of_two.sdat",
+        ["token\tspeedup\tspeedup_low\tspeedup_high\tspeedup_pval", *reported],
+    )
     power(folder / "power")
 
 

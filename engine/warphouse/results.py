@@ -57,8 +57,20 @@ class Rows:
     values: list[tuple[Any, ...]]
     shown: Sequence[Column] = ()
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.names, row, strict=True)) for row in self.values]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+# Text for people: headings, paragraphs and tables.
+Document = list[Heading | str | Rows]
 
 
 def literal(value: object) -> str:

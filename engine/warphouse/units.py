@@ -93,7 +93,8 @@ def number(value: float) -> str:
         return str(value)
     if 1000 <= abs(value) < 1e15 or (abs(value) < 1000 and value == int(value)):
         return f"{value:,.0f}"
-    return f"{value:#.4g}".rstrip(".")
+    short = f"{value:.4g}"
+    return short if float(short) == value else f"{value:#.4g}".rstrip(".")
 
 
 def quantity(value: float, unit: str = "") -> str:
@@ -106,6 +107,8 @@ def quantity(value: float, unit: str = "") -> str:
         return f"{value:,.2f}%"
     if unit == "whole %":
         return f"{value:.0f}%"
+    if unit == "p":
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
     if unit == "×":
         return f"{value:,.3f}×" if value < 100 else f"{value:,.0f}×"
     divisor, symbol = readable_scale(value, unit)

@@ -96,3 +96,132 @@ CREATE TABLE _kernel_rules (
     file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, rule VARCHAR NOT NULL,
     severity VARCHAR, description VARCHAR, scope VARCHAR, percent DOUBLE
 );
+
+-- Shaders. source and layout are numbered within a file.
+
+--- One row is a name under which drivers report a shader statistic. Any other is a statistic where lower is better.
+--- name: The column's name in files, matched in any letter case.
+--- stat: The statistic's current name, which its renamed columns share.
+--- better: lower or higher.
+--- short_name: Its name in the fossil style, where that is not stat.
+--- position: Its place in the fossil style. The others follow in the file's order.
+--- summable: Whether it is a quantity at all. If not, the views leave it out.
+CREATE TABLE shader_statistics (
+    name VARCHAR PRIMARY KEY, stat VARCHAR, better VARCHAR NOT NULL DEFAULT 'lower' CHECK (better IN ('lower', 'higher')),
+    short_name VARCHAR, position INTEGER, summable BOOLEAN NOT NULL DEFAULT true
+);
+INSERT INTO shader_statistics
+SELECT unnest(list_prepend(stat, aliases)), stat, better, short_name, position, true FROM (VALUES
+    ('Subgroups per SIMD', [], 'higher', 'MaxWaves', 1),
+    ('Max Waves Per Core', [], 'higher', 'MaxWaves', 1),
+    ('Max Waves', ['waves'], 'higher', 'MaxWaves', 1),
+    ('Instructions', ['Instruction Count', 'inst', 'instrs'], 'lower', 'Instrs', 2),
+    ('Code size', [], 'lower', 'CodeSize', 3),
+    ('SGPRs', [], 'lower', NULL, 4),
+    ('VGPRs', [], 'lower', NULL, 5),
+    ('Spilled SGPRs', [], 'lower', 'SpillSGPRs', 6),
+    ('Spilled VGPRs', [], 'lower', 'SpillVGPRs', 7),
+    ('PrivMem VGPRs', [], 'lower', 'PrivVGPRs', 8),
+    ('LDS size', [], 'lower', 'LDS', 9),
+    ('LDS', [], 'lower', NULL, 9),
+    ('Scratch size', [], 'lower', 'Scratch', 10),
+    ('Scratch', [], 'lower', NULL, 10),
+    ('Latency', [], 'lower', NULL, 11),
+    ('Inverse Throughput', [], 'lower', 'InvThroughput', 12),
+    ('VMEM Clause', [], 'lower', 'VClause', 13),
+    ('SMEM Clause', [], 'lower', 'SClause', 14),
+    ('Copies', [], 'lower', NULL, 15),
+    ('Branches', [], 'lower', NULL, 16),
+    ('Pre-Sched SGPRs', [], 'lower', 'PreSGPRs', 17),
+    ('Pre-Sched VGPRs', [], 'lower', 'PreVGPRs', 18),
+    ('SENDs', ['SEND Count'], 'lower', NULL, NULL),
+    ('Loops', ['Loop Count'], 'lower', NULL, NULL),
+    ('Cycles', ['Cycle Count'], 'lower', NULL, NULL),
+    ('Spills', ['Spill Count'], 'lower', NULL, NULL),
+    ('Fills', ['Fill Count'], 'lower', NULL, NULL),
+    ('GPRs', ['Number of GPRs'], 'lower', NULL, NULL),
+    ('VMEM Score', [], 'higher', 'VMEM', NULL),
+    ('SMEM Score', [], 'higher', 'SMEM', NULL)
+) AS renamed (stat, aliases, better, short_name, position);
+INSERT INTO shader_statistics (name, stat, short_name) SELECT name, name, short_name FROM (VALUES
+    ('Busy Cycles', 'Cycles'), ('NOPs Count', 'NOPs'), ('MOV Count', 'MOVs'), ('Registers used', 'Full'),
+    ('Half-registers used', 'Half'), ('Instructions with SS sync bit', '(ss)'), ('Instructions with SY sync bit', '(sy)'),
+    ('Estimated cycles stalled on SS', '(ss)-stall'), ('Estimated cycles stalled on SY', '(sy)-stall'),
+    ('STP Count', 'STPs'), ('LDP Count', 'LDPs')
+    UNION ALL SELECT 'cat' || range || ' instructions', 'Cat' || range FROM range(8)
+) AS shortened (name, short_name);
+INSERT INTO shader_statistics (name, stat, better) SELECT name, name, 'higher' FROM unnest([
+    'Max dispatch width', 'VRT threads', 'VOPD', 'Early preamble', 'Max warps/SM', 'Threads', 'Thread Count'
+]) AS higher (name);
+INSERT INTO shader_statistics (name, stat) SELECT name, name FROM unnest([
+    'Scratch Memory Size', 'Workgroup Memory Size', 'Max live registers', 'Non SSA regs after NIR', 'GRF registers',
+    'Push constant ranges', 'Push constant registers', 'VRT size', 'Combined inputs', 'Combined outputs', 'VALU', 'SALU',
+    'VMEM', 'SMEM', 'COV Count', 'Last interpolation instruction', 'Last helper instruction', 'Preamble Instruction Count',
+    'Const file size', 'Static cycle count', 'Spills to memory', 'Fills from memory', 'Spills to reg', 'Fills from reg',
+    'SLM size', 'ALU', 'FSCIB', 'IC', 'Uniforms', 'Preamble instructions', 'Tuples', 'Clauses', 'Arithmetic', 'Texture',
+    'Load/store', 'Varying', 'Preloads', 'Spill cost', 'Uniforms used', 'FMA', 'CVT', 'SFU', 'Constant data size',
+    'Spill Size', 'TMU Spills', 'TMU Fills', 'QPU Read Stalls', 'Temp count', 'Vtxin count', 'Inst group count',
+    'Main inst group count', 'Bitwise inst group count', 'Control inst group count'
+]) AS lower (name);
+INSERT INTO shader_statistics (name, stat, summable) VALUES ('Compile Strategy', 'Compile Strategy', false);
+
+-- What many shaders share. path is the database as written, or the directory of a log's shader files.
+CREATE TABLE _shader_sources (
+    file_id INTEGER NOT NULL, source INTEGER NOT NULL, path VARCHAR NOT NULL, database VARCHAR NOT NULL,
+    executable VARCHAR NOT NULL, layout INTEGER NOT NULL
+);
+
+-- The name of each of a shader's numbers, from position 1.
+CREATE TABLE _shader_layouts (file_id INTEGER NOT NULL, layout INTEGER NOT NULL, position INTEGER NOT NULL, name VARCHAR NOT NULL);
+
+-- Shaders with the same digest did not change. Those with different ones are compared, so any hash will do.
+CREATE TABLE _shaders (
+    file_id INTEGER NOT NULL, source INTEGER NOT NULL, pipeline VARCHAR NOT NULL, occurrence INTEGER NOT NULL,
+    digest UBIGINT NOT NULL, subgroup_size INTEGER, code_hash VARCHAR, wall_ns BIGINT, pso_ns BIGINT, numbers DOUBLE[] NOT NULL
+);
+
+-- The sums of a source's numbers, in one or more parts. Position 0 counts its shaders.
+CREATE TABLE _shader_sums (
+    file_id INTEGER NOT NULL, source INTEGER NOT NULL, position INTEGER NOT NULL, n BIGINT NOT NULL, total DOUBLE NOT NULL
+);
+
+CREATE TABLE _shader_threads (file_id INTEGER NOT NULL, seconds DOUBLE NOT NULL);
+
+-- FFT timings. kind is samples (.dat), median (.mdat) or reported (.sdat). value, low and high are a median in
+-- seconds or a speed-up. transform holds the token's fields.
+CREATE TABLE _fft_rows (
+    file_id INTEGER NOT NULL, line INTEGER NOT NULL, kind VARCHAR NOT NULL, suite VARCHAR NOT NULL, token VARCHAR NOT NULL,
+    caption VARCHAR, figtype VARCHAR, ivariable VARCHAR, scaling VARCHAR, base_name VARCHAR, new_name VARCHAR,
+    samples DOUBLE[], value DOUBLE, low DOUBLE, high DOUBLE, p DOUBLE,
+    transform STRUCT(
+        domain VARCHAR, direction VARCHAR, lengths BIGINT[], elements BIGINT, dimension INTEGER, precision VARCHAR,
+        placement VARCHAR, batch BIGINT, devices INTEGER, istride BIGINT[], itype VARCHAR, ostride BIGINT[], otype VARCHAR,
+        ifield STRUCT(field INTEGER, lower BIGINT[], upper BIGINT[], stride BIGINT[], rank BIGINT, dev BIGINT)[],
+        ofield STRUCT(field INTEGER, lower BIGINT[], upper BIGINT[], stride BIGINT[], rank BIGINT, dev BIGINT)[],
+        idist BIGINT, odist BIGINT, ioffset BIGINT[], ooffset BIGINT[], callbacks BOOLEAN, scaled BOOLEAN, multigpu BIGINT,
+        autoallocation BOOLEAN, extra VARCHAR
+    ) NOT NULL
+);
+
+-- Frames per second by device.
+
+--- One row is a name in scaling files, of a device, a backend or a code path, with its label. Edits apply at once.
+--- name: The name as files write it, matched whole in any letter case.
+--- label: What figures and tables call it. An empty label leaves it out.
+--- vendor: For a device, its colour: nvidia, amd-gpu, amd-cpu, intel-cpu or intel-gpu. NULL goes by the name.
+CREATE TABLE device_names (name VARCHAR PRIMARY KEY, label VARCHAR NOT NULL, vendor VARCHAR);
+INSERT INTO device_names (name, label) VALUES
+    ('parallel', 'SYCL'), ('sequential', 'sequential C++'),
+    ('cpp', ''), ('cuda', 'CUDA'), ('hip', 'HIP'), ('level_zero', 'Level Zero'), ('opencl', 'OpenCL'),
+    ('AMD EPYC 7402 24-Core Processor', 'AMD EPYC 7402'),
+    ('NVIDIA A100-PCIE-40GB', 'NVIDIA A100'),
+    ('Intel(R) Graphics [0x56a0]', 'Intel Arc A770'),
+    ('Intel(R) UHD Graphics 750 [0x4c8a]', 'Intel UHD Graphics 750'),
+    ('Intel(R) UHD Graphics 770', 'Intel UHD Graphics 770'),
+    ('11th Gen Intel(R) Core(TM) i9-11900K @ 3.50GHz', 'Intel Core i9-11900K'),
+    ('12th Gen Intel(R) Core(TM) i9-12900K', 'Intel Core i9-12900K');
+
+CREATE TABLE _scaling_samples (
+    file_id INTEGER NOT NULL, code_path VARCHAR NOT NULL, backend VARCHAR NOT NULL, device VARCHAR NOT NULL,
+    grid_size BIGINT NOT NULL, fps DOUBLE NOT NULL
+);

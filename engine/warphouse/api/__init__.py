@@ -8,7 +8,9 @@ from warphouse.api.base import R
 from warphouse.api.families import Families
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
+from warphouse.api.shaders import Shaders
 from warphouse.api.storage import Storage
+from warphouse.api.timings import Timings
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class _Methods(Storage[R], Families[R], Kernels[R], Pictures[R]):
+class _Methods(Storage[R], Families[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
     pass
 
 

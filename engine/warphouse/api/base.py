@@ -1,7 +1,7 @@
 """What every method needs: the file, a way to report notices, and runs that may be stored or paths."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -19,7 +19,7 @@ from warphouse.store import runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.session import Session
 
-R = TypeVar("R")
+R = TypeVar("R", bound=Sized)
 
 
 class Base(Generic[R]):
@@ -131,6 +131,10 @@ class Base(Generic[R]):
         for notice in loaded.notices:
             self._notify(notice)
         return loaded.runs
+
+
+def many(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def import_readers_meanwhile() -> None:

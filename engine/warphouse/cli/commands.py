@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Run = Annotated[
     str, typer.Argument(help="A stored run, a path, or - for standard input.", autocompletion=completion.runs)
 ]
+Base = Annotated[str, typer.Argument(help="The run or path to compare against.", autocompletion=completion.runs)]
+New = Annotated[str, typer.Argument(help="The run or path to judge.", autocompletion=completion.runs)]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many rows.")]
 
 _WAREHOUSE = {

@@ -1,6 +1,7 @@
 """Where a command's results, notices and progress go."""
 
 import os
+import re
 import shutil
 import sys
 import time
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.progress import Progress
 
-    from warphouse.results import Rows
+    from warphouse.results import Document, Rows
 
 
 class Format(StrEnum):
@@ -53,10 +54,6 @@ class Output:
         self.protected: list[Path] = []
 
     @property
-    def is_for_people(self) -> bool:
-        return self.format not in (Format.CSV, Format.JSON)
-
-    @property
     def width(self) -> int:
         return 80 if self.target else max(shutil.get_terminal_size().columns, 40)
 
@@ -68,19 +65,45 @@ class Output:
         elif self.target:
             self._write_parquet(result, self.target)
 
+    def document(self, document: "Document") -> None:
+        """Text for people, as Markdown or for the terminal."""
+        from warphouse.render import documents
+
+        if self.format == Format.MARKDOWN:
+            self.text(documents.as_markdown(document))
+        else:
+            self.text(documents.as_text(document, self.width, bold=self._is_bold))
+
+    def preformatted(self, text: str) -> None:
+        if self.format == Format.MARKDOWN:
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            text = f"{fence}\n{text.rstrip()}\n{fence}\n"
+        self.text(text)
+
+    @property
+    def takes_documents(self) -> bool:
+        return self.format in (Format.TABLE, Format.MARKDOWN)
+
+    @property
+    def _on_terminal(self) -> bool:
+        return not self.target and sys.stdout.isatty()
+
+    @property
+    def _is_bold(self) -> bool:
+        return self._on_terminal and not os.environ.get("NO_COLOR")
+
     def rendered(self, rows: "Rows") -> str:
         from warphouse.render import formats
 
         if not rows.names and self.format != Format.JSON:
             return ""
-        on_terminal = not self.target and sys.stdout.isatty()
         if self.format == Format.TABLE:
             from warphouse.render.terminal import table
 
-            return table(rows, self.width, bold=on_terminal and not os.environ.get("NO_COLOR"))
+            return table(rows, self.width, bold=self._is_bold)
         if self.format == Format.CSV:
             text = formats.as_csv(rows, raw=self.raw)
-            return visible(text, keep="\n\t") if on_terminal else text
+            return visible(text, keep="\n\t") if self._on_terminal else text
         return {Format.JSON: formats.as_json, Format.MARKDOWN: formats.as_markdown, Format.LATEX: formats.as_latex}[
             self.format
         ](rows)

@@ -39,10 +39,19 @@ class Figure:
                 raise UsageError(f"the figure {self.name} takes no --{field.name}, only {self.arguments}.")
 
 
+_FFT = ("x", "legend", "subject")
 FIGURES = (
     Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
     Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
     Figure("kernel-roofline", "kernels", "Kernels under the compute and memory roofs", options=["subject"]),
+    Figure("shader-totals", "shaders", "The change in each statistic's total", (2, 2)),
+    Figure("shader-changes", "shaders", "The distribution of the change per shader", (2, 2), ["metric"]),
+    Figure("shader-apps", "shaders", "The change by application and statistic", (2, 2)),
+    Figure("fft-time", "fft", "FFT time, with a series per run", (1, None), _FFT),
+    Figure("fft-speedup", "fft", "FFT speed-up over the first run, or as .sdat files report it", (1, None), _FFT),
+    Figure("fft-throughput", "fft", "FFT throughput, with a series per run", (1, None), _FFT),
+    Figure("fft-histogram", "fft", "The distribution of FFT speed-ups", (1, None), ["legend", "subject"]),
+    Figure("scaling", "scaling", "Frames per second against grid size, by device"),
     Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
     Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
     Figure("power-predicted", "power", "Predicted against measured power, pooled and by cell", options=["x"]),

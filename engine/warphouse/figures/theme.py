@@ -6,6 +6,8 @@ from typing import Any
 
 import altair as alt
 
+from warphouse.render.text import visible
+
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 # Readable on white and on the report's dark background.
@@ -67,5 +69,8 @@ def series(names: Sequence[str], title: str | None = None, colours: Sequence[str
     }
 
 
-def panel_title(text: str) -> alt.TitleParams:
-    return alt.TitleParams(text, fontSize=12, anchor="start", frame="group", offset=6, limit=620)
+def panel_title(text: str, note: str = "") -> alt.TitleParams:
+    subtitle = visible(note) or alt.Undefined
+    return alt.TitleParams(
+        visible(text), subtitle=subtitle, fontSize=12, anchor="start", frame="group", offset=6, limit=620
+    )

@@ -1,7 +1,7 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
 from warphouse.errors import choose
-from warphouse.readers import ncu, power
+from warphouse.readers import fossilize, ncu, power, rocfft, scaling, shader_db
 from warphouse.reading.reader import Reader
 from warphouse.reading.source import Source
 
@@ -10,6 +10,13 @@ READERS: tuple[Reader, ...] = (
     power.AGGREGATE,
     power.RAW,
     ncu.NCU,
+    fossilize.FOSSILIZE,
+    shader_db.SHADER_DB,
+    rocfft.SAMPLES,
+    rocfft.MEDIANS,
+    rocfft.SPEEDUPS,
+    rocfft.SPECS,
+    scaling.SCALING,
 )
 
 

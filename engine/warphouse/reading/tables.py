@@ -98,7 +98,7 @@ def find_tables(
     """The non-empty lines under each header that has one of the `markers` columns, a block at a time.
 
     Text before the first header is passed over, unless `initial` stands in for a header. `repair` may rewrite the
-    `raw` lines of a format that does not quote. Leaving out `unused` columns saves time.
+    `raw` lines of a format that does not quote, or else returns its argument. Leaving out `unused` columns saves time.
     """
     return ahead(_Finder(source, markers, is_header, repair, unused, (0, initial)).tables())
 
@@ -132,8 +132,10 @@ class _Finder:
         header = self.current[1]
         if not header or block.lines.height * len(header.names) > _MOST_CELLS:
             return None
+        if self.repair and self.repair(header, block.lines) is not block.lines:
+            return None
         cells = cut_regular(block.lines, block.data, header, self._unused(header))
-        if cells is None or (self.repair and (cells[:, -1].count() or b'"' in block.data)):
+        if cells is None:
             return None
         # A line with a number in it is neither empty nor a header.
         numbers = cells.tail(20).select(pl.col(r"^\d+$").cast(pl.Float64, strict=False).count()).row(0, named=True)

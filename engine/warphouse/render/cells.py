@@ -66,6 +66,8 @@ def _is_number(value: Any) -> bool:
 
 
 def _with_unit(value: Any, unit: str | None) -> str:
+    if unit == "×" and isinstance(value, list):
+        return "×".join(map(str, value))
     return visible(quantity(float(value), unit or "")) if _is_number(value) else plain(value)
 
 

@@ -18,7 +18,7 @@ SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] /
 
 # Later directories build on earlier ones.
 LAYERS = ("core", "power", "kernels", "shaders", "fft", "scaling", "telemetry", "cases", "compare")
-REGISTRIES = ("hardware",)
+REGISTRIES = ("hardware", "shader_statistics", "device_names")
 
 _DOCUMENTED = re.compile(r"((?:^---.*\n)+)CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (\w+)(\([^)]*\) AS TABLE)?", re.M)
 _COLUMN_LINE = re.compile(r"([a-z][a-z0-9_]*): (.+)")

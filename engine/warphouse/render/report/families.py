@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from warphouse.analyses import kernels, power
-from warphouse.errors import counted
+from warphouse.analyses import fft, kernels, power, scaling, shaders
+from warphouse.errors import UsageError, counted
 from warphouse.render.report.page import Page
 from warphouse.units import quantity
 
@@ -29,6 +29,100 @@ def _kernels(page: Page) -> None:
             note = "ncu's own estimates. They overlap, so never add them; a local one is not of the kernel's time."
             page.table("Advice", kernels.advice(page.session, run), note, most=15)
         page.table("Metrics of the longest kernels", kernels.stats_by_time(run), most=300)
+
+
+def _shaders(page: Page) -> None:
+    bases = page.holding("shaders", among=page.base_runs)
+    for run in page.each_run("shaders"):
+        if bases:
+            _shader_diff(page, bases[-1], run)
+            continue
+        totals = page.table("Totals", shaders.run_totals(run))
+        stat = shaders.main_statistic(page.session, [run])
+        page.table(f"The worst shaders by {stat}", shaders.top(page.session, run), most=20)
+        count, apps = page.session.all("SELECT sum(shaders), count(*) FROM _shader_counts WHERE run = $run", run=run)[0]
+        notable = [row for row in totals if row["stat"] == stat or ("spill" in row["stat"].lower() and row["total"])]
+        sums = ", ".join(f"{row['stat']} {quantity(row['total'])}" for row in notable)
+        page.finding(f"{counted(count, 'shader')} in {counted(apps, 'application')}. Totals: {sums}.", run)
+
+
+def _shader_diff(page: Page, base: str, run: str) -> None:
+    with shaders.diff(page.session, base, run) as diff:
+        try:
+            notices = list(diff.notices())
+        except shaders.NothingInCommonError as error:
+            page.paragraph(str(error))
+            page.finding(str(error), run)
+            return
+        summary = " ".join([f"Against {base}: {diff.coverage_text()}.", *diff.call_outs()])
+        page.finding(summary, run)
+        page.paragraph(summary)
+        for notice in notices:
+            page.paragraph(f"Note: {notice}")
+        page.figure("shader-totals", base, run)
+        page.table("Changed totals", diff.table("stat", only_changed=True), "Over the shaders that both runs have.")
+        page.figure("shader-changes", base, run)
+        page.figure("shader-apps", base, run)
+        page.table("By stage", diff.table("stage", only_changed=True), most=40)
+        if stat := diff.leading_statistic():
+            for verdict in ("hurt", "helped"):
+                page.table(f"Most {verdict} in {stat}", diff.movers(stat, verdict, "relative"), most=10)
+        if diff.coverage["lost"] or diff.coverage["gained"]:
+            page.table("Lost and gained", diff.table("unmatched"), most=30)
+        page.table("Compile time", diff.table("compile-time"))
+
+
+def _fft(page: Page) -> None:
+    session, every = page.session, fft.Filter()
+    timed = set(
+        session.column("SELECT DISTINCT run FROM _files JOIN _fft_rows USING (file_id) WHERE kind <> 'reported'")
+    )
+    base = next((run for run in reversed(page.base_runs) if run in timed), None)
+    latest = page.latest("fft")
+    if runs := [run for run in (base, *latest) if run and run in timed]:
+        page.figure("fft-time", *runs)
+        page.figure("fft-throughput", *runs)
+    for run in latest:
+        if base and run in timed:
+            _fft_speedups(page, base, run)
+        elif run in timed:
+            page.table(f"Cases of {run}", fft.cases(session, run, every), "low to high is the median's 95% interval.")
+            count, best = session.all("SELECT count(*), max(gflops) FROM fft_cases WHERE run = $run", run=run)[0]
+            page.finding(
+                counted(count, "transform") + (f", at up to {quantity(best * 1e9, 'FLOP/s')}." if best else "."), run
+            )
+        if page.table(
+            f"Speed-ups that {run} reports", fft.reported(session, run, every), "Bounds are of single samples."
+        ):
+            page.figure("fft-speedup", run)
+
+
+def _fft_speedups(page: Page, base: str, run: str) -> None:
+    try:
+        notice = fft.unmatched_notice(page.session, base, run)
+    except UsageError as error:
+        page.paragraph(str(error))
+        return
+    page.figure("fft-speedup", base, run)
+    suites = page.table(
+        f"Speed-up of {run} by suite", fft.suite_speedups(page.session, base, run, fft.Filter()), notice or ""
+    )
+    cases, faster, slower = (sum(row[name] for row in suites) for name in ("cases", "faster", "slower"))
+    page.finding(f"Of {counted(cases, 'transform')}, {faster:,} got faster and {slower:,} slower than in {base}.", run)
+    if cases >= 20:
+        page.figure("fft-histogram", base, run)
+    page.table(f"Speed-up of {run} by case", fft.speedups(page.session, base, run, fft.Filter()))
+
+
+def _scaling(page: Page) -> None:
+    for run in page.each_run("scaling"):
+        page.figure("scaling", run)
+        if points := page.table("Frames per second", scaling.table(run, "point")):
+            best = max((row["speedup"] or 0 for row in points if row["rank"] == 1), default=0)
+            lead = f", at up to {quantity(best, '×')} the sequential code" if best > 1 else ""
+            page.finding(f"{points[0]['label']} is fastest{lead}.", run)
+        else:
+            page.paragraph(f"No points: {scaling.NO_POINTS}.")
 
 
 def _power(page: Page) -> None:
@@ -62,6 +156,9 @@ def _power(page: Page) -> None:
 # The section's name, its title, the families that it shows, and what fills it.
 _SECTIONS: list[tuple[str, str, tuple[str, ...], Callable[[Page], None]]] = [
     ("kernels", "Kernels", ("kernels",), _kernels),
+    ("shaders", "Shaders", ("shaders",), _shaders),
+    ("fft", "FFT", ("fft",), _fft),
+    ("scaling", "Scaling", ("scaling",), _scaling),
     ("power", "Power", ("power",), _power),
 ]
 

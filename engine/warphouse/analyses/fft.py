@@ -1,0 +1,105 @@
+"""The FFT tables: cases, speed-ups and their means."""
+
+from dataclasses import dataclass
+
+from warphouse.analyses.filters import matching
+from warphouse.errors import UsageError, choose, counted
+from warphouse.results import Column, Query, where
+from warphouse.store.session import Session
+
+PAIR = "base_run = $base AND new_run = $new"
+ORDER = "suite, dimension, elements, lengths, batch, devices, token"
+_PLACEMENTS = {"ip": "ip", "op": "op", "in-place": "ip", "out-of-place": "op", "inplace": "ip", "outofplace": "op"}
+_VARYING = ("domain", "direction", "precision", "placement", "batch", "devices", "extra")
+_CASE = [
+    Column("suite", groups=True),
+    Column("lengths", unit="×", full_column="token"),
+    *(Column(name, only_if_varied=True) for name in _VARYING),
+]
+_SPEEDUP = [
+    Column("speedup", "speed-up", "×"),
+    *(Column(name, unit="×", optional=True) for name in ("low", "high")),
+    Column("p", unit="p", optional=True),
+]
+
+
+@dataclass(frozen=True)
+class Filter:
+    suite: str | None = None
+    precision: str | None = None
+    placement: str | None = None
+    dimension: int | None = None
+
+    def condition(self, session: Session, **runs: str) -> Query:
+        params: dict[str, object] = {**runs, "dimension": self.dimension}
+        if self.suite is not None:
+            known = "SELECT DISTINCT suite, suite FROM _fft_rows JOIN _files USING (file_id) WHERE list_contains($runs, run)"
+            params["suites"] = matching("suite", self.suite, session.all(known, runs=list(runs.values())))
+        if self.precision is not None:
+            params["precision"] = choose("precision", self.precision, ("half", "single", "double"))
+        if self.placement is not None:
+            params["placement"] = _PLACEMENTS[choose("placement", self.placement, _PLACEMENTS)]
+        sql = where(
+            "run = $run" if "run" in runs else PAIR,
+            "suites" in params and "list_contains($suites, suite)",
+            *(f"{name} = ${name}" for name in ("precision", "placement", "dimension") if params.get(name) is not None),
+        )
+        return Query(sql, params)
+
+
+def cases(session: Session, run: str, chosen: Filter) -> Query:
+    condition = chosen.condition(session, run=run)
+    times = [Column(f"{name}_s", name, "s", optional=True) for name in ("median", "low", "high")]
+    return Query(
+        f"SELECT * FROM fft_cases WHERE {condition.sql}\nORDER BY {ORDER}",
+        condition.params,
+        [*_CASE, Column("n", optional=True), *times, Column("gflops", "GFLOP/s")],
+    )
+
+
+def speedups(session: Session, base: str, new: str, chosen: Filter) -> Query:
+    condition = chosen.condition(session, base=base, new=new)
+    return Query(
+        f"SELECT * FROM fft_speedups WHERE {condition.sql}\nORDER BY {ORDER}",
+        condition.params,
+        [*_CASE, Column("new_s", "new", "s"), *_SPEEDUP, Column("verdict", optional=True)],
+    )
+
+
+def suite_speedups(session: Session, base: str, new: str, chosen: Filter) -> Query:
+    condition = chosen.condition(session, base=base, new=new)
+    filtered = f"""SELECT base_run, new_run, suite, count(*) AS cases, geomean(speedup) AS geometric_mean,
+                          count(*) FILTER (low > 1) AS faster, count(*) FILTER (high < 1) AS slower
+                   FROM fft_speedups WHERE {condition.sql} GROUP BY ALL"""
+    return Query(
+        f"{f'SELECT * FROM fft_suite_speedups WHERE {PAIR}' if chosen == Filter() else filtered}\nORDER BY suite",
+        condition.params,
+        [Column("suite"), Column("cases"), Column("geometric_mean", unit="×"), Column("faster"), Column("slower")],
+    )
+
+
+def reported(session: Session, run: str, chosen: Filter) -> Query:
+    condition = chosen.condition(session, run=run)
+    return Query(
+        f"SELECT * FROM fft_reported_speedups WHERE {condition.sql}\nORDER BY new_name, base_name, {ORDER}",
+        condition.params,
+        [Column("new_name", "reported for", groups=True), Column("base_name", "over", groups=True), *_CASE, *_SPEEDUP],
+    )
+
+
+def unmatched_notice(session: Session, base: str, new: str) -> str | None:
+    """What only one run timed. Raises where that is everything."""
+    shared, in_base, in_new = session.all(
+        f"""SELECT (SELECT count(*) FROM _fft_pairs WHERE {PAIR}), count(*) FILTER (run = $base), count(*) FILTER (run = $new)
+            FROM _fft_timings WHERE run IN ($base, $new)""",
+        base=base,
+        new=new,
+    )[0]
+    if not shared:
+        raise UsageError(f"'{base}' and '{new}' have no FFT case in common. Cases match by suite and token.")
+    parts = [
+        f"{counted(own - shared, 'case')} only in '{run}'"
+        for run, own in ((base, in_base), (new, in_new))
+        if own > shared
+    ]
+    return f"left out: {' and '.join(parts)}" if parts else None

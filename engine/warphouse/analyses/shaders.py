@@ -1,0 +1,262 @@
+"""The tables of a shader diff, and of one run's shaders."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from warphouse.errors import UsageError, choose, counted, listed, unknown
+from warphouse.results import Column, Query, Rows, where
+from warphouse.store.session import Session
+
+PAIR = "base_run = $base AND new_run = $new"
+SHADER = "app, pipeline, executable, occurrence"
+_NAME = [Column("app"), Column("pipeline"), Column("executable"), Column("occurrence", "#", only_if_varied=True)]
+_CHANGE = [Column("base"), Column("new"), Column("ratio", "change", "change")]
+_TOTALS = [Column("stat", "statistic"), *_CHANGE, Column("helped"), Column("hurt")]
+TABLES = ("stat", "app", "stage", "shader", "unmatched", "coverage", "compile-time")
+
+# How much a change counts in each ranking.
+_WEIGHTS = {
+    "relative": "abs(ratio - 1)",
+    "absolute": "abs(new - base)",
+    "small relative": "abs(ratio - 1) / greatest(coalesce(size, 1), 1)",
+}
+
+
+class NothingInCommonError(UsageError):
+    """Two runs cannot be compared at all, which must never read as no change."""
+
+
+@dataclass(frozen=True)
+class Diff:
+    """Two runs, with the statistics that the user chose, if any."""
+
+    session: Session
+    base: str
+    new: str
+    stats: list[str] = field(default_factory=list)
+
+    def query(self, sql: str, shown: Sequence[Column] = (), **params: Any) -> Query:
+        return Query(sql, {"base": self.base, "new": self.new, "stats": self.stats, **params}, shown)
+
+    def records(self, sql: str, **params: Any) -> list[dict[str, Any]]:
+        return self.session.rows(self.query(sql, **params)).records()
+
+    @property
+    def chosen(self) -> str:
+        return where(PAIR, bool(self.stats) and "list_contains($stats, stat)")
+
+    @cached_property
+    def coverage(self) -> dict[str, Any]:
+        found = self.records(self.table("coverage").sql)
+        if not (found and found[0]["matched"]):
+            raise NothingInCommonError(
+                f"'{self.base}' and '{self.new}' have no shader in common. Shaders match by the fossil's file name, "
+                "the pipeline hash and the executable: check that both are of the same fossils and driver."
+            )
+        return found[0]
+
+    @cached_property
+    def totals(self) -> list[dict[str, Any]]:
+        return self.records(self.table("stat").sql)
+
+    @property
+    def changed(self) -> list[dict[str, Any]]:
+        return [row for row in self.totals if row["helped"] or row["hurt"]]
+
+    def changed_rows(self) -> Rows:
+        return Rows(list(self.changed[0]), [tuple(row.values()) for row in self.changed], _TOTALS)
+
+    def leading_statistic(self) -> str | None:
+        """The changed statistic that says most about single shaders."""
+        changed = [row["stat"] for row in self.changed]
+        return next((stat for stat in (*self.stats, "Instructions", "Code size", *changed) if stat in changed), None)
+
+    def coverage_text(self) -> str:
+        return "{matched:,} shaders matched, {affected:,} affected, {lost:,} lost, {gained:,} gained".format(
+            **self.coverage
+        )
+
+    def table(self, by: str, *, only_changed: bool = False) -> Query:
+        chosen = where(self.chosen, only_changed and "helped + hurt > 0")
+        view, condition, order, shown = {
+            "stat": ("diff_totals", chosen, "position, stat", _TOTALS),
+            "app": ("diff_apps", chosen, "app, position, stat", [Column("app", groups=True), *_TOTALS]),
+            "stage": ("diff_stages", chosen, "stage, position, stat", [Column("stage", groups=True), *_TOTALS]),
+            "shader": ("diffs", self.chosen, f"stat, {SHADER}", [Column("stat", groups=True), *_NAME, *_CHANGE]),
+            "unmatched": ("unmatched", PAIR, f"status DESC, {SHADER}", [Column("status"), *_NAME]),
+            "coverage": ("diff_coverage", PAIR, "ALL", list(map(Column, ("matched", "affected", "lost", "gained")))),
+            "compile-time": (
+                "diff_compile_times",
+                PAIR,
+                "ALL",
+                [Column("pipelines"), Column("base_s", "base", "s"), Column("new_s", "new", "s")],
+            ),
+        }[choose("table", by, TABLES)]
+        return self.query(f"SELECT * FROM shader_{view} WHERE {condition}\nORDER BY {order}", shown)
+
+    def movers(self, stat: str, verdict: str, ranking: str) -> Query:
+        sized = "JOIN shader_changes USING (base_run, new_run, database, app, pipeline, executable, occurrence)"
+        return self.query(
+            f"""SELECT {SHADER}, stat, base, new, ratio, verdict FROM shader_diffs {sized * ranking.startswith("small")}
+                WHERE {PAIR} AND stat = $stat AND verdict = $verdict
+                ORDER BY {_WEIGHTS[ranking]} DESC, abs(new - base) DESC, {SHADER}""",
+            [*_NAME, *_CHANGE],
+            stat=stat,
+            verdict=verdict,
+        )
+
+    def affected(self) -> Query:
+        return self.query(f"SELECT * FROM shader_changes WHERE {PAIR} AND affected ORDER BY size, {SHADER}", _NAME)
+
+    def affected_apps(self) -> Query:
+        return self.query(
+            f"SELECT * FROM shader_diff_app_coverage WHERE {PAIR} AND affected > 0 ORDER BY app",
+            [Column("app"), Column("affected"), Column("matched")],
+        )
+
+    def call_outs(self) -> list[str]:
+        """What a reviewer would want to be told, whatever the totals say."""
+        name = "app || '/' || pipeline || '/' || executable"
+        spills = [row["stat"] for row in self.changed if "spill" in row["stat"].lower() and row["hurt"]]
+        findings = {
+            "New spills in": (bool(spills), "shader_diffs", "list_contains($spills, stat) AND base = 0"),
+            "A SIMD width was lost by": (
+                self.coverage["lost"] > 0,
+                "shader_unmatched",
+                "status = 'lost' AND pipeline_kept AND contains(executable, 'SIMD')",
+            ),
+            "The count of loops changed in": (
+                any(row["stat"] == "Loops" for row in self.changed),
+                "shader_changes",
+                "loops_changed",
+            ),
+            "The subgroup size changed in": (True, "shader_changes", "base_subgroup_size <> new_subgroup_size"),
+        }
+        found = []
+        for words, (possible, view, condition) in findings.items():
+            sql = f"""SELECT count(DISTINCT ({SHADER})) AS n, min({name}) AS example FROM {view}
+                      WHERE {PAIR} AND {condition} HAVING n > 0"""
+            for row in self.records(sql, spills=spills) if possible else []:
+                found.append(
+                    f"{words} {counted(row['n'], 'shader')}{', such as' if row['n'] > 1 else ':'} {row['example']}."
+                )
+        return found
+
+    def times(self) -> Iterator[tuple[str, float, float]]:
+        """What was timed in both runs, with its seconds in each."""
+        for row in self.records(self.table("compile-time").sql):
+            yield f"Compile time of {counted(row['pipelines'], 'shared pipeline')}", row["base_s"], row["new_s"]
+        if cpu := self.cpu_times():
+            yield "CPU time", *cpu
+
+    def cpu_times(self) -> tuple[float, float] | None:
+        seconds = dict(self.session.all("SELECT run, cpu_s FROM shader_cpu_times"))
+        return (seconds[self.base], seconds[self.new]) if {self.base, self.new} <= seconds.keys() else None
+
+    def notices(self) -> Iterator[str]:
+        is_uneven = self.coverage["lost"] or self.coverage["gained"]
+        keys = self.records(
+            "SELECT DISTINCT run, key, stat FROM _shader_columns WHERE run IN ($base, $new) ORDER BY stat"
+        )
+        for run in (self.base, self.new):
+            others = {row["key"] for row in keys if row["run"] != run}
+            if own := [row["stat"] for row in keys if row["key"] not in others]:
+                if len(own) == sum(row["run"] == run for row in keys):
+                    raise NothingInCommonError(
+                        f"'{self.base}' and '{self.new}' have no statistic in common. Are they of one driver?"
+                    )
+                yield f"only '{run}' has {listed(own, 12)}, so that is not compared"
+        has_repeats = (
+            "SELECT 1 FROM _shaders JOIN _files USING (file_id) WHERE run IN ($base, $new) AND occurrence > 1 LIMIT 1"
+        )
+        if is_uneven and self.records(has_repeats):
+            uneven = self.records(f"""
+                SELECT DISTINCT app FROM (
+                    SELECT app FROM shader_unmatched WHERE {PAIR} GROUP BY app, pipeline, executable HAVING min(occurrence) > 1
+                ) ORDER BY app""")
+            if uneven:
+                yield (
+                    f"in {listed(row['app'] for row in uneven)}, a shader's count of occurrences differs between the runs. "
+                    "Repeats match by their order, so some may be paired wrongly."
+                )
+
+
+@contextmanager
+def diff(session: Session, base: str, new: str, apps: Sequence[str] = (), stats: Sequence[str] = ()) -> Iterator[Diff]:
+    """Matches the shaders once. Temporary tables stand in for the views of the same names meanwhile."""
+    pair = {"base": base, "new": new}
+    pinned = {"_shader_pairs": Query(f"FROM _shader_pairs WHERE {PAIR}", pair)}
+    if apps:
+        chosen = Query(
+            "FROM _shader_apps WHERE list_contains($apps, database)", {"apps": databases(session, [base, new], apps)}
+        )
+        pinned["_shader_apps"] = chosen
+    for view, query in pinned.items():
+        session.run(f"CREATE TEMP TABLE {view} AS {query.sql}", **query.params)
+    try:
+        yield Diff(session, base, new, [statistic(session, [base, new], name) for name in _split(stats, ())])
+    finally:
+        for view in pinned:
+            session.run(f"DROP TABLE temp.{view}")
+
+
+def _split(given: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Names separated by commas, unless the commas are part of a known name."""
+    return [name.strip() for text in given for name in ([text] if text in known else text.split(",")) if name.strip()]
+
+
+def databases(session: Session, runs: list[str], apps: Sequence[str]) -> list[str]:
+    pairs = session.all("SELECT app, database FROM _shader_apps WHERE list_contains($runs, run)", runs=runs)
+    known = {name: database for app, database in pairs for name in (database, database.removesuffix(".foz"), app)}
+    return [known[choose("application", name, known)] for name in _split(apps, list(known))]
+
+
+def statistic(session: Session, runs: list[str], name: str) -> str:
+    """The statistic that all these runs have under this name, short name or former name."""
+    known = session.all(
+        """SELECT arg_min(c.stat, list_position($runs, run)), min(c.short_name), list(DISTINCT r.name)
+           FROM _shader_columns c LEFT JOIN shader_statistics r USING (stat) WHERE list_contains($runs, run)
+           GROUP BY key HAVING count(DISTINCT run) = len($runs) ORDER BY min(c.position), 1""",
+        runs=runs,
+    )
+
+    def squeezed(text: str) -> str:
+        return "".join(filter(str.isalnum, text.casefold()))
+
+    spellings = {squeezed(other): stat for stat, short, former in known for other in (short, *former) if other}
+    if found := (spellings | {squeezed(stat): stat for stat, _, _ in known}).get(squeezed(name)):
+        return str(found)
+    raise unknown("statistic" if len(runs) == 1 else "shared statistic", name, [row[0] for row in known])
+
+
+def main_statistic(session: Session, runs: list[str]) -> str:
+    """Instructions, or else the code's size, or else the first statistic."""
+    return str(
+        session.value(
+            """SELECT arg_min(stat, list_position($runs, run)) FROM _shader_columns WHERE list_contains($runs, run) GROUP BY key
+               ORDER BY count(DISTINCT run) DESC, key = 'instructions' DESC, key = 'code size' DESC, min(position), key""",
+            runs=runs,
+        )
+    )
+
+
+def top(session: Session, run: str, stat: str | None = None, *, best: bool = False, apps: Sequence[str] = ()) -> Query:
+    stat = statistic(session, [run], stat) if stat else main_statistic(session, [run])
+    chosen = where("run = $run AND stat = $stat", bool(apps) and "list_contains($databases, database)")
+    return Query(
+        f"""SELECT * FROM shader_stats WHERE {chosen}
+            ORDER BY CASE better WHEN 'lower' THEN value ELSE -value END {"ASC" if best else "DESC"}, {SHADER}""",
+        {"run": run, "stat": stat, "databases": databases(session, [run], apps)},
+        [*_NAME, Column("value", stat)],
+    )
+
+
+def run_totals(run: str) -> Query:
+    return Query(
+        "SELECT * FROM shader_totals WHERE run = $run ORDER BY position, stat",
+        {"run": run},
+        [Column("stat", "statistic"), Column("total"), Column("shaders"), Column("better", "better is")],
+    )

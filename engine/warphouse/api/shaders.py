@@ -1,0 +1,100 @@
+"""Methods for shader statistics. A statistic goes by its current, short or former name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from warphouse.analyses import shaders
+from warphouse.api.base import Base, R, many
+from warphouse.ingest.inputs import PathLike
+from warphouse.results import Document
+
+Names = str | Sequence[str]
+
+
+class Shaders(Base[R]):
+    def shaders_diff(
+        self, base: PathLike, new: PathLike, *, by: str = "stat", apps: Names = (), stats: Names = ()
+    ) -> R:
+        """The totals by `stat`, `app` or `stage`; each change by `shader`; or `unmatched`, `coverage` or `compile-time`."""
+        with self._diff(base, new, apps, stats) as diff:
+            self._notify(diff.coverage_text())
+            return self._deliver(diff.session, diff.table(by))
+
+    def shaders_diff_text(
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        style: str | None = None,
+        apps: Names = (),
+        stats: Names = (),
+        rel_changes: Names = (),
+        abs_changes: Names = (),
+        rel_small_changes: Names = (),
+        affected: bool = False,
+        affected_apps: bool = False,
+        hide_table: bool = False,
+        ignore_loops: bool = False,
+        limit: int | None = None,
+    ) -> str:
+        """The diff as a summary, or in the style `anv`, `fossil` or `shader-db`."""
+        from warphouse.render.documents import as_text
+
+        rankings = {"relative": rel_changes, "absolute": abs_changes, "small relative": rel_small_changes}
+        result = self._shaders_text(
+            base,
+            new,
+            style,
+            apps,
+            stats,
+            rankings,
+            affected=affected,
+            affected_apps=affected_apps,
+            hide_table=hide_table,
+            ignore_loops=ignore_loops,
+            limit=limit,
+        )
+        return result if isinstance(result, str) else as_text(result)
+
+    def shaders_top(
+        self, run: PathLike, *, stat: str | None = None, best: bool = False, apps: Names = (), limit: int | None = None
+    ) -> R:
+        """A run's shaders from the worst, or from the best, by one statistic: by default, Instructions."""
+        with self._family("shaders", run) as (session, (name,)):
+            return self._deliver(session, shaders.top(session, name, stat, best=best, apps=many(apps)).limited(limit))
+
+    def _shaders_text(
+        self,
+        base: PathLike,
+        new: PathLike,
+        style: str | None,
+        apps: Names,
+        stats: Names,
+        rankings: dict[str, Names],
+        **flags: Any,
+    ) -> str | Document:
+        from warphouse.render.shaders import Options, styled
+        from warphouse.render.shaders.summary import summary
+
+        with self._diff(base, new, apps, stats) as diff:
+            named = [
+                (ranking, shaders.statistic(diff.session, [diff.base, diff.new], name))
+                for ranking, names in rankings.items()
+                for name in many(names)
+            ]
+            if style is None:
+                return summary(diff, Options(named, **flags))
+            text = styled(style, diff, Options(named, **flags), self._notify)
+            self._notify(diff.coverage_text())
+            return text
+
+    @contextmanager
+    def _diff(self, base: PathLike, new: PathLike, apps: Names, stats: Names) -> Iterator[shaders.Diff]:
+        with (
+            self._family("shaders", base, new) as (session, (first, second)),
+            shaders.diff(session, first, second, many(apps), many(stats)) as diff,
+        ):
+            for notice in diff.notices():
+                self._notify(notice)
+            yield diff

@@ -1,0 +1,75 @@
+"""Commands for Mesa's shader statistics."""
+
+from typing import Annotated
+
+import typer
+
+from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group, words
+from warphouse.errors import UsageError
+
+app = group()
+app.add_typer(shaders := group("Shader statistics from Fossilize and shader-db."), name="shaders")
+
+Apps = Annotated[list[str] | None, typer.Option("--apps", metavar="A,B", help="Only these applications.")]
+Names = list[str] | None
+
+
+@command(shaders, "shaders diff before.csv after.csv\nshaders diff before.csv after.csv --style fossil --hide-table")
+def diff(
+    call: Call,
+    base: Base,
+    new: New,
+    style: Annotated[str | None, typer.Option(help="Mesa's text: anv, fossil or shader-db.")] = None,
+    by: Annotated[
+        str | None, typer.Option(help="One table: stat, app, stage, shader, unmatched, coverage or compile-time.")
+    ] = None,
+    apps: Apps = None,
+    stats: Annotated[Names, typer.Option(metavar="A,B", help="Only these statistics.")] = None,
+    rel_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest relative changes.")] = None,
+    abs_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest absolute changes.")] = None,
+    rel_small_changes: Annotated[Names, typer.Option(metavar="STAT", help="Likewise, relative over code size.")] = None,
+    affected: Annotated[bool, typer.Option("--affected", help="List the smallest affected shaders.")] = False,
+    affected_apps: Annotated[bool, typer.Option("--affected-apps", help="List the affected applications.")] = False,
+    hide_table: Annotated[bool, typer.Option("--hide-table", help="Leave out the fossil style's table.")] = False,
+    ignore_loops: Annotated[
+        bool, typer.Option("--ignore-loops", help="In the shader-db style, keep shaders whose loops changed.")
+    ] = False,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="The rows in each list.")] = None,
+) -> None:
+    """What changed in the shaders that two runs share."""
+    rankings = {"relative": rel_changes, "absolute": abs_changes, "small relative": rel_small_changes}
+    if by or not call.output.takes_documents:
+        if style or affected or affected_apps or any(rankings.values()):
+            raise UsageError("--style and the lists are text, so they take no --by and no --format but markdown.")
+        call.output.rows(call.warehouse().shaders_diff(base, new, by=by or "stat", apps=apps or (), stats=stats or ()))
+        return
+    result = call.plain()._shaders_text(
+        base,
+        new,
+        style,
+        apps or (),
+        stats or (),
+        {ranking: words(names) for ranking, names in rankings.items()},
+        affected=affected,
+        affected_apps=affected_apps,
+        hide_table=hide_table,
+        ignore_loops=ignore_loops,
+        limit=limit,
+    )
+    if isinstance(result, str):
+        call.output.preformatted(result)
+    else:
+        call.output.document(result)
+
+
+@command(shaders, "shaders top after.csv --stat Spills")
+def top(
+    call: Call,
+    run: Run,
+    stat: Annotated[str | None, typer.Option(help="The statistic. [default: Instructions]")] = None,
+    best: Annotated[bool, typer.Option("--best", help="Start from the best.")] = False,
+    apps: Apps = None,
+    limit: Limit = 40,
+) -> None:
+    """A run's worst shaders by one statistic."""
+    call.output.rows(call.warehouse().shaders_top(run, stat=stat, best=best, apps=apps or (), limit=limit))

@@ -1,0 +1,71 @@
+"""Commands for FFT timings, and for frames per second by device."""
+
+from typing import Annotated
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.commands import Base, Call, Run, command, group
+
+app = group()
+app.add_typer(fft := group("FFT timings from rocFFT."), name="fft")
+
+Suite = Annotated[str | None, typer.Option(help="Only the suite of this name, or else those whose names hold it.")]
+Precision = Annotated[str | None, typer.Option(help="Only half, single or double.")]
+Placement = Annotated[str | None, typer.Option(help="Only ip (in place) or op (out of place).")]
+Dimension = Annotated[int | None, typer.Option(min=1, help="Only transforms with this many lengths.")]
+
+
+@command(fft, "fft cases results/ --precision single --dimension 2")
+def cases(
+    call: Call,
+    run: Run,
+    suite: Suite = None,
+    precision: Precision = None,
+    placement: Placement = None,
+    dimension: Dimension = None,
+) -> None:
+    """Each transform's median time and throughput."""
+    call.output.rows(
+        call.warehouse().fft_cases(run, suite=suite, precision=precision, placement=placement, dimension=dimension)
+    )
+
+
+@command(fft, "fft speedup before/ after/")
+def speedup(
+    call: Call,
+    base: Base,
+    new: Annotated[
+        str | None,
+        typer.Argument(help="Leave out for the speed-ups that BASE reports.", autocompletion=completion.runs),
+    ] = None,
+    by: Annotated[str | None, typer.Option(help="One table: case or suite.")] = None,
+    suite: Suite = None,
+    precision: Precision = None,
+    placement: Placement = None,
+    dimension: Dimension = None,
+) -> None:
+    """Speed-up per case, and its geometric mean per suite.
+
+    A case is faster or slower where its bounds exclude 1. p is from the Mann-Whitney test.
+    """
+    from warphouse.analyses.fft import Filter
+
+    if new is not None and by is None and call.output.takes_documents:
+        call.output.document(
+            call.plain()._fft_speedup_document(base, new, Filter(suite, precision, placement, dimension))
+        )
+        return
+    call.output.rows(
+        call.warehouse().fft_speedup(
+            base, new, by=by or "case", suite=suite, precision=precision, placement=placement, dimension=dimension
+        )
+    )
+
+
+@command(app, "scaling results.csv --by series")
+def scaling(
+    call: Call, run: Run, by: Annotated[str, typer.Option(help="A row per point, or per series.")] = "point"
+) -> None:
+    """Frames per second by device, fastest first."""
+    call.output.rows(call.warehouse().scaling(run, by=by))

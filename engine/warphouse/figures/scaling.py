@@ -1,0 +1,52 @@
+"""The figure of frames per second by device."""
+
+from collections import Counter
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses.scaling import NO_POINTS
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.scales import log_axis
+from warphouse.figures.theme import series
+
+# Each vendor's own hue, in shades.
+_SHADES = {
+    "nvidia": ("#6aa80a", "#3d6b00", "#9bd43a"),
+    "amd-gpu": ("#d9293c", "#8f1524", "#f4707f"),
+    "amd-cpu": ("#5c5c5c", "#909090", "#383838"),
+    "intel-cpu": ("#0a6cb8", "#45a5ee", "#06437a"),
+    "intel-gpu": ("#9046a4", "#c47ad8", "#5d2a6c"),
+    "other": ("#b07d2b", "#d9a441", "#7a5420"),
+}
+
+
+def scaling(data: Data) -> Chart:
+    points = data.rows(
+        """SELECT label AS series, vendor, grid_size, n, fps, speedup FROM scaling_points
+           WHERE run = $run ORDER BY rank, grid_size""",
+        NO_POINTS,
+    )
+    rows = points.filter(pl.col("fps") > 0)
+    if rows.is_empty():
+        raise data.nothing("every point is at 0 frames per second")
+    used, colours = Counter[str](), []
+    for _, vendor in rows.select("series", "vendor").unique(maintain_order=True).rows():
+        shades = _SHADES.get(vendor, _SHADES["other"])
+        colours.append(shades[used[vendor] % len(shades)])
+        used[vendor] += 1
+    sizes, rates = sorted(in_order(rows, "grid_size")), rows["fps"].to_list()
+    ticks = alt.Axis(values=sizes, labelOverlap=True) if len(sizes) <= 16 else alt.Axis(tickMinStep=1)
+    marks = series(in_order(rows, "series"), "Fastest first", colours)
+    base = chart(rows).encode(
+        x=alt.X("grid_size:Q", title="Actor grid size", axis=ticks).scale(
+            domain=[sizes[0] - 1, sizes[-1] + 1], nice=False
+        ),
+        y=alt.Y("fps:Q", title="Compute frames per second", **log_axis(min(rates) / 1.6, max(rates) * 1.6)),
+        color=marks["color"],
+    )
+    tips = ["series:N", "grid_size:Q", "fps:Q", "n:Q", alt.Tooltip("speedup:Q", title="over sequential", format=".3~r")]
+    dots = base.mark_point(size=70, opacity=1, strokeWidth=1.8).encode(shape=marks["shape"], tooltip=tips)
+    note = "Points at 0 frames per second are left out." if rows.height < points.height else ""
+    title = heading("Collision Simulation Performance", note)
+    return alt.layer(base.mark_line(strokeWidth=1.8), dots).properties(width=480, height=320, title=title)

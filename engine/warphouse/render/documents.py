@@ -1,0 +1,31 @@
+"""Headings, paragraphs and tables, for the terminal or as Markdown."""
+
+from warphouse.render import formats, terminal
+from warphouse.render.text import markdown, visible
+from warphouse.results import Document, Heading, Rows
+
+
+def as_text(document: Document, width: int = 80, *, bold: bool = False) -> str:
+    text = ""
+    for part in document:
+        if isinstance(part, Rows):
+            text += terminal.table(part, width, bold=bold) + "\n"
+        elif isinstance(part, Heading):
+            lines = "\n".join(terminal.wrapped(visible(part.text), width))
+            text += f"\x1b[1m{lines}\x1b[0m\n" if bold else f"{lines}\n"
+        else:
+            lines = "\n".join(line for each in part.split("\n") for line in terminal.wrapped(visible(each), width))
+            text += f"{lines}\n\n"
+    return text.rstrip("\n") + "\n"
+
+
+def as_markdown(document: Document) -> str:
+    def written(part: Heading | str | Rows) -> str:
+        if isinstance(part, Rows):
+            return formats.as_markdown(part)
+        if isinstance(part, Heading):
+            return f"**{markdown(part.text)}**\n"
+        lines = part.split("\n")
+        return "".join(f"{'- ' * (len(lines) > 1)}{markdown(line)}\n" for line in lines)
+
+    return "\n".join(map(written, document))

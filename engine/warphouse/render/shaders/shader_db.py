@@ -1,0 +1,94 @@
+"""The summary of shader-db's report.py."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from warphouse.analyses.shaders import PAIR, Diff
+from warphouse.errors import counted
+from warphouse.render.shaders.options import Options
+
+_NO_VERDICT = ("Spills", "Fills")
+
+
+def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
+    spreads = diff.records(
+        f"FROM shader_diff_spreads WHERE {diff.chosen} AND ignore_loops = $ignore", ignore=options.ignore_loops
+    )
+    left_out = {} if options.ignore_loops else _left_out(diff, notify)
+    lines = []
+    for total in diff.changed:
+        if own := {row["verdict"]: row for row in spreads if row["stat"] == total["stat"]}:
+            base, new = left_out.get(total["stat"], (0, 0))
+            lines += [*_block(total, total["base"] - base, total["new"] - new, own), ""]
+    if not lines:
+        lines = ["No changes in the shared programs.", ""]
+    if diff.coverage["lost"] or diff.coverage["gained"]:
+        lines += [f"LOST:   {diff.coverage['lost']}", f"GAINED: {diff.coverage['gained']}"]
+    if cpu := diff.cpu_times():
+        lines += ["", f"Total CPU time (seconds): {_change(*cpu)}"]
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def _left_out(diff: Diff, notify: Callable[[str], None]) -> dict[str, tuple[float, float]]:
+    """Each statistic's sums over the shaders whose loops changed."""
+    sums = diff.records(f"""SELECT stat, count(*) AS n, sum(base) AS base, sum(new) AS new FROM _shader_values
+                            WHERE {PAIR} AND loops_changed GROUP BY stat""")
+    for row in sums:
+        if row["stat"] == "Loops":
+            notify(
+                f"{counted(row['n'], 'shader')} whose count of loops changed {'is' if row['n'] == 1 else 'are'} "
+                "left out of the other statistics; --ignore-loops keeps them"
+            )
+    return {row["stat"]: (row["base"], row["new"]) for row in sums if row["stat"] != "Loops"}
+
+
+def _number(value: float) -> str:
+    return str(int(value)) if abs(value - int(value)) < 0.01 else f"{value:.2f}"
+
+
+def _percent(share: float) -> str:
+    return "<.01%" if 0 < abs(share) < 0.0001 else f"{share:.2%}"
+
+
+def _change(base: float, new: float) -> str:
+    share = "" if not new else f" ({_percent(new / base - 1)})" if base else " (+inf%)"
+    return f"{_number(base)} -> {_number(new)}{share}"
+
+
+def _block(total: dict[str, Any], base: float, new: float, spreads: dict[str, dict[str, Any]]) -> Iterator[str]:
+    name, every = total["stat"].lower(), spreads["all"]
+    yield f"total {name} in shared programs: {_change(base, new)}"
+    yield f"{name} in affected programs: {_change(every['base'], every['new'])}"
+    sides = {"helped": spreads.get("helped"), "HURT": spreads.get("hurt")}
+    for word, side in sides.items():
+        yield f"{word}: {side['shaders'] if side else 0}"
+    for word, side in sides.items():
+        if side and (side["shaders"] > 2 or all(sides.values())):
+            yield from _spread(word, side["absolute"], side["relative"])
+    absolute, relative = every["absolute_interval"], every["relative_interval"]
+    if absolute and total["stat"] not in _NO_VERDICT:
+        yield f"95% mean confidence interval for {name} value: {absolute[0]:.2f} {absolute[1]:.2f}"
+        if relative:
+            yield f"95% mean confidence interval for {name} %-change: {_percent(relative[0])} {_percent(relative[1])}"
+        yield _verdict(name, total["better"], absolute, relative)
+
+
+def _spread(word: str, size: dict[str, float], share: dict[str, float]) -> Iterator[str]:
+    is_whole = size["min"] == int(size["min"]) and size["max"] == int(size["max"])
+    median = _number(int(size["median"]) if is_whole else size["median"])
+    yield f"{word + ' stats (abs)':<18} min: {_number(size['min'])} max: {_number(size['max'])} x̄: {size['mean']:.2f} x̃: {median}"
+    if share["min"] is not None:
+        low, high, mean, median = (_percent(share[name]) for name in ("min", "max", "mean", "median"))
+        yield f"{word + ' stats (rel)':<18} min: {low} max: {high} x̄: {mean} x̃: {median}"
+
+
+def _verdict(name: str, better: str, absolute: list[float], relative: list[float] | None) -> str:
+    if absolute[0] <= 0 <= absolute[1]:
+        return "Inconclusive result (value mean confidence interval includes 0)."
+    if not relative:
+        return "Inconclusive result (growth from 0 leaves no %-change mean confidence interval)."
+    if relative[0] <= 0 <= relative[1]:
+        return "Inconclusive result (%-change mean confidence interval includes 0)."
+    if (absolute[0] > 0) != (relative[0] > 0):
+        return "Inconclusive result (value mean confidence interval and %-change mean confidence interval disagree)."
+    return f"{name.capitalize()} are {'helped' if (absolute[0] < 0) == (better == 'lower') else 'HURT'}."

@@ -25,6 +25,34 @@ def ncu(path: Path, launches: int, seed: int = 1) -> Path:
     return path
 
 
+def trace(path: Path, launches: int) -> Path:
+    """Nsight Systems' GPU trace, of 200 kernels."""
+    rng = random.Random(3)
+    with path.open("w") as file:
+        file.write(
+            "Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,StcSMem (MB),DymSMem (MB),Bytes (MB),"
+            "Throughput (MB/s),SrcMemKd,DstMemKd,Device,Ctx,Strm,Name\n"
+        )
+        for launch in range(launches):
+            tile = rng.randrange(200)
+            file.write(
+                f"{launch * 9000},{rng.randrange(2000, 8000)},{launch},{64 + tile},1,1,256,1,1,32,0.000,0.000,,,,,"
+                f'Sample GPU (0),1,7,"void tile_{tile}<float, 256, 32>(const float *, float *, int)"\n'
+            )
+    return path
+
+
+def table(path: Path, cases: int, samples: int, seed: int = 1, runs: range | None = None) -> Path:
+    """A long table, with a run column if `runs` are given."""
+    rng = random.Random(seed)
+    with path.open("w") as file:
+        file.write("run," * bool(runs) + "subject,metric,value,unit\n")
+        for start in [f"night-{run}," for run in runs] if runs else [""]:
+            for _ in range(samples):
+                file.writelines(f"{start}case_{case},time,{rng.gauss(10, 0.1):.4f},ms\n" for case in range(cases))
+    return path
+
+
 def fossils(path: Path, apps: int, *, changed: bool) -> Path:
     """5,000 shaders per application. A change touches one in twenty."""
     rng = random.Random(2)

@@ -46,9 +46,9 @@ def close(value):
 
 
 def rounded(value):
-    """For comparing results whose sums were taken in another order."""
+    """For comparing results whose sums were taken in another order. The nudge settles ties."""
     if isinstance(value, float):
-        return f"{value:.8g}" if abs(value) > 1e-13 else "0"
+        return f"{value * (1 + 1e-11):.8g}" if abs(value) > 1e-13 else "0"
     if isinstance(value, list | tuple):
         return [rounded(each) for each in value]
     if isinstance(value, dict):

@@ -6,7 +6,7 @@ import pytest
 from warphouse.figures import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
-RUNS = {"power": ["power"]}
+RUNS = {"power": ["power"], "telemetry": ["traces"]}
 SHOWS = {
     "kernel-time": "Total time (ms)",
     "kernel-metric": "Duration (µs)",
@@ -19,6 +19,8 @@ SHOWS = {
     "fft-throughput": "Throughput (GFLOP/s)",
     "fft-histogram": "of 6 cases",
     "scaling": "SYCL, CUDA, NVIDIA A100",
+    "telemetry": "Time from the first reading (s)",
+    "cases": "gpu_time against Elements",
     "power-meter": "Power at the external meter (W)",
     "power-predictors": "Not available",
     "power-predicted": "held out",

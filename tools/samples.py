@@ -1,5 +1,6 @@
 """Write the synthetic samples: python tools/samples.py DIRECTORY. Every value is invented, from a fixed seed."""
 
+import json
 import random
 import sys
 from collections.abc import Iterable, Iterator
@@ -153,6 +154,67 @@ def scaling_lines(rng: random.Random) -> Iterator[str]:
             yield f"{series},{size},{peak / (1 + size**3 / knee) * rng.gauss(1, 0.004):.2f}"
 
 
+def nsys_lines(rng: random.Random) -> Iterator[str]:
+    yield "Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,Device,Name"
+    yield "1000,52000,1,,,,,,,,Sample GPU (0),[CUDA memcpy Host-to-Device]"
+    for launch, (name, grid, time, *_, registers, _) in enumerate(KERNELS * 8, 2):
+        cells = (
+            f"{launch * 10**6},{time * rng.gauss(950, 4):.0f},{launch},{grid},1,1,256,1,1,{registers},Sample GPU (0)"
+        )
+        yield f"{cells},{quoted(name)}"
+
+
+def rocprof_lines(rng: random.Random) -> Iterator[str]:
+    yield "Index,KernelName,gpu-id,grd,wgr,lds,scr,arch_vgpr,sgpr,BeginNs,EndNs"
+    for launch, (name, grid, time, *_, registers, _) in enumerate(KERNELS * 8):
+        start = 10**16 + launch * 10**6
+        times = f"{start},{start + round(time * rng.gauss(1100, 5))}"
+        yield f"{launch},{quoted(name + ' [clone .kd]')},0,{grid * 256},256,0,0,{registers},32,{times}"
+
+
+def smi_lines(rng: random.Random) -> Iterator[str]:
+    yield "timestamp, index, name, power.draw [W], utilization.gpu [%], temperature.gpu"
+    for second, gpu in product(range(60), range(2)):
+        load = (10 + 5 * gpu <= second < 50) * rng.gauss(0.93 - 0.2 * gpu, 0.02)
+        readings = (
+            f"{55 + 260 * load + rng.gauss(0, 2):.2f} W, {100 * load:.0f} %, {34 + min(second, 50) * 0.6 - 4 * gpu:.0f}"
+        )
+        yield f"2026/02/02 09:30:{second:02}.{10 * gpu:03}, {gpu}, Sample GPU, {readings}"
+
+
+def gbench_json(changed: bool, rng: random.Random) -> str:
+    entries = [
+        {
+            "name": f"{name}/{size}",
+            "run_type": "iteration",
+            "iterations": 1000,
+            "real_time": round((4 + size * cost) * (0.8 if changed and name == "sort" else 1) * rng.gauss(1, 0.004), 3),
+            "time_unit": "us",
+        }
+        for (name, cost), size, _ in product((("scan", 0.0004), ("sort", 0.003)), (1024, 16384, 262144), range(5))
+    ]
+    rows = ",\n".join(map(json.dumps, entries))
+    return f'{{"context": {json.dumps({"note": NOTE})}, "benchmarks": [\n{rows}\n]}}'
+
+
+def nvbench_lines(rng: random.Random) -> Iterator[str]:
+    yield "Benchmark,Device,Device Name,T,Elements (pow2),Elements,Skipped,Samples,GPU Time (sec),Noise"
+    for (kind, width), power in product((("F32", 4), ("F64", 8)), (20, 24)):
+        time = (3e-6 + 2**power * width / 1.3e12) * rng.gauss(1, 0.002)
+        yield f"reduce,0,Sample GPU,{kind},2^{power},{2**power},No,400,{time:.6g},0.012"
+
+
+def nightly_lines(rng: random.Random) -> Iterator[str]:
+    """One test steps up on the 12th, and the other has one outlier."""
+    yield "run,measured_at,subject,metric,value,unit"
+    for day in range(1, 25):
+        for subject, time in (
+            ("train_step", 212 * (1.12 if day >= 12 else 1)),
+            ("decode", 31 * (1.6 if day == 7 else 1)),
+        ):
+            yield f"nightly-{day:02},2026-01-{day:02},{subject},time,{time * rng.gauss(1, 0.01):.2f},ms"
+
+
 def main(folder: Path) -> None:
     for seed, run in enumerate(("before", "after")):
         rng, changed = random.Random(seed), run == "after"
@@ -164,6 +226,13 @@ def main(folder: Path) -> None:
             folder / run / "specs.txt", ["Host info:", "    hostname: bench", "Device info:", "    device: Sample GPU"]
         )
         write(folder / run / "scaling.csv", scaling_lines(rng))
+        write(folder / run / "gbench.json", [gbench_json(changed, rng)], note=None)
+        write(folder / run / "nvbench.csv", nvbench_lines(rng))
+    rng = random.Random(2)
+    write(folder / "traces" / "nsys.csv", nsys_lines(rng))
+    write(folder / "traces" / "rocprof.csv", rocprof_lines(rng))
+    write(folder / "traces" / "nvidia-smi.csv", smi_lines(rng))
+    write(folder / "nightly.csv", nightly_lines(rng))
     reported = (
         f"{fft_token(length)}\t{1 / c:.3f}\t{0.98 / c:.3f}\t{1.02 / c:.3f}\t{0.6 if c == 1 else 0.0002}"
         for length, c in FFT_CHANGES.items()

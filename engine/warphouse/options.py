@@ -4,6 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+from warphouse.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,22 @@ class ReadOptions:
     metrics: Sequence[str] = ()
     # A lone file that is read in memory, and not for a report, has no use for its hash.
     fingerprint: bool = True
+
+
+class Metric(NamedTuple):
+    """A wide table's column, written NAME, NAME:UNIT or NAME:UNIT:BETTER."""
+
+    name: str
+    unit: str = ""
+    better: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Metric":
+        name, *rest = (part.strip() for part in text.split(":"))
+        better = rest.pop().lower() if rest and rest[-1].lower() in ("lower", "higher") else None
+        if not name or any(rest[1:]):
+            raise UsageError(f"--metric takes NAME:UNIT:BETTER, where BETTER is lower or higher, not '{text}'.")
+        return cls(name, "".join(rest), better)
 
 
 def warehouse_path(named: str | os.PathLike[str] | None) -> Path:

@@ -74,7 +74,7 @@ _SCALES = {
     "J": ((1e-6, "µJ"), (1e-3, "mJ"), (1.0, "J"), (1e3, "kJ"), (1e6, "MJ")),
     **{
         unit: tuple((1000.0**power, prefix + symbol) for power, prefix in enumerate(_THOUSANDS))
-        for unit, symbol in {"byte": "B", "byte/s": "B/s", "Hz": "Hz", "FLOP/s": "FLOP/s"}.items()
+        for unit, symbol in {"byte": "B", "byte/s": "B/s", "Hz": "Hz", "FLOP/s": "FLOP/s", "item/s": "item/s"}.items()
     },
 }
 

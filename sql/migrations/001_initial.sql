@@ -225,3 +225,19 @@ CREATE TABLE _scaling_samples (
     file_id INTEGER NOT NULL, code_path VARCHAR NOT NULL, backend VARCHAR NOT NULL, device VARCHAR NOT NULL,
     grid_size BIGINT NOT NULL, fps DOUBLE NOT NULL
 );
+
+-- nvidia-smi readings. text holds what is no number, such as a name or a state.
+CREATE TABLE _telemetry (
+    file_id INTEGER NOT NULL, gpu VARCHAR NOT NULL, sampled_at TIMESTAMP, metric VARCHAR NOT NULL, unit VARCHAR NOT NULL,
+    value DOUBLE, text VARCHAR
+);
+
+-- Benchmarks and users' tables. item numbers a case within a file; it has either values or a summary.
+CREATE TABLE _cases (
+    file_id INTEGER NOT NULL, item INTEGER NOT NULL, subject VARCHAR NOT NULL, metric VARCHAR NOT NULL, unit VARCHAR NOT NULL,
+    better VARCHAR, parameter_names VARCHAR[], parameter_values VARCHAR[]
+);
+CREATE TABLE _case_values (file_id INTEGER NOT NULL, item INTEGER NOT NULL, value DOUBLE NOT NULL);
+CREATE TABLE _case_summaries (
+    file_id INTEGER NOT NULL, item INTEGER NOT NULL, n BIGINT, mean DOUBLE, median DOUBLE, stddev DOUBLE
+);

@@ -1,13 +1,14 @@
 """The Python interface. Its methods mirror the commands."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from warphouse.api.base import R
-from warphouse.api.families import Families
+from warphouse.api.base import R, many
+from warphouse.api.cases import Cases
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
+from warphouse.api.power import Power
 from warphouse.api.shaders import Shaders
 from warphouse.api.storage import Storage
 from warphouse.api.timings import Timings
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class _Methods(Storage[R], Families[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
+class _Methods(Storage[R], Power[R], Cases[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
     pass
 
 
@@ -49,10 +50,13 @@ def connect(
     encoding: str | None = None,
     hardware: str | None = None,
     decimal_comma: bool | None = None,
+    key: str | Sequence[str] = (),
+    metric: str | Sequence[str] = (),
 ) -> Warehouse:
     """The warehouse at `path`, else at $WARPHOUSE_DB, else at warehouse/results.duckdb. The first ingest creates it.
 
     A locked file is waited for `wait` seconds. `notify` is called with each notice, which otherwise goes to the
     `warphouse` logger. The other options settle how files are read, as in `Warehouse.ingest`.
     """
-    return Warehouse(path, wait=wait, notify=notify, reading=ReadOptions(reader, encoding, hardware, decimal_comma))
+    reading = ReadOptions(reader, encoding, hardware, decimal_comma, many(key), many(metric))
+    return Warehouse(path, wait=wait, notify=notify, reading=reading)

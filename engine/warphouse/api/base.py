@@ -50,14 +50,23 @@ class Base(Generic[R]):
     def _deliver(self, session: Session, query: Query) -> R:
         raise NotImplementedError
 
+    def _some(self, session: Session, query: Query, or_else: str) -> R:
+        if not len(result := self._deliver(session, query)):
+            raise UsageError(or_else)
+        return result
+
+    @staticmethod
+    def _one_run(argument: PathLike, names: list[str]) -> str:
+        if len(names) != 1:
+            raise UsageError(f"{argument} holds the runs {listed(names)}. Ingest it, and name one of them.")
+        return names[0]
+
     @contextmanager
     def _family(self, family: str, *wanted: PathLike) -> Iterator[tuple[Session, list[str]]]:
         """As `_opened`, where each argument must be one run of its own that holds results of this family."""
         with self._opened(wanted, family) as (session, found):
             for argument, names in zip(wanted, found, strict=True):
-                if len(names) != 1:
-                    raise UsageError(f"{argument} holds the runs {listed(names)}. Ingest it, and name one of them.")
-                catalog.require_family(session, names[0], family)
+                catalog.require_family(session, self._one_run(argument, names), family)
             names = [name for (name,) in found]
             if len(set(names)) < len(names):
                 raise UsageError(f"both sides are the run '{names[0]}'. Name two different runs.")

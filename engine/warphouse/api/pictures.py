@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warphouse import figures
-from warphouse.api.base import Base, R
+from warphouse.api.base import Base, R, many
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import check_target, whole_file
@@ -26,6 +26,7 @@ class Pictures(Base[R]):
         x: str | None = None,
         metric: str | None = None,
         subject: str | None = None,
+        family: str | Sequence[str] = (),
     ) -> "Chart":
         """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
 
@@ -35,7 +36,7 @@ class Pictures(Base[R]):
         from warphouse.render.images import image_writer
 
         wanted = figures.named(figure)
-        options = figures.Options(title, legend, x, metric, subject)
+        options = figures.Options(title, legend, x, metric, subject, many(family))
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs, wanted.family) as (session, found):

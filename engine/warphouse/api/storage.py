@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from warphouse.analyses import catalog
-from warphouse.api.base import Base, R, import_readers_meanwhile
+from warphouse.api.base import Base, R, import_readers_meanwhile, many
 from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Outcome, utc
@@ -32,18 +32,23 @@ class Storage(Base[R]):
         encoding: str | None = None,
         hardware: str | None = None,
         decimal_comma: bool | None = None,
+        key: str | Sequence[str] | None = None,
+        metric: str | Sequence[str] | None = None,
         dry_run: bool = False,
         keep_going: bool = False,
     ) -> R:
         """Load files and directories in one transaction, and give a row per file with its `status`.
 
-        With `keep_going`, a file that cannot be read has the status `failed` and raises nothing.
+        With `keep_going`, a file that cannot be read has the status `failed` and raises nothing. `key` and
+        `metric` (as "time:ms:lower") name the columns of a wide table.
         """
         given: dict[str, Any] = {
             "reader": reader,
             "encoding": encoding,
             "hardware": hardware,
             "decimal_comma": decimal_comma,
+            "keys": key and many(key),
+            "metrics": metric and many(metric),
         }
         request = with_changes(
             self._request,
@@ -73,7 +78,7 @@ class Storage(Base[R]):
 
                 with Session() as session:
                     return self._report(session, list(identify(found, request)))
-            result = self._file.write(work)
+            result = self._file.write(work, asks_for_views=True)
         for notice in notices:
             self._notify(notice)
         return result

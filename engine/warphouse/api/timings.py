@@ -4,7 +4,7 @@ from warphouse.analyses import fft, scaling
 from warphouse.api.base import Base, R
 from warphouse.errors import UsageError, choose
 from warphouse.ingest.inputs import PathLike
-from warphouse.results import Document, Heading, Query
+from warphouse.results import Document, Heading
 from warphouse.store.session import Session
 
 
@@ -65,11 +65,6 @@ class Timings(Base[R]):
     def _match(self, session: Session, base: str, new: str) -> None:
         if notice := fft.unmatched_notice(session, base, new):
             self._notify(notice)
-
-    def _some(self, session: Session, query: Query, or_else: str) -> R:
-        if not len(result := self._deliver(session, query)):
-            raise UsageError(or_else)
-        return result
 
 
 _NO_CASE = "no shared case passes the filters."

@@ -14,7 +14,7 @@ import typer
 from warphouse.cli import completion
 from warphouse.cli.output import Format, Output, ProgressBar, to_stderr
 from warphouse.errors import UsageError
-from warphouse.options import ReadOptions
+from warphouse.options import Metric, ReadOptions
 
 if TYPE_CHECKING:
     from warphouse.api import PlainWarehouse, Warehouse
@@ -48,6 +48,12 @@ _READING = {
         None,
         typer.Option("--decimal-comma/--decimal-point", help="The decimal mark, where the numbers do not show it."),
     ),
+    "keys": (list[str] | None, None, typer.Option("--key", metavar="A,B", help="A wide table's naming columns.")),
+    "metric": (
+        list[str] | None,
+        None,
+        typer.Option(metavar="NAME:UNIT:BETTER", help="A wide table's measure; repeatable."),
+    ),
 }
 
 
@@ -73,7 +79,8 @@ class Call:
         to_stderr(f"notice: {message}")
 
     def _settings(self) -> dict[str, Any]:
-        reading = ReadOptions(**{name: self.options[name] for name in _READING if self.options.get(name) is not None})
+        given = {name: self.options[name] for name in _READING if self.options.get(name) is not None}
+        reading = ReadOptions(keys=words(given.pop("keys", None)), metrics=words(given.pop("metric", None)), **given)
         return {
             "wait": self.options["wait"],
             "notify": self.notice,
@@ -98,11 +105,19 @@ def group(summary: str | None = None, *, add_completion: bool = False) -> typer.
 def command(
     app: typer.Typer, example: str, *, prints_rows: bool = True, reads_files: bool = True
 ) -> Callable[[Callable[..., None]], None]:
-    shared = {**(_PRINTING if prints_rows else {}), **_WAREHOUSE, **(_READING if reads_files else {})}
+    offered = {**(_PRINTING if prints_rows else {}), **_WAREHOUSE, **(_READING if reads_files else {})}
 
     def register(function: Callable[..., None]) -> None:
+        _, *own = inspect.signature(function).parameters.values()
+        shared = {name: option for name, option in offered.items() if all(name != each.name for each in own)}
+
         def run(**given: Any) -> None:
             options = {name: given.pop(name) for name in shared}
+            # Beside --key, a command's own --metric also describes the table's column.
+            if options.get("keys") and (metric := given.get("metric")):
+                options["metric"] = [metric] if isinstance(metric, str) else metric
+                names = [Metric.parse(text).name for text in words(options["metric"])]
+                given["metric"] = names[0] if isinstance(metric, str) else names
             progress = ProgressBar()
             output = Output(options.get("format"), options.get("output"), options.get("raw", False), progress.stop)
             try:
@@ -110,7 +125,6 @@ def command(
             finally:
                 progress.stop()
 
-        _, *own = inspect.signature(function).parameters.values()
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
             for name, (kind, default, option) in shared.items()

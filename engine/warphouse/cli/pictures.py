@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from warphouse.cli import completion
+from warphouse.cli.cases import Family
 from warphouse.cli.commands import Call, command, group, words
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError
@@ -31,6 +32,7 @@ def plot(
     subject: Annotated[
         str | None, typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text.")
     ] = None,
+    family: Family = None,
 ) -> None:
     """Draw a figure, or list the figures."""
     from warphouse.results import Rows
@@ -41,7 +43,15 @@ def plot(
     if output is None:
         raise UsageError(f"name the file to write, as in -o {named(figure).name}.png.")
     call.plain().plot(
-        figure, *runs or [], output=output, title=title, legend=words(legend), x=x, metric=metric, subject=subject
+        figure,
+        *runs or [],
+        output=output,
+        title=title,
+        legend=words(legend),
+        x=x,
+        metric=metric,
+        subject=subject,
+        family=words(family),
     )
     to_stderr(f"Wrote {output}.")
 

@@ -13,6 +13,7 @@ class Options:
     x: str | None = None
     metric: str | None = None
     subject: str | None = None
+    family: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ FIGURES = (
     Figure("fft-throughput", "fft", "FFT throughput, with a series per run", (1, None), _FFT),
     Figure("fft-histogram", "fft", "The distribution of FFT speed-ups", (1, None), ["legend", "subject"]),
     Figure("scaling", "scaling", "Frames per second against grid size, by device"),
+    Figure("telemetry", "telemetry", "nvidia-smi readings over time, by GPU", options=["metric"]),
+    Figure(
+        "cases",
+        "cases",
+        "Any metric against any parameter, with a series per run",
+        (1, None),
+        [*_FFT, "metric", "family"],
+    ),
     Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
     Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
     Figure("power-predicted", "power", "Predicted against measured power, pooled and by cell", options=["x"]),

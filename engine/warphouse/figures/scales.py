@@ -41,7 +41,7 @@ def log_axis(low: float, high: float) -> dict[str, Any]:
     ticks = [float(f"{step}e{power}") for power in powers for step in steps]
     return {
         "scale": alt.Scale(type="log", domain=[low, high], nice=False),
-        "axis": alt.Axis(values=[tick for tick in ticks if low <= tick <= high], format=",~r" if high < 1e7 else "~s"),
+        "axis": alt.Axis(values=[tick for tick in ticks if low <= tick <= high], format=",~r" if 1e-4 < low < high < 1e7 else "~s"),
     }
 
 
@@ -55,4 +55,4 @@ def fitting_axis(values: Iterable[float], *, zero: bool = False) -> dict[str, An
     known = [value for value in values if value is not None]
     if spans_a_decade(known):
         return log_axis(min(known) / 1.25, max(known) * 1.25)
-    return {"scale": alt.Scale(zero=zero, padding=0 if zero else 12)}
+    return {"scale": alt.Scale(zero=zero, padding=0 if zero else 12), "axis": alt.Axis(tickCount=6)}

@@ -69,8 +69,8 @@ def series(names: Sequence[str], title: str | None = None, colours: Sequence[str
     }
 
 
-def panel_title(text: str, note: str = "") -> alt.TitleParams:
+def panel_title(text: str, note: str = "", limit: int = 620) -> alt.TitleParams:
     subtitle = visible(note) or alt.Undefined
     return alt.TitleParams(
-        visible(text), subtitle=subtitle, fontSize=12, anchor="start", frame="group", offset=6, limit=620
+        visible(text), subtitle=subtitle, fontSize=12, anchor="start", frame="group", offset=6, limit=limit
     )

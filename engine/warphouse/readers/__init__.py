@@ -1,15 +1,34 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
 from warphouse.errors import choose
-from warphouse.readers import fossilize, ncu, power, rocfft, scaling, shader_db
+from warphouse.readers import (
+    fossilize,
+    gbench,
+    ncu,
+    nsys,
+    nvbench,
+    nvidia_smi,
+    power,
+    rocfft,
+    rocprof,
+    scaling,
+    shader_db,
+    table,
+)
 from warphouse.reading.reader import Reader
 from warphouse.reading.source import Source
 
 # The first reader that recognises a file reads it.
 READERS: tuple[Reader, ...] = (
+    nvbench.NVBENCH,
+    gbench.GBENCH,
     power.AGGREGATE,
     power.RAW,
+    rocprof.DISPATCHES,
+    rocprof.STATS,
     ncu.NCU,
+    nsys.NSYS,
+    nvidia_smi.NVIDIA_SMI,
     fossilize.FOSSILIZE,
     shader_db.SHADER_DB,
     rocfft.SAMPLES,
@@ -17,6 +36,7 @@ READERS: tuple[Reader, ...] = (
     rocfft.SPEEDUPS,
     rocfft.SPECS,
     scaling.SCALING,
+    table.TABLE,
 )
 
 
@@ -30,4 +50,8 @@ def reader_for(source: Source) -> Reader:
     for reader in READERS:
         if reader.recognises(source):
             return reader
-    raise source.look_alike("this is no format that warphouse knows. If it is one, name it with --reader.")
+    if source.head.lstrip().startswith(("{", "[{", "[\n")):
+        raise source.look_alike("this is JSON, but neither Google Benchmark's nor NVBench's")
+    if source.options.keys:
+        raise source.look_alike(f"no header has the column '{source.options.keys[0]}'")
+    raise source.look_alike("this is no format that warphouse knows. For a table of your own, pass --key and --metric.")

@@ -87,7 +87,7 @@ class _Export:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.numbers = Numbers(source, unsettled="notice")
-        self.kernels = KernelRows("ncu")
+        self.kernels = KernelRows("ncu", self.numbers)
         self.text_cells = self.other_lines = self.restarts = 0
         self.last_id = -1
         self.first_row: tuple[int | None, str | None] | None = None

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from warphouse.reading import limits
@@ -21,6 +22,8 @@ class Header:
     names: tuple[str, ...]
     separator: str = ","
     quoted: bool = False
+    # Only `without_units` fills these.
+    units: tuple[str, ...] = ()
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -39,6 +42,19 @@ class Header:
     def has_any(self, *names: str) -> bool:
         return self.position(*names) is not None
 
+    def without_units(self, keep: Collection[str] = ()) -> "Header":
+        """The names with their units set aside, except those to `keep` as they are."""
+        kept = set(map(key, keep))
+        names, units = zip(*((name, "") if key(name) in kept else split_unit(name) for name in self.names), strict=True)
+        return replace(self, names=names, units=units)
+
+    def has_measures(self, *names: str) -> bool:
+        """As `has`, where a column may also have a unit."""
+        return self.without_units(names).has(*names)
+
+    def unit(self, name: str) -> str:
+        return "" if (position := self.position(name)) is None else self.units[position]
+
 
 def marker_pattern(markers: tuple[str, ...]) -> str:
     """A regular expression for lines that may hold one of these column names."""
@@ -51,7 +67,7 @@ def escaped(text: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """`time [ms]` or `time (ms)` as the name and the unit, which is empty where there is none."""
-    match = re.fullmatch(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", name.strip())
+    match = re.fullmatch(r"(.*\S)\s*+(?:\[([^\[\]]*+)\]|\(([^()]*+)\))", name.strip())
     return (match[1], (match[2] or match[3] or "").strip()) if match else (name.strip(), "")
 
 

@@ -6,11 +6,13 @@ from enum import IntEnum
 import polars as pl
 
 from warphouse.reading.ids import Ids
+from warphouse.reading.numbers import Numbers, exact_integers
 from warphouse.reading.reader import Batches
 from warphouse.reading.tables import NO_TEXT, trimmed
 from warphouse.units import base_unit
 
 _SHAPE = ("kernel", "grid", "block", "device", "nvtx")
+_AXES = {size: [f"{size}_{axis}" for axis in "xyz"] for size in ("grid", "block")}
 _SERIES = ("section", "label", "metric", "unit")
 _SUMMARY = ("mean", "min", "max", "stddev", "median")
 
@@ -22,14 +24,20 @@ class Precedence(IntEnum):
     TIMED_COUNTERS = 2
     SUMMARY_BY_GRID = 3
     SUMMARY = 4
-    UNTIMED_COUNTERS = 5
+    SUMMARY_WITH_COPIES = 5
+    SUMMARY_WITH_CALLS = 6
+    UNTIMED_COUNTERS = 7
+
+    @property
+    def is_summary(self) -> bool:
+        return Precedence.SUMMARY_BY_GRID <= self <= Precedence.SUMMARY_WITH_CALLS
 
 
 class KernelRows:
     """Turns a reader's rows into the rows of the kernel tables, which `batches` then hands over."""
 
-    def __init__(self, tool: str, *, binary_plurals: bool = False) -> None:
-        self._tool, self.binary_plurals = tool, binary_plurals
+    def __init__(self, tool: str, numbers: Numbers, *, binary_plurals: bool = False) -> None:
+        self._tool, self._parser, self.binary_plurals = tool, numbers, binary_plurals
         self._launch_ids, self._shape_ids, self._written_ids = Ids(), Ids(), Ids()
         self._launches = 0
         # The stored number of each launch that has a key, and of each series as it was written.
@@ -55,8 +63,9 @@ class KernelRows:
     ) -> pl.DataFrame:
         """`rows` with `launch` and `shape`. Rows with one `key` are one launch; with no key, each row is.
 
-        The rows have `kernel`, and may have `grid`, `block`, `device`, `nvtx`, `launch_id` and `start_ns`.
-        `resources` names numeric columns that are fixed for a compiled kernel, each with its metric and unit.
+        The rows have `kernel`, and may have `grid`, `block`, `device`, `nvtx`, `launch_id` and `start_ns`; a size
+        may also come as `grid_x` to `block_z`. `resources` names text columns that are fixed for a compiled
+        kernel, each with its metric and unit.
         """
         if not key:
             return rows.hstack(self._new_launches(rows, precedence, resources))
@@ -76,6 +85,14 @@ class KernelRows:
         timed = rows.select("launch", "shape", series=pl.lit(factors["series"], pl.Int32), value=value)
         self._ready.append(("_kernel_values", timed.drop_nulls("value")))
 
+    def totals(self, rows: pl.DataFrame, precedence: Precedence, unit: str) -> None:
+        """Store a row per kernel with the `total` time of its `n` launches. Printed means are rounded, and totals not."""
+        wrong = ((pl.col("n") < 1) | (pl.col("total") < 0)).fill_null(True)
+        self._parser.source.refuse(rows, wrong, "the row needs a number of launches and their total time")
+        rows = rows.with_columns(mean=pl.col("total") / pl.col("n"), metric=pl.lit("Duration"), unit=pl.lit(unit))
+        if rows.height:
+            self.summaries(self.launches(rows, precedence))
+
     def summaries(self, rows: pl.DataFrame) -> None:
         """As `values`, for rows that have `n` and `mean`, and may have `min`, `max`, `stddev` and `median`."""
         rows = self._in_base_units(rows, [name for name in _SUMMARY if name in rows])
@@ -92,21 +109,30 @@ class KernelRows:
     ) -> pl.DataFrame:
         described = rows.select(
             *(name if name in rows else NO_TEXT.alias(name) for name in _SHAPE),
+            *(axis for axes in _AXES.values() for axis in axes if axis in rows),
             *resources,
             precedence=pl.lit(int(precedence), pl.Int32),
         )
         shapes, first = self._shape_ids.assign(described)
         if len(first):
-            self._store_shapes(described[first].with_columns(shape=shapes.gather(first)), resources)
+            new = described[first].with_columns(rows["line"].gather(first), shape=shapes.gather(first))
+            self._store_shapes(new, resources)
         launch = pl.int_range(self._launches, self._launches + rows.height, dtype=pl.Int32, eager=True)
         self._launches += rows.height
         numbers = pl.DataFrame({"launch": launch, "shape": shapes})
-        if precedence not in (Precedence.SUMMARY, Precedence.SUMMARY_BY_GRID):
+        if not precedence.is_summary:
             self._store("_kernel_launches", rows.hstack(numbers), "launch", "shape", "launch_id", "start_ns")
         return numbers
 
     def _store_shapes(self, shapes: pl.DataFrame, resources: Mapping[str, tuple[str, str]]) -> None:
+        self._parser.source.refuse(shapes, trimmed(pl.col("kernel")).is_null(), "the kernel has no name")
+        axes = {axis: axis.replace("_", " ") for axes in _AXES.values() for axis in axes if axis in shapes}
+        shapes = exact_integers(
+            self._parser.source, self._parser.strict(shapes, {name: name for name in resources}), axes
+        )
         shapes = shapes.with_columns(
+            pl.concat_str(axes, separator=" ").alias(size) for size, axes in _AXES.items() if axes[0] in shapes
+        ).with_columns(
             pl.col("kernel").str.strip_chars().str.replace(r"( \[clone \.kd\]|\.kd)$", ""),
             *(_dimensions(pl.col(name)).alias(name) for name in ("grid", "block")),
             *(trimmed(pl.col(name)).alias(name) for name in ("device", "nvtx")),

@@ -39,6 +39,12 @@ def _parsed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
 
 def _evidence(cells: pl.Series) -> bool | None:
     """Whether the cells that only one convention can read mostly have a decimal comma."""
+    if not cells.str.contains(",", literal=True).any() and _shown(cells.head(100)) is False:
+        return False
+    return _shown(cells)
+
+
+def _shown(cells: pl.Series) -> bool | None:
     marked = cells.filter(cells.str.contains("[.,]"))
     point, comma = marked.str.contains(_POINT), marked.str.contains(_COMMA)
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
@@ -53,7 +59,7 @@ class Numbers:
     """
 
     def __init__(self, source: Source, *, unsettled: Literal["refuse", "notice"] = "refuse") -> None:
-        self._source, self._unsettled = source, unsettled
+        self.source, self._unsettled = source, unsettled
         self._decimal_comma: dict[str, bool] = {}
 
     def lenient(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str = ",") -> pl.DataFrame:
@@ -66,12 +72,14 @@ class Numbers:
         return rows.with_columns(numbers)
 
     def strict(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str = ",") -> pl.DataFrame:
-        """As `lenient`, but a word that does not mean "missing" is refused."""
+        """As `lenient`, but cells need no trimming, and a word that does not mean "missing" is refused."""
+        untidy = [name for name in columns if rows[name].cast(pl.Float64, strict=False).count() < rows[name].count()]
+        rows = rows.with_columns(trimmed(pl.col(name)).alias(name) for name in untidy)
         parsed = self.lenient(rows, columns, separator)
         for column, name in columns.items():
             if parsed[column].null_count() > rows[column].null_count():
                 cell = pl.col(column)
-                self._source.refuse(
+                self.source.refuse(
                     rows.filter(parsed[column].is_null()),
                     ~cell.str.to_lowercase().is_in(MISSING),
                     pl.format("'{}' in the column '{}' is not a number", cell, pl.lit(name)),
@@ -85,14 +93,14 @@ class Numbers:
         own = lead.over(group)
         shown = (pl.when(own != 0).then(own).otherwise(lead) if follow_file else own).sign()
         parts = rows.with_columns(_shown=shown).with_row_index("_row").partition_by("_shown", as_dict=True)
-        if self._source.options.decimal_comma is None:
+        if self.source.options.decimal_comma is None:
             self._decimal_comma |= {"1": True, "-1": False}
         parsed = [self.lenient(part, {column: str(sign)}) for (sign,), part in parts.items()]
         return pl.concat(parsed).sort("_row").drop("_row", "_shown")
 
     def _settle(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str) -> None:
         new = {column: name for column, name in columns.items() if name not in self._decimal_comma}
-        if (chosen := self._source.options.decimal_comma) is not None:
+        if (chosen := self.source.options.decimal_comma) is not None:
             self._decimal_comma.update(dict.fromkeys(new.values(), chosen))
             return
         evidence = {column: _evidence(rows[column]) for column in new}
@@ -112,12 +120,12 @@ class Numbers:
             return
         line, cell = doubtful.select("line", column).row(0)
         if self._unsettled == "refuse" and "," in cell:
-            raise self._source.error(
+            raise self.source.error(
                 f"'{cell}' has either a decimal comma or a thousands separator, and no other cell tells which. "
                 "Pass --decimal-comma or --decimal-point.",
                 line,
             )
-        self._source.notice(
+        self.source.notice(
             f"no cell shows the decimal mark, so '{cell}' was read as {cell.replace(',', '')}. "
             "Pass --decimal-comma if the file has decimal commas.",
             line,
@@ -125,7 +133,7 @@ class Numbers:
 
     def _refuse_other_convention(self, unread: pl.DataFrame, column: str, name: str) -> None:
         ours, theirs = ("comma", "point") if self._decimal_comma[name] else ("point", "comma")
-        self._source.refuse(
+        self.source.refuse(
             unread,
             pl.col(column).str.contains(_POINT if ours == "comma" else _COMMA) & pl.col(column).str.contains("[.,]"),
             pl.format(

@@ -76,8 +76,12 @@ class Source:
 
     def refuse_undecodable(self, rows: pl.DataFrame) -> None:
         if self._has_undecodable:
-            cause = f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding."
-            self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), cause)
+            self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), self.undecodable().cause)
+
+    def undecodable(self, line: int | None = None) -> InputError:
+        return self.error(
+            f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding.", line
+        )
 
     def check_unchanged(self) -> None:
         with self._read_errors():

@@ -49,6 +49,9 @@ class Table:
         kept = self.frame.select(condition.fill_null(False)).to_series()
         return self if kept.all() else replace(self, frame=self.frame.filter(kept))
 
+    def without_units(self, keep: tuple[str, ...] = ()) -> "Table":
+        return replace(self, header=self.header.without_units(keep))
+
     def require(self, *names: str) -> None:
         if missing := [name for name in names if not self.header.has(name)]:
             raise self.source.error(f"the required column '{missing[0]}' is missing", self.header_line)

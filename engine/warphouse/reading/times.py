@@ -51,7 +51,7 @@ def _day_first(source: Source, parts: pl.DataFrame) -> pl.Expr:
     month_named_first, month_named_second = (pl.col(part).str.contains("[a-z]") for part in ("first", "middle"))
     dotted = pl.col("mark") == "."
     open_order = parts.filter(~(pl.col("year_first") | month_named_first | month_named_second | dotted))
-    days_lead, months_lead = open_order.select((first > 12).any(), (middle > 12).any()).row(0)
+    days_lead, months_lead = open_order.select(days=(first > 12).any(), months=(middle > 12).any()).row(0)
     if days_lead == months_lead:
         cause = pl.format("in '{}' the day cannot be told from the month. Write dates as 2026-01-31.", "written")
         source.refuse(open_order, first != middle, cause)

@@ -61,14 +61,23 @@ class WarehouseFile:
             self.write(lambda _: None)
             self.attach(session, alias, read_only=True)
 
-    def write(self, work: Callable[[Session], T], prepare: Callable[[Session], None] = Session.forbid_files) -> T:
-        """Do `work` in one transaction, creating or upgrading the file first. `prepare` settles file access."""
+    def write(
+        self,
+        work: Callable[[Session], T],
+        prepare: Callable[[Session], None] = Session.forbid_files,
+        *,
+        asks_for_views: bool = False,
+    ) -> T:
+        """Do `work` in one transaction, creating or upgrading the file first. `prepare` settles file access.
+
+        `asks_for_views` promises that the work calls `schema.require` before it uses a view.
+        """
         with self.failures():
             if not self.exists():
                 with self.staged() as staged:
                     with Session() as session:
                         create_database(session, staged, "warehouse")
-                        result = _transact(session, 0, work, prepare)
+                        result = _fill(session, work) if asks_for_views else _transact(session, 0, work, prepare)
                     if self._publish(staged):
                         return result
             with Session() as session:
@@ -173,6 +182,14 @@ def _transact(session: Session, version: int, work: Callable[[Session], T], prep
             schema.upgrade(session, version)
         result = work(session)
     session.run("CHECKPOINT warehouse")  # Closing would hide a failure here.
+    return result
+
+
+def _fill(session: Session, work: Callable[[Session], T]) -> T:
+    session.run("USE warehouse")
+    with schema.created_meanwhile(session), session.transaction():
+        result = work(session)
+    session.run("CHECKPOINT warehouse")
     return result
 
 

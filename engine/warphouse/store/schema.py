@@ -6,6 +6,8 @@ described there takes its description from an earlier object in the same directo
 
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -35,11 +37,37 @@ def current_version() -> int:
 
 def upgrade(session: Session, version: int) -> None:
     """Bring the database in use from `version` (0 for an empty one) to the current format."""
-    scripts = [*migrations()[version:], *_definitions(LAYERS)]
-    for script in scripts:
+    _migrate(session, version)
+    _define(session)
+
+
+@contextmanager
+def created_meanwhile(session: Session) -> Iterator[None]:
+    """Fill a new file that nobody else sees yet. Its views are made on another core, and `require` waits for them."""
+    with session.transaction():
+        _migrate(session, 0)
+
+    def define() -> None:
+        with session.sibling() as other, other.transaction():
+            _define(other)
+
+    with ThreadPoolExecutor(1) as pool:
+        session.coming_views = defining = pool.submit(define)
+        yield
+        defining.result()
+
+
+def _migrate(session: Session, version: int) -> None:
+    for script in migrations()[version:]:
         session.connection.execute(_text(script))
     session.run("UPDATE _format SET version = $version", version=current_version())
-    session.connection.execute("\n".join(_comments(session, scripts)))
+    session.connection.execute("\n".join(_comments(session, migrations())))
+
+
+def _define(session: Session) -> None:
+    for script in _definitions(LAYERS):
+        session.connection.execute(_text(script))
+    session.connection.execute("\n".join(_comments(session, _definitions(LAYERS))))
 
 
 def create_scratch(session: Session) -> None:
@@ -52,6 +80,10 @@ def create_scratch(session: Session) -> None:
 
 def require(session: Session, *families: str) -> None:
     """Make sure that the views of these families exist."""
+    if session.coming_views:
+        session.coming_views.result()
+        session.coming_views = None
+        session.run("COMMIT; BEGIN")  # A transaction does not see what was made after its start.
     wanted = {"cases" if family in ("benchmarks", "tables") else family for family in families}
     if wanted & {"cases", "compare"}:  # These span every family.
         wanted.update(LAYERS[:-1])

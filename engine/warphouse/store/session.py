@@ -3,7 +3,9 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +47,14 @@ class Session:
         self.connection.execute("SET enable_progress_bar = false")
         # The directories of sql/ whose views this database does not have yet.
         self.missing_layers: list[str] = []
+        self.coming_views: Future[None] | None = None
+
+    def sibling(self) -> "Session":
+        """Another connection to the attached warehouse, for another thread."""
+        other = copy(self)
+        other.connection = self.connection.cursor()
+        other.run("USE warehouse")
+        return other
 
     def __enter__(self) -> "Session":
         return self

@@ -1,4 +1,4 @@
-"""Methods that give one family's tables."""
+"""Methods for the power study."""
 
 from warphouse.analyses import power
 from warphouse.api.base import Base, R
@@ -6,7 +6,7 @@ from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
 
 
-class Families(Base[R]):
+class Power(Base[R]):
     def power(self, table: str, run: PathLike) -> R:
         """One table of the power study, such as `model-errors`."""
         wanted = power.named_table(table)

@@ -1,0 +1,23 @@
+"""A million-row trace and a million-row table into a new warehouse, against DuckDB's own loading."""
+
+from pathlib import Path
+
+import inputs
+from measure import WARPHOUSE, best, python, show
+
+BARE = """import duckdb; duckdb.connect('{}').execute("CREATE TABLE loaded AS FROM read_csv('{}')").close()"""
+
+
+def main(folder: Path) -> None:
+    database = folder / "tables.duckdb"
+    for what, path in (
+        ("an nsys trace", inputs.trace(folder / "trace.csv", 1_000_000)),
+        ("an own table", inputs.table(folder / "table.csv", 10_000, 100)),
+    ):
+        ours, theirs = best(
+            [WARPHOUSE, "ingest", path, "--db", database],
+            python(BARE.format(database, path)),
+            rounds=5,
+            prepare=lambda: database.unlink(missing_ok=True),
+        )
+        show(f"`ingest`, {what} of 1 million rows", ours, "DuckDB's `read_csv`", theirs)

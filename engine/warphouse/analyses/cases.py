@@ -1,0 +1,74 @@
+"""Anything comparable in one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from warphouse.analyses.filters import matching
+from warphouse.errors import UsageError, choose, listed
+from warphouse.results import Column, Query, where
+from warphouse.store.session import Session
+
+FAMILIES = ("kernels", "fft", "scaling", "power", "benchmarks", "tables")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which cases count. A subject is any that holds the text; a metric is picked as `matching` picks."""
+
+    families: Sequence[str] = ()
+    subject: str | None = None
+    metrics: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.families or self.subject or self.metrics)
+
+    def resolved(self, session: Session, runs: list[str], known: Sequence[str] = FAMILIES) -> "Filter":
+        """With the names as stored, and only the families that these runs hold."""
+        held = session.column(
+            "SELECT DISTINCT family FROM _files WHERE run IN (SELECT unnest($runs::VARCHAR[]))", runs=runs
+        )
+        wanted = [choose("family", family, known) for family in self.families] or known
+        if not (families := [family for family in wanted if family in held]):
+            raise UsageError(f"there are no results of {listed(wanted, 9)} in {listed(runs) or 'the warehouse'}.")
+        if not self.metrics:
+            return Filter(families, self.subject)
+        names = session.all(
+            f"""SELECT DISTINCT metric, metric FROM _case_parts($runs, $families)
+                {"UNION SELECT stat, stat FROM shader_totals WHERE list_contains($runs, run)" * ("shaders" in families)}""",
+            runs=runs,
+            families=families,
+        )
+        return Filter(
+            families, self.subject, [name for text in self.metrics for name in matching("metric", text, names)]
+        )
+
+    def condition(self) -> str:
+        return where(
+            "list_contains($families, family)",
+            bool(self.subject) and "contains(lower(subject || ' ' || label), lower($subject))",
+            bool(self.metrics) and "list_contains($metrics, metric)",
+        )
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"families": list(self.families), "subject": self.subject, "metrics": list(self.metrics) or None}
+
+
+def stats(run: str, chosen: Filter) -> Query:
+    return Query(
+        f"""SELECT * FROM case_stats WHERE run = $run AND {chosen.condition()}
+            ORDER BY family, {NATURAL_ORDER}, metric, unit""",
+        {"run": run, **chosen.params},
+        [
+            Column("family", only_if_varied=True, groups=True),
+            Column("label", "subject", full_column="subject", groups=True),
+            Column("metric"),
+            Column("n", optional=True),
+            *(Column(name, unit_column="unit", optional=True) for name in ("mean", "median", "stddev")),
+        ],
+    )
+
+
+# Puts size=2 before size=10.
+NATURAL_ORDER = r"regexp_replace(regexp_replace(label, '\d+', '000000000000\0', 'g'), '0*(\d{12})', '\1', 'g'), subject"

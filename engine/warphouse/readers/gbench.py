@@ -1,0 +1,184 @@
+"""Google Benchmark's JSON and CSV."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warphouse.errors import counted, listed
+from warphouse.reading.cases import Case, case_batches, finite
+from warphouse.reading.documents import is_json_with, json_objects, layout_of
+from warphouse.reading.headers import Header, head_headers
+from warphouse.reading.numbers import Numbers
+from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.source import Source
+from warphouse.reading.tables import find_tables
+from warphouse.units import Unit, base_unit, direction
+
+_TIMES = ("real_time", "cpu_time")
+_RATES = {"bytes_per_second": Unit("byte/s"), "items_per_second": Unit("item/s")}
+_TEXTS = ("name", "time_unit", "label", "error_occurred", "error_message")
+_NOT_METRICS = {
+    *_TEXTS,
+    *(
+        "family_index",
+        "per_family_instance_index",
+        "repetitions",
+        "repetition_index",
+        "threads",
+        "iterations",
+        "skipped",
+    ),
+}
+_CLOCKS = ("real_time", "manual_time", "process_time")
+
+
+@dataclass
+class _Entry:
+    """One row of output: a repetition, or the `aggregate` of `n` repetitions."""
+
+    name: str
+    values: dict[str, float]
+    time_unit: str
+    iterations: float | None
+    failed: bool
+    # None where the file does not say whether the row is an aggregate.
+    aggregate: str | None = None
+    n: int | None = None
+    line: int | None = None
+
+
+def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
+    values = {
+        name: float(value)
+        for name, value in fields.items()
+        if name not in _NOT_METRICS and (type(value) in (int, float) or (name in _TIMES and value is not None))
+    }
+    failed = any(
+        str(fields.get(flag)).lower() in ("true", "1", "wahr", "vrai") for flag in ("error_occurred", "skipped")
+    )
+    entry = _Entry(fields["name"].strip(), values, fields.get("time_unit") or "ns", fields.get("iterations"), failed)
+    entry.line = line
+    if fields.get("run_type") == "aggregate":
+        entry.aggregate = fields.get("aggregate_name") or entry.name.rpartition("_")[2]
+        entry.name = fields.get("run_name") or entry.name.rpartition("_")[0]
+        entry.n = int(fields.get("repetitions") or 0) or None
+    elif "run_type" in fields:
+        entry.aggregate = ""
+    return entry
+
+
+def _mark_aggregates(entries: list[_Entry], counts_repetitions: bool) -> None:
+    """By suffix, which a benchmark's own name may have too: only a mean with its deviation begins aggregates."""
+    names = {entry.name for entry in entries}
+    mean = None
+    for entry in entries:
+        if entry.aggregate is not None:
+            continue
+        stem, _, suffix = entry.name.rpartition("_")
+        if suffix == "mean" and f"{stem}_stddev" in names:
+            mean = entry
+        elif mean and (stem != mean.name or f"{entry.name}_stddev" in names):
+            mean = None
+        if mean and (suffix in ("mean", "median", "stddev", "cv") or entry.iterations == mean.iterations):
+            entry.name, entry.aggregate = stem, suffix
+            if (counts_repetitions or f"{stem}_cv" in names) and entry.iterations:
+                entry.n = int(entry.iterations)
+        elif suffix in ("BigO", "RMS") and not entry.iterations:
+            entry.aggregate = suffix
+
+
+def _parameters(name: str) -> dict[str, str]:
+    """`copy/8/threads:2` has the benchmark copy, arg1 8 and threads 2."""
+    benchmark, *segments = name.split("/")
+    parameters, unnamed = {"benchmark": benchmark}, 0
+    for segment in segments:
+        label, colon, value = segment.partition(":")
+        if colon and label not in parameters and not value.startswith(":"):
+            parameters[label] = value
+        elif segment not in _CLOCKS:
+            parameters[f"arg{(unnamed := unnamed + 1)}"] = segment
+    return parameters
+
+
+def _cases(source: Source, entries: list[_Entry]) -> Batches:
+    cases: dict[tuple[str, str], Case] = {}
+    not_finite = Counter[str]()
+    for entry in entries:
+        if entry.failed or entry.aggregate not in (None, "", "mean", "median", "stddev"):
+            continue
+        if base_unit(entry.time_unit).name != "s":
+            raise source.error(f"the time unit '{entry.time_unit}' of {entry.name} is not known", entry.line)
+        if "real_time" not in entry.values:
+            raise source.error(f"{entry.name} has no real_time", entry.line)
+        for metric, written in entry.values.items():
+            unit = base_unit(entry.time_unit) if metric in _TIMES else _RATES.get(metric, Unit(""))
+            if (value := finite(unit.convert(written))) is None:
+                not_finite[metric] += 1
+                continue
+            if not (case := cases.get((entry.name, metric))):
+                case = Case(entry.name, metric, unit.name, direction(unit.name), _parameters(entry.name))
+                cases[entry.name, metric] = case
+            if not entry.aggregate:
+                case.samples.append(value)
+            elif getattr(case, entry.aggregate) is not None and not case.samples:
+                raise source.error(f"{entry.name} has two summaries. Ingest each output as its own file.", entry.line)
+            else:
+                setattr(case, entry.aggregate, value)
+                case.n = entry.n
+    if failed := list(dict.fromkeys(entry.name for entry in entries if entry.failed)):
+        source.notice(f"no time for {counted(len(failed), 'benchmark')} that failed or skipped: {listed(failed)}")
+    if not_finite:
+        source.notice(f"{counted(not_finite.total(), 'value')} that are not finite left out, of {listed(not_finite)}")
+    measured = [case for case in cases.values() if case.samples or case.mean is not None or case.median is not None]
+    if not measured:
+        raise source.error("no benchmark has a time" + (f": {listed(failed)} failed or skipped" if failed else ""))
+    source.rows = len(entries)
+    yield from case_batches(measured)
+
+
+def _is_header(header: Header) -> bool:
+    return header.has("name", "iterations", "real_time")
+
+
+def _csv_entries(source: Source) -> Iterator[_Entry]:
+    numbers = Numbers(source)
+    for table in find_tables(source, ("real_time",), _is_header):
+        # Output that was appended brings its preamble again.
+        is_row = table.text("real_time").is_not_null() & ~table.text("name").str.starts_with("Load Average")
+        is_row |= table.text("error_message").is_not_null() | pl.col("raw").str.contains(r'^"[^"]*("?$|",\d)')
+        table = table.keep(is_row).whole_rows(table.header.position("error_message", "cpu_time"))
+        table.require_cells("name")
+        own = (*_TEXTS, *_TIMES, *_RATES, "iterations")
+        names = {str(at): name for at, name in enumerate(table.header.names) if name}
+        names |= {str(at): name for name in own if (at := table.header.position(name)) is not None}
+        rows = table.select(*(table.text_at(int(at)).alias(at) for at in names))
+        numeric = {at: name for at, name in names.items() if name not in _TEXTS}
+        rows = rows.with_columns(pl.col(list(numeric)).replace(["inf", "-inf"], "nan"))
+        parsed = numbers.strict(rows, numeric, table.header.separator)
+        not_finite = (pl.when(rows[at].is_not_null()).then(pl.col(at).fill_null(float("nan"))) for at in numeric)
+        for line, *cells in parsed.with_columns(not_finite).iter_rows():
+            fields = dict(zip(names.values(), cells, strict=True))
+            yield _entry(fields | {"skipped": bool(fields.get("error_message"))}, line)
+
+
+def _read(source: Source) -> Batches:
+    with layout_of(source, "Google Benchmark"):
+        if is_json_with(source, "benchmarks"):
+            entries = [_entry(fields) for document in json_objects(source) for fields in document["benchmarks"]]
+        else:
+            entries = list(_csv_entries(source))
+        # The version that first printed the load also began to count an aggregate's repetitions as its iterations.
+        _mark_aggregates(entries, counts_repetitions="Load Average" in source.head)
+        yield from _cases(source, entries)
+
+
+def _recognises(source: Source) -> bool:
+    if is_json_with(source, "benchmarks"):
+        return is_json_with(source, "real_time") or is_json_with(source, "context", "num_cpus")
+    return any(map(_is_header, head_headers(source, "real_time")))
+
+
+GBENCH = Reader("gbench", "benchmarks", _recognises, _read)

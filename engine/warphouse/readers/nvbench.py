@@ -1,0 +1,205 @@
+"""NVBench's JSON, of version 1 and of 2021, and its CSV. A state gives summaries, never samples."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from warphouse.errors import counted
+from warphouse.reading.cases import Case, case_batches, finite
+from warphouse.reading.documents import is_json_with, json_objects, layout_of
+from warphouse.reading.headers import Header, head_headers, key, split_unit
+from warphouse.reading.numbers import Numbers
+from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.source import Source
+from warphouse.reading.tables import RAW, Table, find_tables
+from warphouse.units import base_unit, direction
+
+# By the name that NVBench prints: our name, the unit, and the time whose noise it shares.
+_METRICS = {
+    "gpu time": ("gpu_time", "s", "gpu time"),
+    "cpu time": ("cpu_time", "s", "cpu time"),
+    "batch gpu": ("batch_gpu_time", "s", "batch gpu"),
+    "elem/s": ("items_per_second", "item/s", "gpu time"),
+    "globalmem bw": ("bytes_per_second", "byte/s", "gpu time"),
+    **dict.fromkeys(("bwutil", "bwpeak"), ("bandwidth_utilization", "%", "gpu time")),
+}
+_COUNTS = ("samples", "batch")
+_HINTS = {"duration": "s", "item_rate": "item/s", "byte_rate": "byte/s", "percentage": "fraction", "frequency": "Hz"}
+_FIXED = ("Benchmark", "Device", "Device Name", "Skipped")
+
+
+@dataclass
+class _State:
+    benchmark: str
+    device: str | None
+    device_name: str | None
+    axes: dict[str, str]
+    skipped: bool
+    # Name, unit and value, in the order of printing: a Noise belongs to the time before it.
+    summaries: list[tuple[str, str, float | None]] = field(default_factory=list)
+
+
+def _axis_value(value: object) -> str:
+    """One spelling for each number."""
+    text = str(value).strip()
+    if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", text) and not text.lstrip("-").isdigit():
+        return f"{float(text):.15g}"
+    return text
+
+
+def _cases(state: _State) -> Iterator[Case]:
+    axes = {name: _axis_value(value) for name, value in sorted(state.axes.items())}
+    words = ({} if state.device is None else {"Device": state.device}) | axes
+    subject = " ".join([state.benchmark, *(f"{name}={value}" for name, value in words.items())])
+    parameters = {"benchmark": state.benchmark, **words}
+    if state.device_name:
+        parameters["Device Name"] = state.device_name
+    noise: dict[str, float] = {}
+    counts: list[int] = []
+    measured: list[tuple[str, str, str, float]] = []
+    time = ""
+    for name, unit, value in state.summaries:
+        if value is None:
+            continue
+        if key(name) == "noise":
+            noise.setdefault(time, value / 100 if unit == "%" else value)
+        elif key(name) in _COUNTS:
+            counts.append(int(value))
+        elif key(name) in _METRICS or unit in _HINTS.values():
+            metric, base, time = _METRICS.get(key(name), (name, "%" if unit == "fraction" else unit, name))
+            measured.append((metric, base, time, value * 100 if base == "%" != unit else value))
+        else:
+            parameters.setdefault(name, _axis_value(value))
+    for metric, unit, time, mean in measured:
+        n = (counts[-1] if time == "batch gpu" else counts[0]) if counts else None
+        better = "higher" if metric == "bandwidth_utilization" else direction(unit)
+        spread = noise.get(time)
+        yield Case(subject, metric, unit, better, parameters, n=n, mean=mean, stddev=spread and spread * mean)
+
+
+def _named(members: list[dict[str, Any]] | dict[str, Any] | None) -> Iterable[tuple[str, Any]]:
+    """Version 1 lists what the files of 2021 key by name."""
+    return members.items() if isinstance(members, dict) else ((each.get("name", ""), each) for each in members or ())
+
+
+def _json_summaries(state: dict[str, Any]) -> Iterator[tuple[str, str, float | None]]:
+    for name, summary in _named(state.get("summaries")):
+        if "tag" in summary:
+            fields = summary | {inner: each["value"] for inner, each in _named(summary.get("data"))}
+        else:
+            fields = {inner: each["value"] for inner, each in summary.items()}
+        tag = fields.get("tag", "")
+        # Later versions hide the mean and its noise behind robust statistics.
+        if clock := re.fullmatch(r"nv/(?:cold|cpu_only)/time/([cg]pu)/(.*)", tag):
+            if clock[2] not in ("mean", "stdev/relative"):
+                continue
+            name = f"{clock[1]} time" if clock[2] == "mean" else "noise"
+        elif "hide" in fields or not re.fullmatch(r"[-+\d.eE]+", str(fields.get("value"))):
+            continue
+        yield fields.get("short_name") or name or tag, _HINTS.get(fields.get("hint", ""), ""), finite(fields["value"])
+
+
+def _json_states(source: Source) -> Iterator[_State]:
+    for document in json_objects(source):
+        devices = {device["id"]: device["name"] for device in document.get("devices") or ()}
+        for benchmark in document["benchmarks"] or ():
+            for _, state in _named(benchmark["states"]):
+                device = state.get("device")
+                yield _State(
+                    benchmark["name"],
+                    None if device in (None, -1) else str(device),
+                    devices.get(device),
+                    {name: axis["value"] for name, axis in _named(state.get("axis_values"))},
+                    bool(state.get("is_skipped")),
+                    list(_json_summaries(state)),
+                )
+
+
+def _axes(header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]:
+    """Which columns are one benchmark's axes. The CSV does not say: it lists columns in the order of their first use."""
+    fixed, boundary = set(map(header.position, _FIXED)), header.position("Skipped") or 0
+    axes: list[str] = []
+    for at, written in enumerate(header.names):
+        (name, unit), cells = split_unit(written), states[str(at)]
+        if at in fixed or cells.has_nulls() or unit.lower() == "pow2":
+            continue
+        if at > boundary and not skipped.any() and not header.has(f"{written} (pow2)"):
+            if unit or key(name) in (*_METRICS, *_COUNTS, "noise", "numelements"):
+                continue
+            # Axes multiply the states. A number that merely follows from them is a summary.
+            known = [str(header.position("Device") or 0), *axes]
+            adds_states = states.n_unique([*known, str(at)]) > states.n_unique(known)
+            is_number = cells.str.contains(r"^[-+\d.,eE]+$").all()
+            if is_number and not adds_states and (cells.n_unique() > 1 or states["leads"].any()):
+                continue
+        axes.append(str(at))
+    return axes
+
+
+def _csv_states(table: Table, numbers: Numbers) -> Iterator[_State]:
+    header = table.header
+    table.whole_rows().require_cells("Benchmark", "Skipped")
+    benchmark, device, device_name, skip = (str(header.position(name)) for name in _FIXED)
+    columns = [str(at) for at in range(len(header.names))]
+    # The first row's axes all stand before Skipped.
+    rows = table.select(*(table.text_at(int(at)).alias(at) for at in columns), leads=pl.int_range(pl.len()) == 0)
+    own = (*_METRICS, *_COUNTS, "noise")
+    measures = {at: header.names[int(at)] for at in columns if key(split_unit(header.names[int(at)])[0]) in own}
+    parsed = numbers.strict(rows.with_columns(pl.col(list(measures)).replace("inf", None)), measures, header.separator)
+    rest = {at: header.names[int(at)] for at in columns if at not in measures}
+    parsed = parsed.with_columns(pl.col(list(rest)).str.replace(r"^(-?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2"))
+    for states in parsed.partition_by(benchmark):
+        skipped = states[skip].str.to_lowercase() == "yes"
+        axes = _axes(header, states.cast(dict.fromkeys(measures, pl.String)), skipped)
+        others = [at for at in columns if at not in (benchmark, device, device_name, skip, *axes)]
+        for row, is_skipped in zip(states.iter_rows(named=True), skipped, strict=True):
+            values = {header.names[int(at)]: row[at] for at in axes}
+            state = _State(row[benchmark], row.get(device), row.get(device_name), values, is_skipped)
+            for at in others:
+                name, unit = split_unit(header.names[int(at)])
+                if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", str(row[at])):
+                    state.summaries.append(
+                        (name, base_unit(unit.lower().replace("elem/", "item/")).name, finite(row[at]))
+                    )
+            yield state
+
+
+def _with_quoted_types(header: Header, lines: pl.DataFrame) -> pl.DataFrame:
+    """NVBench does not quote the commas in `pair<int, float>`."""
+    pattern = r'(^|,)([^,"<]*(?:<(?:[^<>"]|<(?:[^<>"]|<[^<>"]*>)*>)*>[^,"<]*)+)'
+    if header.separator != "," or not lines["raw"].str.contains("<", literal=True).any():
+        return lines
+    return lines.with_columns(RAW.str.replace_all(pattern, '${1}"${2}"'))
+
+
+def _is_header(header: Header) -> bool:
+    return header.has("Benchmark", "Device", "Skipped")
+
+
+def _read(source: Source) -> Batches:
+    with layout_of(source, "NVBench"):
+        if is_json_with(source, "benchmarks"):
+            states = list(_json_states(source))
+        else:
+            numbers = Numbers(source)
+            tables = find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types)
+            states = [state for table in tables for state in _csv_states(table, numbers)]
+        cases = [case for state in states if not state.skipped for case in _cases(state)]
+        if not cases:
+            raise source.error(f"none of its {counted(len(states), 'state')} has a time")
+        if skipped := sum(state.skipped for state in states):
+            source.notice(f"NVBench skipped {skipped:,} of {counted(len(states), 'state')}")
+        source.rows = len(states)
+        yield from case_batches(cases)
+
+
+def _recognises(source: Source) -> bool:
+    return is_json_with(source, "benchmarks", "devices", "states") or any(
+        map(_is_header, head_headers(source, "Skipped"))
+    )
+
+
+NVBENCH = Reader("nvbench", "benchmarks", _recognises, _read)

@@ -1,0 +1,80 @@
+"""Logs of `nvidia-smi --query-gpu=… --format=csv`, with any columns."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from warphouse.errors import counted, listed
+from warphouse.reading.headers import Header, head_headers
+from warphouse.reading.numbers import MISSING, Numbers
+from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.source import Source
+from warphouse.reading.tables import NO_TEXT, RAW, Table, find_tables
+from warphouse.reading.times import timestamps
+from warphouse.units import base_unit
+
+_MARKERS = (
+    *("power.draw", "power.draw.instant", "power.draw.average", "power.limit", "temperature.gpu", "temperature.memory"),
+    *("utilization.gpu", "utilization.memory", "memory.used", "memory.free", "memory.total", "fan.speed", "pstate"),
+    *(f"clocks.{current}{clock}" for current in ("", "current.") for clock in ("sm", "graphics", "memory")),
+    *("clocks.gr", "clocks.mem"),
+)
+_GPU = ("index", "gpu_index", "gpu", "uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id", "serial", "gpu_serial")
+_TIME = ("timestamp", "time", "datetime")
+_TEXT = re.compile(r"name$|version|uuid|serial|^pci\.|inforom|^pstate|mode|reasons\.|compute_cap|_id$|^fabric|^display")
+# What nvidia-smi prints a column in, for headers that do not say.
+_OWN_UNITS = {
+    r"(^|\.)power\.(draw|limit|\w+_limit)": "W",
+    r"^memory\.": "MiB",
+    r"^clocks\.": "MHz",
+    r"^(utilization\.|fan\.speed)": "%",
+    r"^temperature\.": "°C",
+}
+_ABSENT = rf"(?i)^(\[.*\]|{'|'.join(MISSING)}|err!|unknown error|not supported)$"
+_CELL = r"^([-+]?[\d.,]*\d) ?(%|°?[A-Za-z]{1,3})?$"
+
+
+def _unit(metric: str, header: Header, in_cells: pl.Series) -> str:
+    own = next((unit for pattern, unit in _OWN_UNITS.items() if re.search(pattern, metric)), "")
+    return own if own == "°C" else header.unit(metric) or next(iter(in_cells.drop_nulls().head(1)), own)
+
+
+def _readings(table: Table, polls: pl.DataFrame, position: int, numbers: Numbers) -> pl.DataFrame:
+    """One column's cells that are not missing."""
+    header, metric = table.header, table.header.names[position].lower()
+    rows = polls.with_columns(table.select(text=table.text_at(position))["text"], metric=pl.lit(metric))
+    rows = rows.filter(~pl.col("text").str.contains(_ABSENT))
+    parts = rows["text"].str.extract_groups(_CELL).struct.unnest()
+    unit = _unit(metric, header, parts["2"])
+    if _TEXT.search(metric) or not (unit or parts["1"].count()):
+        return rows.with_columns(unit=pl.lit(""))
+    rows = rows.with_columns(value=pl.coalesce(parts["1"], "text"), written=parts["2"], text=NO_TEXT)
+    cause = pl.format("the column '{}' is in {}, but this cell is in {}", "metric", pl.lit(unit), "written")
+    table.source.refuse(rows, (pl.col("written") != unit) & pl.lit(unit != "°C"), cause)
+    rows, base = numbers.strict(rows, {"value": metric}, header.separator), base_unit(unit)
+    value = pl.col("value") * base.scale.numerator / base.scale.denominator
+    return rows.drop("written").with_columns(value, unit=pl.lit(base.name))
+
+
+def _read(source: Source) -> Batches:
+    numbers, missing = Numbers(source), Counter[str]()
+    for found in find_tables(source, _MARKERS):
+        table = found.without_units().keep(~RAW.str.starts_with("#")).whole_rows()
+        header = table.header
+        if not header.has_any(*_GPU):
+            source.notice("no column tells GPUs apart, so the log is taken as of one. Query index too if it is not.")
+        gpu = table.text(*_GPU, "name", "gpu_name") if header.has_any(*_GPU, "name", "gpu_name") else pl.lit("0")
+        polls = table.select(gpu=gpu, sampled_at=table.text(*_TIME))
+        source.refuse(polls, pl.col("gpu").is_null(), "the row does not say which GPU it is of")
+        polls = timestamps(source, polls, "sampled_at", "timestamp")
+        for position in sorted(set(range(len(header.names))) - {header.position(*_GPU), header.position(*_TIME)}):
+            if header.position(header.names[position]) == position:
+                rows = _readings(table, polls, position, numbers)
+                missing[header.names[position].lower()] += polls.height - rows.height
+                yield "_telemetry", rows.drop("line")
+    if missing := +missing:
+        source.notice(f"no reading in {counted(missing.total(), 'cell')}, of {listed(missing)}")
+
+
+NVIDIA_SMI = Reader("nvidia-smi", "telemetry", lambda source: bool(head_headers(source, *_MARKERS)), _read)

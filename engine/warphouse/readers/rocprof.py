@@ -1,0 +1,156 @@
+"""rocprof, from v1 to v3: dispatches with their times and counters, and the statistics of kernels."""
+
+import re
+
+import polars as pl
+
+from warphouse.errors import counted
+from warphouse.reading.headers import Header, head_headers, key
+from warphouse.reading.kernels import KernelRows, Precedence
+from warphouse.reading.numbers import Numbers, exact_integers, whole
+from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.source import Source
+from warphouse.reading.tables import RAW, Table, find_tables
+
+_KERNEL = ("KernelName", "Kernel_Name")
+_DISPATCH = ("Dispatch_Id", "Index")
+_START, _END = ("BeginNs", "Start_Timestamp"), ("EndNs", "End_Timestamp")
+_SHAPE = {
+    "device": ("gpu-id", "Agent_Id"),
+    "grid": ("grd", "Grid_Size"),
+    "block": ("wgr", "Workgroup_Size"),
+    **{f"grid_{axis}": (f"Grid_Size_{axis}",) for axis in "xyz"},
+    **{f"block_{axis}": (f"Workgroup_Size_{axis}",) for axis in "xyz"},
+}
+_RESOURCES = {
+    ("VGPRs", ""): ("vgpr", "arch_vgpr", "VGPR_Count"),
+    ("Accumulation VGPRs", ""): ("accum_vgpr", "Accum_VGPR_Count"),
+    ("SGPRs", ""): ("sgpr", "SGPR_Count"),
+    ("LDS Per Workgroup", "byte"): ("lds", "LDS_Block_Size", "LDS_Per_Workgroup", "Group_Segment_Size"),
+    ("Scratch Per Work-Item", "byte"): ("scr", "Scratch_Size", "Scratch_Per_Workitem", "Private_Segment_Size"),
+}
+_UNUSED = (
+    *("queue-id", "queue-index", "tid", "fbar", "wave_size", "sig", "obj", "DispatchNs", "CompleteNs", "DurationNs"),
+    *("Stream_Id", "Thread_Id", "Kernel_Id", "Correlation_Id", "Kind"),
+)
+_PROCESS = ("pid", "Process_Id")
+# Any other column is a counter.
+_KNOWN = {
+    key(name)
+    for names in (_KERNEL, _DISPATCH, _START, _END, _PROCESS, _UNUSED, *_SHAPE.values(), *_RESOURCES.values())
+    for name in names
+}
+
+
+def _has_dispatches(header: Header) -> bool:
+    return header.has_any(*_KERNEL) and header.has_any(*_SHAPE["device"]) and header.has_any(*_DISPATCH, *_START)
+
+
+class _Dispatches:
+    def __init__(self, source: Source) -> None:
+        self.source, self.numbers = source, Numbers(source)
+        self.kernels = KernelRows("rocprof", self.numbers)
+        self.launches = self.untimed = 0
+
+    def read(self, table: Table) -> None:
+        header = table.header
+        is_long = header.has("Counter_Name")
+        if is_long:
+            table.require("Counter_Value", "Dispatch_Id")
+        if header.has_any(*_START) != header.has_any(*_END):
+            raise self.source.error("the table has only one of the start and the end time", table.header_line)
+        counters = {} if is_long else {str(at): name for at, name in enumerate(header.names) if key(name) not in _KNOWN}
+        resources = {what[0]: what for what, names in _RESOURCES.items() if header.has_any(*names)}
+        rows = table.select(
+            *map(pl.col, counters),
+            *([table.cell("Counter_Name").alias("metric"), table.cell("Counter_Value").alias("value")] * is_long),
+            **{column: table.cell(*names) for column, names in _SHAPE.items() if header.has_any(*names)},
+            **{name: table.cell(*_RESOURCES[what]) for name, what in resources.items()},
+            kernel=table.cell(*_KERNEL),
+            launch_id=table.cell(*_DISPATCH),
+            start_ns=table.cell(*_START),
+            end_ns=table.cell(*_END),
+            process=table.cell(*_PROCESS),
+            header_line=pl.col("header_line"),
+        )
+        rows = exact_integers(self.source, rows, {"launch_id": "dispatch", "start_ns": "start", "end_ns": "end"})
+        precedence = Precedence.TIMED_COUNTERS if is_long or counters else Precedence.TRACE
+        rows = self.kernels.launches(
+            rows,
+            precedence if header.has_any(*_START) else Precedence.UNTIMED_COUNTERS,
+            ("header_line", "process", "device", "launch_id") if is_long else (),
+            resources,
+        )
+        if header.has_any(*_START):
+            self._durations(rows.filter(pl.col("launch").is_first_distinct()) if is_long else rows)
+        if is_long:
+            self.source.refuse(rows, pl.col("metric").is_null(), "'Counter_Name' is empty")
+            self._counters(self.numbers.strict(rows, {"value": "Counter_Value"}, header.separator))
+        elif counters:
+            rows = self.numbers.strict(rows, counters, header.separator)
+            long = rows.unpivot(list(counters), index=["launch", "shape"], variable_name="metric")
+            self._counters(long.with_columns(pl.col("metric").replace_strict(counters)))
+
+    def _durations(self, rows: pl.DataFrame) -> None:
+        # A dispatch's counters may lie in two blocks of the file.
+        rows = rows.select("launch", "shape", "start_ns", "end_ns").filter(pl.col("launch") >= self.launches)
+        timed = rows.filter(pl.col("end_ns") >= pl.col("start_ns"), pl.col("end_ns") > 0)
+        self.launches += rows.height
+        self.untimed += rows.height - timed.height
+        self.kernels.durations(timed.with_columns(duration=pl.col("end_ns") - pl.col("start_ns")), "ns")
+
+    def _counters(self, rows: pl.DataFrame) -> None:
+        self.kernels.values(rows.select("launch", "shape", "metric", "value").drop_nulls("value"))
+
+
+def _read_dispatches(source: Source) -> Batches:
+    dispatches = _Dispatches(source)
+    for table in find_tables(source, _KERNEL, _has_dispatches, unused=_UNUSED):
+        dispatches.read(table.keep(~RAW.str.starts_with("#")).whole_rows())
+        yield from dispatches.kernels.batches()
+    if dispatches.untimed:
+        source.notice(f"no duration for {counted(dispatches.untimed, 'dispatch', 'dispatches')} with no valid end time")
+    yield from dispatches.kernels.finish()
+
+
+def _recognises_dispatches(source: Source) -> bool:
+    if any(map(_has_dispatches, head_headers(source, *_KERNEL))):
+        return True
+    if any(header.has_any("Function", "Direction", "Operation") for header in head_headers(source, "Start_Timestamp")):
+        raise source.look_alike("this is rocprof's trace of API calls or copies, not of kernels. Use kernel_trace.")
+    return False
+
+
+_STATS = {"total": "TotalDurationNs", "n": "Calls", "min": "MinNs", "max": "MaxNs", "stddev": "StdDev"}
+_OTHER_STATS = r"(?i)(?<![a-z])(hip|hsa|api|copy|domain|roctx|marker|kfd|allocation|scratch.memory)[ _-]stats"
+_OTHER_NAMES = r"^((__)?hip[A-Z]\w*|hsa_\w+|MEMORY_COPY\w*|KERNEL_DISPATCH|\w+_API(_EXT)?|async-copy|Copy\w+To\w+)$"
+_NOT_KERNELS = "these are rocprof's statistics of API calls or copies, not of kernels"
+
+
+def _read_stats(source: Source) -> Batches:
+    numbers = Numbers(source)
+    kernels = KernelRows("rocprof", numbers)
+    for table in find_tables(source, ("TotalDurationNs",)):
+        table.require("Name", "Calls")
+        table = table.keep(~RAW.str.starts_with("#") & table.text("Name").ne_missing("Total")).whole_rows()
+        rows = table.select(kernel=table.text("Name"), **{column: table.text(name) for column, name in _STATS.items()})
+        # A file that was renamed, or piped, still shows what it times.
+        if rows.height and rows["kernel"].str.contains(_OTHER_NAMES).all() and not source.options.reader:
+            raise source.look_alike(f"{_NOT_KERNELS}. If they are kernels, pass --reader rocprof-stats.")
+        rows = whole(source, numbers.strict(rows, _STATS, table.header.separator), {"n": "Calls"})
+        kernels.totals(rows, Precedence.SUMMARY, "ns")
+    yield from kernels.finish()
+
+
+def _recognises_stats(source: Source) -> bool:
+    if not head_headers(source, "TotalDurationNs"):
+        return False
+    if re.search(_OTHER_STATS, source.name):
+        raise source.look_alike(
+            f"by the file's name, {_NOT_KERNELS}. If they are kernels, pass --reader rocprof-stats."
+        )
+    return True
+
+
+DISPATCHES = Reader("rocprof", "kernels", _recognises_dispatches, _read_dispatches, ends_lines=True)
+STATS = Reader("rocprof-stats", "kernels", _recognises_stats, _read_stats, ends_lines=True)

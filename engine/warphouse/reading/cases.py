@@ -1,0 +1,64 @@
+"""What a benchmark tool's reader stores: cases, each with its samples or its summary."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from warphouse.reading.reader import Batches
+
+_TEXTS = pl.List(pl.String)
+
+
+@dataclass
+class Case:
+    """Values are in the base unit. A case with samples needs no summary."""
+
+    subject: str
+    metric: str
+    unit: str
+    better: str | None
+    parameters: Mapping[str, str]
+    samples: list[float] = field(default_factory=list)
+    n: int | None = None
+    mean: float | None = None
+    median: float | None = None
+    stddev: float | None = None
+
+
+def finite(value: float | str | None) -> float | None:
+    return number if value is not None and math.isfinite(number := float(value)) else None
+
+
+def case_batches(cases: list[Case]) -> Batches:
+    rows = pl.DataFrame(
+        [
+            (
+                *map(_storable, (case.subject, case.metric, case.unit)),
+                case.better,
+                list(map(_storable, case.parameters)),
+                list(map(_storable, case.parameters.values())),
+                *(case.samples, case.n, case.mean, case.median, case.stddev),
+            )
+            for case in cases
+        ],
+        {
+            **dict.fromkeys(("subject", "metric", "unit", "better"), pl.String),
+            "parameter_names": _TEXTS,
+            "parameter_values": _TEXTS,
+            "value": pl.List(pl.Float64),
+            "n": pl.Int64,
+            **dict.fromkeys(("mean", "median", "stddev"), pl.Float64),
+        },
+        orient="row",
+    ).with_row_index("item")
+    sampled = pl.col("value").list.len() > 0
+    yield "_cases", rows.drop("value", "n", "mean", "median", "stddev")
+    yield "_case_values", rows.filter(sampled).select("item", "value").explode("value", empty_as_null=False)
+    yield "_case_summaries", rows.filter(~sampled).select("item", "n", "mean", "median", "stddev")
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which is no text."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

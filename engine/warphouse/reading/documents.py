@@ -1,0 +1,47 @@
+"""JSON as tools write it: perhaps after other output, and with bare NaN and Infinity."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any
+
+from warphouse.reading import limits
+from warphouse.reading.source import UNDECODABLE, Source
+
+_START = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
+_ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++')
+
+
+def is_json_with(source: Source, *keys: str) -> bool:
+    return all(f'"{key}"' in source.head for key in keys) and bool(_START.search(source.head))
+
+
+def json_objects(source: Source) -> Iterator[dict[str, Any]]:
+    """Each object that starts a line, as output that was appended to a file holds several."""
+    text, at = source.text(limits.JSON_BYTES), 0
+    if (damage := text.find(UNDECODABLE)) >= 0:
+        raise source.undecodable(text.count("\n", 0, damage) + 1)
+    depths = accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
+    if any(depth > limits.JSON_DEPTH for depth in depths):
+        raise source.error(f"the JSON is nested more than {limits.JSON_DEPTH} deep")
+    while start := _START.search(text, at):
+        try:
+            document, at = json.JSONDecoder().raw_decode(text, start.end())
+        except json.JSONDecodeError as error:
+            raise source.error(f"the JSON is cut off or damaged: {error.msg.lower()}", error.lineno) from error
+        except ValueError as error:
+            raise source.error("the JSON holds a number that is too long") from error
+        yield document
+
+
+@contextmanager
+def layout_of(source: Source, tool: str) -> Iterator[None]:
+    """Report a member that is missing, or of another type, as a fault of the file."""
+    try:
+        yield
+    except KeyError as error:
+        raise source.error(f"this is not laid out as {tool} writes it: {error} is missing") from error
+    except (TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
+        raise source.error(f"this is not laid out as {tool} writes it: {error}") from error

@@ -6,8 +6,10 @@ import pytest
 from warphouse.figures import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
-RUNS = {"power": ["power"], "telemetry": ["traces"]}
+RUNS = {"history": [], "power": ["power"], "telemetry": ["traces"]}
 SHOWS = {
+    "compare": "The band is the margin",
+    "history": "train_step · time",
     "kernel-time": "Total time (ms)",
     "kernel-metric": "Duration (µs)",
     "kernel-roofline": "single precision: 19.5 TFLOP/s",
@@ -31,7 +33,7 @@ SHOWS = {
 
 @pytest.mark.parametrize("figure", FIGURES, ids=lambda figure: figure.name)
 def test_a_figure_is_valid_and_has_marks(samples, figure):
-    runs = RUNS.get(figure.name) or RUNS.get(figure.family, ["before", "after"])
+    runs = RUNS.get(figure.name, RUNS.get(figure.family, ["before", "after"]))
     chart = samples.plot(figure.name, *runs[-(figure.runs[1] or 0) :], output="figure.svg")
     chart.to_dict(validate=True)
     drawing = Path("figure.svg").read_text(encoding="utf-8")

@@ -231,6 +231,8 @@ def main(folder: Path) -> None:
     rng = random.Random(2)
     write(folder / "traces" / "nsys.csv", nsys_lines(rng))
     write(folder / "traces" / "rocprof.csv", rocprof_lines(rng))
+    summary = ["Name,Calls,TotalDurationNs,AverageNs,Percentage", "reduce_rows(float *),40,520000,13000,100"]
+    write(folder / "traces" / "rocprof-reduce.stats.csv", summary)
     write(folder / "traces" / "nvidia-smi.csv", smi_lines(rng))
     write(folder / "nightly.csv", nightly_lines(rng))
     reported = (

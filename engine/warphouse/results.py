@@ -35,6 +35,8 @@ class Query:
     shown: Sequence[Column] = ()
     # A user's statement may give no rows, or types that ours never do.
     is_users: bool = False
+    # For a query on a temporary table: the WITH clause that stands in for that table elsewhere.
+    preamble: str = ""
 
     def used_params(self) -> dict[str, Any]:
         """DuckDB refuses parameters that the text does not name."""
@@ -47,7 +49,8 @@ class Query:
         """The query with its parameters written out, to show to a person."""
         from textwrap import dedent
 
-        text = dedent(self.sql.replace("\nLIMIT", " LIMIT")).strip()
+        first, _, rest = self.sql.replace("\nLIMIT", " LIMIT").strip().partition("\n")
+        text = f"{self.preamble}\n{first}\n{dedent(rest)}".strip()
         return _PARAMETER.sub(lambda match: literal(self.params[match[1]]), text) + ";"
 
 

@@ -32,7 +32,7 @@ SELECT run, kernel,
 FROM named WINDOW namesakes AS (PARTITION BY run, name);
 
 -- What a metric means, under each name that profilers have given it. Earlier names are preferred.
--- A unit must match where one is given. factor turns a count of operations into one of instructions.
+-- A unit must match where one is given. factor turns operations into instructions, and rocprof's KiB into bytes.
 CREATE OR REPLACE VIEW _kernel_roles AS
 SELECT role, unit, factor, lower(unnest(names)) AS name, unnest(range(len(names))) + (factor <> 1)::INT * 50 AS preference
 FROM (FROM (VALUES
@@ -46,6 +46,16 @@ FROM (FROM (VALUES
     ('occupancy', '%', 1, ['Achieved Occupancy', 'sm__warps_active.avg.pct_of_peak_sustained_active',
                            'sm__active_warps_avg_per_active_cycle_pct']),
     ('registers', NULL, 1, ['Registers Per Thread', 'launch__registers_per_thread', '# Registers', 'VGPRs']),
+    ('spills', NULL, 1, ['Local Memory Spilling Requests', 'derived__local_spilling_requests', 'sass__inst_executed_register_spilling',
+                         'smsp__inst_executed_op_local_st.sum', 'sass__inst_executed_local_stores']),
+    ('scratch', NULL, 1, ['Scratch Per Work-Item']),
+    ('shared', NULL, 1, ['launch__shared_mem_per_block', 'Static Shared Memory Per Block', 'LDS Per Workgroup']),
+    ('instructions', NULL, 1, ['Executed Instructions', 'smsp__inst_executed.sum', 'sm__inst_executed.sum', 'inst_executed', 'SQ_INSTS']),
+    ('traffic', 'byte', 1, ['dram__bytes.sum']),
+    ('read', 'byte', 1, ['dram__bytes_read.sum']),
+    ('written', 'byte', 1, ['dram__bytes_write.sum']),
+    ('read', '', 1024, ['FETCH_SIZE', 'FetchSize']),
+    ('written', '', 1024, ['WRITE_SIZE', 'WriteSize']),
     ('l1_hit', '%', 1, ['L1/TEX Hit Rate', 'L1 Hit Rate', 'l1tex__t_sector_hit_rate.pct', 'tex__hitrate_pct']),
     ('l2_hit', '%', 1, ['L2 Hit Rate', 'lts__t_sector_hit_rate.pct', 'lts__request_total_sectors_hitrate_pct']),
     ('sm_clock', 'Hz', 1, ['SM Frequency', 'smsp__cycles_elapsed.avg.per_second', 'sm__cycles_elapsed.avg.per_second',

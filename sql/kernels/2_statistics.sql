@@ -34,6 +34,18 @@ JOIN _kernel_known_series m USING (run, file_id, series)
 JOIN _kernel_offsets USING (run, file_id)
 WHERE _kernel_counts(s, role, is_resource);
 
+--- One row is a metric of a group of launches, from a source that gives only summaries.
+--- n: How many launches it stands for.
+--- mean: Their mean, in unit.
+--- min: Their least value, in unit.
+--- max: Their greatest value, in unit.
+--- stddev: Their sample deviation, in unit.
+--- median: Their median, in unit.
+CREATE OR REPLACE VIEW kernel_summaries AS
+SELECT s.run, tool, kernel, section, label, metric, unit, n, mean, min, max, stddev, median, grid, block, nvtx
+FROM _kernel_summaries JOIN _kernel_sources s USING (file_id, shape) JOIN _kernel_known_series USING (run, file_id, series)
+WHERE _kernel_counts(s, role, false);
+
 -- Statistics per kernel and series, and also per 'grid' or 'nvtx'. Grouping by numbers spares hashing long names.
 CREATE OR REPLACE MACRO _kernel_statistics(by_) AS TABLE
 WITH groups AS NOT MATERIALIZED (

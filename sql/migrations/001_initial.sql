@@ -71,7 +71,7 @@ CREATE TABLE _kernel_files (file_id INTEGER NOT NULL, tool VARCHAR NOT NULL, lau
 -- What launches have in common. Of one tool's sources for a kernel's time, the lowest precedence counts.
 CREATE TABLE _kernel_shapes (
     file_id INTEGER NOT NULL, shape INTEGER NOT NULL, precedence INTEGER NOT NULL, kernel VARCHAR NOT NULL,
-    grid VARCHAR, block VARCHAR, device VARCHAR, nvtx VARCHAR
+    grid VARCHAR, block VARCHAR, device VARCHAR, capability VARCHAR, nvtx VARCHAR
 );
 CREATE TABLE _kernel_launches (
     file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, launch_id BIGINT, start_ns BIGINT

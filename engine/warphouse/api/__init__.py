@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
+from warphouse.api.changes import Changes
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
 from warphouse.api.power import Power
 from warphouse.api.shaders import Shaders
+from warphouse.api.sharing import Sharing
 from warphouse.api.storage import Storage
 from warphouse.api.timings import Timings
 from warphouse.options import ReadOptions
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class _Methods(Storage[R], Power[R], Cases[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
+class _Methods(Storage[R], Sharing[R], Power[R], Cases[R], Changes[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
     pass
 
 

@@ -146,6 +146,10 @@ def many(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def flattened(paths: Sequence[PathLike | Sequence[PathLike]]) -> list[PathLike]:
+    return [path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)]
+
+
 def import_readers_meanwhile() -> None:
     """Polars loads on one core while DuckDB creates the schema on another."""
     Thread(target=import_module, args=["warphouse.ingest.loader"]).start()

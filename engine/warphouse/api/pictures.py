@@ -1,6 +1,6 @@
 """Methods that draw figures and write the report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,9 @@ class Pictures(Base[R]):
         metric: str | None = None,
         subject: str | None = None,
         family: str | Sequence[str] = (),
+        margin: str | float | None = None,
+        labels: Mapping[str, str] | None = None,
+        by: str | None = None,
     ) -> "Chart":
         """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
 
@@ -36,7 +39,7 @@ class Pictures(Base[R]):
         from warphouse.render.images import image_writer
 
         wanted = figures.named(figure)
-        options = figures.Options(title, legend, x, metric, subject, many(family))
+        options = figures.Options(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs, wanted.family) as (session, found):
@@ -49,6 +52,9 @@ class Pictures(Base[R]):
 
     def report(self, *runs: PathLike, base: PathLike | None = None, output: PathLike | None = None) -> str:
         """One self-contained HTML page on these runs, or on all stored ones; also written to `output` if given."""
+        from warphouse.render.pages import start_bundling
+
+        start_bundling()
         from warphouse.render.report import report_html
 
         if output:

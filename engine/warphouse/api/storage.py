@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace as with_changes
 from datetime import datetime
-from os import PathLike as FilePath
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from warphouse.analyses import catalog
-from warphouse.api.base import Base, R, import_readers_meanwhile, many
+from warphouse.api.base import Base, R, flattened, import_readers_meanwhile, many
 from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Outcome, utc
@@ -59,8 +58,7 @@ class Storage(Base[R]):
             replace=replace,
             keep_going=keep_going,
         )
-        flat = [path for each in paths for path in ([each] if isinstance(each, str | FilePath) else each)]
-        if not flat:
+        if not (flat := flattened(paths)):
             raise UsageError("name at least one file or directory to ingest.")
         notices: list[str] = []
 

@@ -24,6 +24,7 @@ Run = Annotated[
 ]
 Base = Annotated[str, typer.Argument(help="The run or path to compare against.", autocompletion=completion.runs)]
 New = Annotated[str, typer.Argument(help="The run or path to judge.", autocompletion=completion.runs)]
+Runs = Annotated[list[str] | None, typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many rows.")]
 
 _WAREHOUSE = {

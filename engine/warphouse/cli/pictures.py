@@ -7,14 +7,13 @@ import typer
 
 from warphouse.cli import completion
 from warphouse.cli.cases import Family
-from warphouse.cli.commands import Call, command, group, words
+from warphouse.cli.changes import By, Labels
+from warphouse.cli.commands import Call, Runs, command, group, pairs, words
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError
 from warphouse.figures import FIGURES, named
 
 app = group()
-
-Runs = Annotated[list[str] | None, typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)]
 
 
 @command(app, "plot power-batch paper -o batch.pdf", prints_rows=False)
@@ -33,6 +32,11 @@ def plot(
         str | None, typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text.")
     ] = None,
     family: Family = None,
+    margin: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="As in compare and history. [default: 2%]")
+    ] = None,
+    label: Labels = None,
+    by: By = None,
 ) -> None:
     """Draw a figure, or list the figures."""
     from warphouse.results import Rows
@@ -52,6 +56,9 @@ def plot(
         metric=metric,
         subject=subject,
         family=words(family),
+        margin=margin,
+        labels=pairs(label, "--label"),
+        by=by,
     )
     to_stderr(f"Wrote {output}.")
 

@@ -1,9 +1,13 @@
 """The list of figures. It imports no plotting library, so that help and completion stay quick."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING
 
 from warphouse.errors import UsageError, choose
+
+if TYPE_CHECKING:
+    from warphouse.analyses.compare import Comparison
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,11 @@ class Options:
     metric: str | None = None
     subject: str | None = None
     family: Sequence[str] = ()
+    margin: str | float | None = None
+    label: Mapping[str, str] = field(default_factory=dict)
+    by: str | None = None
+    # One that the report has already made.
+    comparison: "Comparison | None" = None
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,16 @@ class Figure:
         least, most = self.runs
         if run_count < least or run_count > (most or run_count):
             raise UsageError(f"the figure {self.name} takes {self.arguments}.")
-        for field in fields(options):
-            if getattr(options, field.name) and field.name not in ("title", *self.options):
-                raise UsageError(f"the figure {self.name} takes no --{field.name}, only {self.arguments}.")
+        for name in (each.name for each in fields(options)):
+            if getattr(options, name) and name not in ("title", *self.options):
+                raise UsageError(f"the figure {self.name} takes no --{name}, only {self.arguments}.")
 
 
 _FFT = ("x", "legend", "subject")
+_CHANGES = ("family", "subject", "metric", "margin")
 FIGURES = (
+    Figure("compare", "compare", "The change of each case, with its interval", (2, 2), _CHANGES),
+    Figure("history", "compare", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"]),
     Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
     Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
     Figure("kernel-roofline", "kernels", "Kernels under the compute and memory roofs", options=["subject"]),

@@ -41,7 +41,9 @@ def log_axis(low: float, high: float) -> dict[str, Any]:
     ticks = [float(f"{step}e{power}") for power in powers for step in steps]
     return {
         "scale": alt.Scale(type="log", domain=[low, high], nice=False),
-        "axis": alt.Axis(values=[tick for tick in ticks if low <= tick <= high], format=",~r" if 1e-4 < low < high < 1e7 else "~s"),
+        "axis": alt.Axis(
+            values=[tick for tick in ticks if low <= tick <= high], format=",~r" if 1e-4 < low < high < 1e7 else "~s"
+        ),
     }
 
 

@@ -41,8 +41,7 @@ class Argument:
 def arguments(paths: Sequence[PathLike], warehouse: Path) -> Iterator[list[Argument]]:
     """Standard input and pipes are copied to temporary files, which last as long as the block."""
     typed = [os.fspath(path) for path in paths]
-    places = [Path(os.path.normpath(Path("stdin" if each == STANDARD_INPUT else each).absolute())) for each in typed]
-    names = _distinct(places, _run_name)
+    places, names = list(map(_place, typed)), run_names(typed)
     stored = _distinct(places, lambda place, depth: _relative(place) or _tail(place, depth))
     with ExitStack() as cleanup:
         found = []
@@ -57,6 +56,14 @@ def arguments(paths: Sequence[PathLike], warehouse: Path) -> Iterator[list[Argum
                 files = [InputFile(path, _text(shown), _text(stored_as), _origin(place), named=True)]
             found.append(Argument(_text(name), _origin(place), _text(shown), files))
         yield found
+
+
+def run_names(paths: Sequence[PathLike]) -> list[str]:
+    return _distinct(list(map(_place, paths)), _run_name)
+
+
+def _place(path: PathLike) -> Path:
+    return Path(os.path.normpath(Path("stdin" if path == STANDARD_INPUT else path).absolute()))
 
 
 def _readable(shown: str, cleanup: ExitStack) -> Path:

@@ -23,7 +23,7 @@ _HEADERLESS_ROW = r'^"?\d+"?([,;\t])"?\d+"?[,;\t].*\(\d+, \d+, \d+\)"?[,;\t]"?\(
 _GUI_ONLY = ("Time", "Process", "Device Name", "Result Type", "API Call ID", "Thread", "Thread ID", "Report", "Name")
 _NOT_METRICS = {key(name) for name in (*_CURRENT, *_KERNEL, "Kernel Time", *_GUI_ONLY)}
 _TRANSPOSED_HEADER = r'(?i)^[\s"]*ID[\s"]*([,;\t][\s"]*\d+[\s"]*)+[,;\t\s]*$'
-_UNUSED = ("Process Name", "Host Name", "Context", "Stream", "CC", "Kernel Time")
+_UNUSED = ("Process Name", "Host Name", "Context", "Stream", "Kernel Time")
 _LAUNCH = ("table", "launch_id", "process", "kernel")
 _INSTANCES = r"^([-+]?[\d.,]+(?:[eE][-+]?\d+)?) *(?:\(.*\)|\{\d+\})$"
 
@@ -166,6 +166,7 @@ class _Export:
             "grid": _column(table, "Grid Size"),
             "block": _column(table, "Block Size"),
             "device": table.cell("Device Name", "Device"),
+            "capability": table.cell("CC"),
             "nvtx": _ranges(table),
         }
 

@@ -11,7 +11,7 @@ from warphouse.reading.reader import Batches
 from warphouse.reading.tables import NO_TEXT, trimmed
 from warphouse.units import base_unit
 
-_SHAPE = ("kernel", "grid", "block", "device", "nvtx")
+_SHAPE = ("kernel", "grid", "block", "device", "capability", "nvtx")
 _AXES = {size: [f"{size}_{axis}" for axis in "xyz"] for size in ("grid", "block")}
 _SERIES = ("section", "label", "metric", "unit")
 _SUMMARY = ("mean", "min", "max", "stddev", "median")
@@ -63,7 +63,7 @@ class KernelRows:
     ) -> pl.DataFrame:
         """`rows` with `launch` and `shape`. Rows with one `key` are one launch; with no key, each row is.
 
-        The rows have `kernel`, and may have `grid`, `block`, `device`, `nvtx`, `launch_id` and `start_ns`; a size
+        The rows have `kernel`, and may have `grid`, `block`, `device`, `capability`, `nvtx`, `launch_id` and `start_ns`; a size
         may also come as `grid_x` to `block_z`. `resources` names text columns that are fixed for a compiled
         kernel, each with its metric and unit.
         """
@@ -135,7 +135,7 @@ class KernelRows:
         ).with_columns(
             pl.col("kernel").str.strip_chars().str.replace(r"( \[clone \.kd\]|\.kd)$", ""),
             *(_dimensions(pl.col(name)).alias(name) for name in ("grid", "block")),
-            *(trimmed(pl.col(name)).alias(name) for name in ("device", "nvtx")),
+            *(trimmed(pl.col(name)).alias(name) for name in ("device", "capability", "nvtx")),
         )
         self._store("_kernel_shapes", shapes, "shape", "precedence", *_SHAPE)
         for column, (metric, unit) in resources.items():

@@ -1,9 +1,11 @@
 """The templates of the HTML pages, which escape everything that they are given."""
 
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-import vl_convert
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
@@ -22,5 +24,11 @@ def template(name: str) -> Template:
 
 
 @cache
+def start_bundling() -> "Future[bytes]":
+    """Bundling Vega takes seconds and holds Python's lock, so another process does it."""
+    code = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+    return ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-P", "-c", code])
+
+
 def _vega_bundle() -> Markup:
-    return Markup(vl_convert.javascript_bundle().replace("</script", r"<\/script"))  # type: ignore[call-arg]
+    return Markup(start_bundling().result().decode().replace("</script", r"<\/script"))

@@ -76,7 +76,7 @@ def _part(columns: list[ShownColumn], titles: list[str], prose: list[str], width
         if titles and (index == 0 or titles[index] != titles[index - 1]):
             body += [""] * bool(body and body[-1]) + strong(wrapped(titles[index] or "other", width))
         body += lines(cells)
-        if prose:
+        if prose and prose[index]:
             body += [*(f"    {line}" for line in wrapped(prose[index], width - 4)), ""]
     return "\n".join([*heading, _GAP.join("─" * room for room in widths), *body]) + "\n"
 

@@ -24,6 +24,24 @@ def names(session: Session, database: str = "main") -> list[str]:
     return session.column(f"SELECT run FROM {database}._runs ORDER BY measured_at, ingested_at, position, run")
 
 
+class Content(NamedTuple):
+    hashes: list[str]
+    labels: Mapping[str, str]
+
+    def is_same(self, other: "Content") -> bool:
+        """The same bytes, with no label that disagrees."""
+        return self.hashes == other.hashes and {**self.labels, **other.labels} == {**other.labels, **self.labels}
+
+
+def contents(session: Session, database: str) -> dict[str, Content]:
+    """Of every run, oldest first."""
+    found = session.all(f"""
+        SELECT run, hashes, labels FROM {database}._runs
+        JOIN (SELECT run, list(sha256 ORDER BY sha256) AS hashes FROM {database}._files GROUP BY run) USING (run)
+        ORDER BY measured_at, ingested_at, position, run""")
+    return {run: Content(hashes, labels) for run, hashes, labels in found}
+
+
 def next_file_id(session: Session) -> int:
     return int(session.value("SELECT coalesce(max(file_id), 0) + 1 FROM _files"))
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from warphouse.errors import listed
 from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.pages import template
-from warphouse.render.report import families, provenance
+from warphouse.render.report import changes, families, provenance
 from warphouse.render.report.page import Page
 from warphouse.render.text import visible
 from warphouse.store.session import Session
@@ -13,6 +13,8 @@ from warphouse.store.session import Session
 
 def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
     page = Page(session, runs, base_runs)
+    changes.add_comparisons(page)
+    changes.add_history(page)
     families.add_sections(page)
     provenance.add_section(page)
     return template("report.html").render(

@@ -1,8 +1,9 @@
 """A section for each family that the runs hold."""
 
 from collections.abc import Callable
+from functools import partial
 
-from warphouse.analyses import fft, kernels, power, scaling, shaders
+from warphouse.analyses import cases, fft, kernels, power, scaling, shaders, telemetry
 from warphouse.errors import UsageError, counted
 from warphouse.render.report.page import Page
 from warphouse.units import quantity
@@ -153,18 +154,44 @@ def _power(page: Page) -> None:
             table(name)
 
 
-# The section's name, its title, the families that it shows, and what fills it.
-_SECTIONS: list[tuple[str, str, tuple[str, ...], Callable[[Page], None]]] = [
-    ("kernels", "Kernels", ("kernels",), _kernels),
-    ("shaders", "Shaders", ("shaders",), _shaders),
-    ("fft", "FFT", ("fft",), _fft),
-    ("scaling", "Scaling", ("scaling",), _scaling),
-    ("power", "Power", ("power",), _power),
+def _cases(page: Page, family: str) -> None:
+    runs = page.latest(family)
+    page.figure("cases", *page.holding(family, among=page.base_runs)[-1:], *runs, family=[family])
+    stats = cases.stats(runs[-1], cases.Filter([family]))
+    page.table(f"Cases of {runs[-1]}", stats, "What a source's summary does not give is empty.")
+    subjects, single = page.session.all(
+        f"SELECT count(DISTINCT subject), count(DISTINCT subject) FILTER (n = 1) FROM ({stats.sql})", **stats.params
+    )[0]
+    doubt = f" {single:,} have one sample, too few to judge a change." if single else ""
+    page.finding(f"{counted(subjects, 'subject')}.{doubt}", runs[-1])
+
+
+def _telemetry(page: Page) -> None:
+    for run in page.each_run("telemetry"):
+        page.figure("telemetry", run)
+        if gpus := page.table("Energy and power", telemetry.energy(run), "Gaps in the log are left out.", most=1000):
+            energy = sum(gpu["energy_j"] or 0 for gpu in gpus)
+            used = f"used {quantity(energy, 'J')} and " if energy else ""
+            peak = quantity(max(gpu["peak_w"] for gpu in gpus), "W")
+            page.finding(f"{counted(len(gpus), 'GPU')} {used}peaked at {peak}.", run)
+        page.table("Readings", telemetry.readings(run))
+
+
+# The family, its section's title, and what fills it.
+_SECTIONS: list[tuple[str, str, Callable[[Page], None]]] = [
+    ("kernels", "Kernels", _kernels),
+    ("shaders", "Shaders", _shaders),
+    ("fft", "FFT", _fft),
+    ("scaling", "Scaling", _scaling),
+    ("power", "Power", _power),
+    ("benchmarks", "Benchmarks", partial(_cases, family="benchmarks")),
+    ("tables", "Tables", partial(_cases, family="tables")),
+    ("telemetry", "Telemetry", _telemetry),
 ]
 
 
 def add_sections(page: Page) -> None:
-    for name, title, families, fill in _SECTIONS:
-        if page.holding(*families):
+    for name, title, fill in _SECTIONS:
+        if page.holding(name):
             page.section(name, title)
             fill(page)

@@ -85,18 +85,21 @@ class Page:
 
     def each_run(self, family: str) -> Iterator[str]:
         for run in self.latest(family):
-            if len(self.all_runs) > 1:
-                self._add(Block("heading", visible(run)))
+            if len(self.runs) > 1:
+                self.heading(run)
             yield run
 
     def section(self, name: str, title: str) -> None:
         self.sections.append(Section(name, title))
 
+    def heading(self, text: str) -> None:
+        self._add(Block("heading", visible(text)))
+
     def paragraph(self, text: str) -> None:
         self._add(Block("paragraph", visible(text)))
 
     def finding(self, text: str, run: str | None = None) -> None:
-        text = f"{run}: {text}" if run and len(self.all_runs) > 1 else text
+        text = f"{run}: {text}" if run and len(self.runs) > 1 else text
         self.findings.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
 
     def table(
@@ -130,6 +133,9 @@ class Page:
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
         block = self._keep({"spec": spec, "csv": as_csv(Rows(main.columns, main.rows()))})
         self._add(Block("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
+
+    def share_families(self, run: str, others: list[str]) -> bool:
+        return bool(self.holding(*self._families[run], among=others))
 
     def _keep(self, data: dict[str, Any]) -> str:
         name = f"{self.sections[-1].id}-{len(self.data) + 1}"

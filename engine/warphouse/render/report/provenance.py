@@ -21,7 +21,8 @@ def add_section(page: Page) -> None:
     page.table(
         "Files",
         Query(
-            """SELECT path, if(count(*) > 1, count(*) || ' runs', min(run)) AS run, reader, sum(rows) AS rows, bytes, sha256
+            """SELECT path, CASE WHEN count(*) > 1 THEN count(*) || ' runs' ELSE min(run) END AS run,
+                      reader, sum(rows) AS rows, bytes, sha256
                FROM files WHERE list_contains($runs, run) GROUP BY path, reader, bytes, sha256 ORDER BY run, path""",
             runs,
             [

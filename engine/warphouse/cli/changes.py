@@ -1,0 +1,95 @@
+"""Commands that say what changed, and when."""
+
+from typing import Annotated
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.cases import Family, Metrics, Subject
+from warphouse.cli.commands import Call, Runs, command, group, pairs, words
+from warphouse.cli.output import to_stderr
+
+app = group()
+
+Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="The runs with this label; repeatable.")]
+Side = Annotated[str | None, typer.Argument(help="A run or path.", autocompletion=completion.runs)]
+By = Annotated[str | None, typer.Option(metavar="KEY", help="Keep runs that differ in this label apart.")]
+
+
+@command(app, "compare before after --gate\ncompare --base-label commit=abc --new-label commit=def --format markdown")
+def compare(
+    call: Call,
+    base: Side = None,
+    new: Side = None,
+    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression, and 3 where one may hide.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="As --gate; 3 also for any undecided or removed case.")
+    ] = False,
+    margin: Annotated[str, typer.Option(metavar="PERCENT", help="Changes within this are the same.")] = "2%",
+    alpha: Annotated[float, typer.Option(help="The false discovery rate.")] = 0.05,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's subjects into the new ones.")
+    ] = None,
+    base_label: Labels = None,
+    new_label: Labels = None,
+    family: Family = None,
+    subject: Subject = None,
+    metric: Metrics = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Rows to show of each verdict.")] = None,
+) -> None:
+    """Say what got worse or better, and why.
+
+    CSV, JSON, LaTeX and Parquet hold every case.
+    """
+    from warphouse.analyses.cases import Filter
+    from warphouse.analyses.compare import Rule, margin_fraction
+    from warphouse.render.comparison import comparison_document
+
+    if base_label and new is None:
+        base, new = None, base
+    rule = Rule(margin_fraction(margin), alpha, rename or (), Filter(words(family), subject, metric or ()))
+    labels = pairs(base_label, "--base-label"), pairs(new_label, "--new-label")
+    warehouse = call.warehouse()
+    with warehouse._comparison(base, new, *labels, rule) as comparison:
+        outcome = comparison.gate(strict=strict)
+        if call.output.takes_documents:
+            document = comparison_document(comparison, limit)
+        else:
+            rows = warehouse._deliver(comparison.session, comparison.rows())
+            for warning in comparison.warnings():
+                call.notice(warning)
+    if call.output.takes_documents:
+        call.output.document(document)
+    else:
+        call.output.rows(rows)
+    if gate or strict:
+        to_stderr(f"gate: {('passed', 'failed', '', 'undecided')[outcome.code]}: {outcome.reason}.")
+        raise typer.Exit(outcome.code)
+
+
+@command(app, "history --label branch=main --by machine")
+def history(
+    call: Call,
+    runs: Runs = None,
+    label: Labels = None,
+    by: By = None,
+    margin: Annotated[str, typer.Option(metavar="PERCENT", help="The smallest step.")] = "2%",
+    family: Family = None,
+    subject: Subject = None,
+    metric: Metrics = None,
+) -> None:
+    """List the step changes of each case over time.
+
+    It covers all stored runs unless some are named.
+    """
+    call.output.rows(
+        call.warehouse().history(
+            *runs or [],
+            labels=pairs(label, "--label"),
+            by=by,
+            margin=margin,
+            family=words(family),
+            subject=subject,
+            metric=metric or (),
+        )
+    )

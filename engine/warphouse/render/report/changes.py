@@ -1,0 +1,91 @@
+"""The sections on what changed: against the base, and over time."""
+
+from typing import Any
+
+from warphouse.analyses.cases import Filter
+from warphouse.analyses.compare import FAMILIES, Comparison, Rule
+from warphouse.analyses.history import FEWEST_RUNS, History
+from warphouse.errors import UsageError, counted, listed
+from warphouse.render.comparison import TITLES
+from warphouse.render.report.page import MOST_RUNS_PER_FAMILY, Answer, Page
+from warphouse.render.text import shortened, visible
+from warphouse.units import quantity
+
+# From the gravest.
+_TONES = ("worse", "undecided", "better", "plain")
+
+
+def add_comparisons(page: Page) -> None:
+    if not page.base_runs:
+        return
+    page.section("changes", "Changes")
+    runs = [run for run in reversed(page.runs) if page.share_families(run, page.base_runs)]
+    if left_out := runs[MOST_RUNS_PER_FAMILY:]:
+        page.paragraph(f"The latest {MOST_RUNS_PER_FAMILY} runs are compared. Left out: {listed(left_out)}.")
+    answers = []
+    for run in runs[:MOST_RUNS_PER_FAMILY]:
+        if len(runs) > 1:
+            page.heading(run)
+        try:
+            answers.append(_add_comparison(page, Comparison(page.session, page.base_runs, [run], Rule())))
+        except UsageError as error:
+            page.paragraph(str(error))
+        else:
+            if len(runs) > 1:
+                page.finding(answers[-1].headline, run)
+    if not answers:
+        page.paragraph("No case is in both the base and another run.")
+    nothing = Answer("Nothing could be compared: no case is in both the base and another run.", "undecided")
+    page.answer = min(answers, key=lambda answer: _TONES.index(answer.tone), default=nothing)
+
+
+def _add_comparison(page: Page, comparison: Comparison) -> Answer:
+    page.figure("compare", comparison.base[-1], comparison.new[-1], comparison=comparison)
+    details = []
+    for verdict, title in (TITLES | {"same": "The same, within the margin"}).items():
+        rows = page.table(title, comparison.with_verdict(verdict)) if comparison.counts[verdict] else []
+        if rows and verdict in ("worse", "better"):
+            more = f"; and {comparison.counts[verdict] - 3:,} more" if comparison.counts[verdict] > 3 else ""
+            details.append(f"{verdict.title()}: {'; '.join(map(_in_words, rows[:3]))}{more}.")
+    rule = comparison.rule
+    details.append(
+        f"{comparison.mean_text()} A case is worse or better only if it is beyond the margin "
+        f"at a false discovery rate of {rule.alpha:.0%}; ± is the 90% interval."
+    )
+    details += [f"Warning: {warning}" for warning in comparison.warnings()]
+    tone = {1: "worse", 3: "undecided"}.get(
+        comparison.gate().code, "better" if comparison.counts["better"] else "plain"
+    )
+    return Answer(comparison.headline(), tone, list(map(visible, details)))
+
+
+def _in_words(row: dict[str, Any]) -> str:
+    name = shortened(row["name"], 60)
+    if row["ratio"] is None:
+        return f"{name} {quantity(row['base'], row['unit'])} → {quantity(row['new'], row['unit'])}"
+    within = f" ± {quantity(row['within'], 'fraction')}" if row["within"] else ""
+    return f"{name} {quantity(row['ratio'], 'change')}{within}"
+
+
+def add_history(page: Page) -> None:
+    runs = page.all_runs
+    families = [family for family in FAMILIES if len(page.holding(family, among=runs)) >= FEWEST_RUNS]
+    if not families:
+        return
+    machines = page.session.value(
+        "SELECT count(DISTINCT labels['machine']) FROM runs WHERE list_contains($runs, run)", runs=runs
+    )
+    by = "machine" if machines > 1 else None
+    history = History.of(page.session, runs, {}, by, Rule().margin, Filter(families))
+    if (longest := history.extent(page.session)[1]) < FEWEST_RUNS:
+        return
+    page.section("history", "History")
+    page.figure("history", *runs, family=families, by=by)
+    steps = page.table(
+        "Steps, latest first", history.steps(latest_first=True), "A step is a new level that held for three runs."
+    )
+    for step in steps[:3]:
+        change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
+        page.finding(f"{shortened(step['name'], 70)} stepped from {change} at {step['run']}.")
+    if not steps:
+        page.finding(f"No case stepped in up to {counted(longest, 'run')}.")

@@ -6,15 +6,19 @@ DEMO := --db warehouse/demo.duckdb
 
 demo: .venv/.installed
 	$(BIN)/warphouse ingest warehouse/samples/* --replace $(DEMO)
-	$(BIN)/warphouse report -o warehouse/report.html $(DEMO)
+	$(BIN)/warphouse compare before after $(DEMO)
+	$(BIN)/warphouse report --base before -o warehouse/report.html $(DEMO)
 
-test: .venv/.dev .tools/duckdb-1.4
+test: .venv/.dev .tools/duckdb-1.4 $(if $(shell command -v npm),.tools/node)
 	$(BIN)/pytest -n auto
 
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/python tools/references.py
 
 samples: .venv/.installed
 	$(BIN)/python tools/samples.py warehouse/samples
@@ -34,6 +38,14 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q engine
 	touch $@ .venv/.installed
+
+.venv/.spark: .venv/.dev
+	$(BIN)/python -m pip install --quiet --editable '.[dev,spark]'
+	touch $@
+
+# The accessibility checker, and the client of the Node example.
+.tools/node:
+	npm install --silent --no-package-lock --no-save --prefix $@ axe-core@4 @duckdb/node-api
 
 # The oldest client that must open a warehouse.
 .tools/duckdb-1.4: | $(BIN)/python

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import warphouse
-from support import SAMPLES, needs
+from support import SAMPLES, needs, write
 from warphouse.cli import main
+from warphouse.store import schema
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
@@ -98,3 +99,14 @@ def browser():
     needs(chromium, "Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def next_format(monkeypatch, tmp_path):
+    """Call it to make this process a later release, to which every warehouse is an older one."""
+
+    def become():
+        later = [*schema.migrations(), write(tmp_path / "later.sql", "CREATE TABLE _later AS SELECT 1;")]
+        monkeypatch.setattr(schema, "migrations", lambda: later)
+
+    return become

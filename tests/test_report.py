@@ -1,5 +1,16 @@
+import csv
+import io
+import json
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
+
+import warphouse
+from support import TOOLS, needs, write
+
+AXE = TOOLS / "node" / "node_modules" / "axe-core" / "axe.min.js"
+NAMES = ["</script><b>x", "copy[bold]", "a|b", "50%_x", "=1+2", "it's $run {x}"]
 
 
 @contextmanager
@@ -16,7 +27,76 @@ def opened(browser, path, **options):
         assert problems == []
 
 
-def test_the_report_draws_offline(browser, samples):
-    samples.report("power", output="report.html")
+@pytest.fixture(scope="module")
+def report(samples_file, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    warphouse.connect(samples_file).report(base="before", output=path)
+    return path
+
+
+def test_the_report_opens_with_the_answer_and_works_offline(browser, report, samples):
+    with opened(browser, report) as page:
+        assert page.locator(".headline").inner_text().startswith("Regression: 3 worse, 6 better")
+        assert page.locator("nav a").all_inner_texts() == [
+            *("Summary", "Changes", "History", "Kernels", "Shaders", "FFT", "Scaling", "Power"),
+            *("Benchmarks", "Tables", "Telemetry", "Sources"),
+        ]
+        assert page.locator("figure svg").count() == page.locator("figure").count() > 15
+
+        card = page.locator("#changes .card", has=page.locator(".caption", has_text="Better"))
+        card.get_by_role("button", name="base").press("Enter")
+        times = [float(cell.get_attribute("data-order")) for cell in card.locator("tbody td:nth-child(2)").all()]
+        assert len(times) == 6
+        assert times == sorted(times)
+        card.get_by_role("searchbox").fill("SORT")
+        assert card.locator("tbody tr:visible").count() == 3
+        with page.expect_download() as download:
+            card.get_by_role("button", name="Download CSV").click()
+        assert len(list(csv.DictReader(io.StringIO(Path(download.value.path()).read_text(encoding="utf-8"))))) == 6
+        card.get_by_text("SQL", exact=True).click()
+        assert "compare_runs" in card.locator("pre").inner_text()
+
+        figure = page.locator("#scaling figure")
+        points = figure.locator(".mark-symbol.role-mark path")
+        points.first.hover(force=True)
+        assert "grid_size" in page.locator("#vg-tooltip-element.visible").inner_text()
+        figure.locator(".role-legend-label text").first.click()
+        page.wait_for_function("document.querySelectorAll('#scaling .mark-symbol.role-mark path').length === 8")
+
+        queries = page.locator("pre code").all_text_contents()
+    with samples._file.reading() as session:
+        assert [query for query in queries if not session.all(query)] == []
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
+def test_the_report_is_accessible_and_fits_the_screen(browser, report, scheme, width):
+    needs(AXE.exists(), "`make test` installs axe-core where there is npm")
+    with opened(browser, report, color_scheme=scheme, viewport={"width": width, "height": 800}) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.evaluate(AXE.read_text(encoding="utf-8"))
+        found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")] == []
+
+
+def test_names_stay_text_everywhere(browser, cli, house):
+    header = "Start (ns),Duration (ns),GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Name"
+    for run, time in zip(NAMES, (100, 200), strict=False):
+        write("in/trace.csv", header, *(f"0,{time},1,1,1,1,1,1,{name}" for name in NAMES * 2))
+        write("in/own.csv", "subject,metric,value,unit", *(f"{name},{name},{time},s" for name in NAMES * 2))
+        house.ingest("in", run=run, labels={NAMES[0]: NAMES[0]})
+    compare = ["compare", *NAMES[:2], "--family", "tables"]
+    assert {row["subject"] for row in cli.rows(*compare)} == set(NAMES)
+    assert all(f"{name} · {name}" in cli(*compare).out for name in NAMES)
+    assert {row["subject"] for row in csv.DictReader(io.StringIO(cli(*compare, "--format", "csv").out))} == {
+        name.replace("=", "'=") for name in NAMES
+    }
+    for text in (r"\</script\>\<b\>x", r"copy\[bold\]", r"a\|b", r"50%\_x"):
+        assert text in cli(*compare, "--format", "markdown").out
+    assert r"50\%\_x" in cli(*compare, "--format", "latex").out
+    cli("plot", "cases", NAMES[0], "--metric", NAMES[0], "-o", "figure.json")
+    assert json.loads(Path("figure.json").read_text(encoding="utf-8"))["title"]["text"].startswith(NAMES[0])
+    cli("report", "--base", NAMES[0], "-o", "report.html")
     with opened(browser, "report.html") as page:
-        assert page.locator("figure svg").count() == 5
+        assert page.locator("b").count() == 0
+        for part in ("#changes table", "#changes svg"):
+            assert all(name in page.locator(part).first.text_content() for name in NAMES)

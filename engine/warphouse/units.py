@@ -110,6 +110,6 @@ def quantity(value: float, unit: str = "") -> str:
     if unit == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if unit == "×":
-        return f"{value:,.3f}×" if value < 100 else f"{value:,.0f}×"
+        return f"{value:,.{3 if value < 10 else 1 if value < 100 else 0}f}×"
     divisor, symbol = readable_scale(value, unit)
     return f"{number(value / divisor if divisor != 1 else value)} {symbol}".rstrip()

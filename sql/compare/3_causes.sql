@@ -39,21 +39,21 @@ CREATE OR REPLACE MACRO compare_causes(base_runs, new_runs, rename := []) AS TAB
 FROM _compare_causes(_as_list(base_runs), _as_list(new_runs), _as_list(rename));
 
 CREATE OR REPLACE MACRO _machine_facts(runs_) AS TABLE
-WITH own AS NOT MATERIALIZED (SELECT file_id, run FROM _files WHERE _among(run, runs_))
-SELECT run, 'GPU' AS fact, regexp_replace(device, ' \(\d+\)$', '') AS value FROM own JOIN _kernel_shapes USING (file_id)
+WITH own AS NOT MATERIALIZED (SELECT file_id, run, family FROM _files WHERE _among(run, runs_))
+SELECT run, family, 'GPU' AS fact, regexp_replace(device, ' \(\d+\)$', '') AS value FROM own JOIN _kernel_shapes USING (file_id)
 WHERE NOT regexp_full_match(device, '(Agent )?\d+')
-UNION SELECT run, 'compute capability', replace(capability, ',', '.') FROM own JOIN _kernel_shapes USING (file_id)
-UNION SELECT run, 'GPU', text FROM own JOIN _telemetry USING (file_id) WHERE metric IN ('name', 'gpu_name')
-UNION SELECT run, 'driver', text FROM own JOIN _telemetry USING (file_id) WHERE metric = 'driver_version'
-UNION SELECT run, 'GPU', parameter_values[list_position(parameter_names, 'Device Name')] FROM own JOIN _cases USING (file_id)
-UNION SELECT run, 'the label ' || key, value FROM (SELECT run, unnest(map_entries(labels), recursive := true) FROM _runs WHERE _among(run, runs_))
+UNION SELECT run, family, 'compute capability', replace(capability, ',', '.') FROM own JOIN _kernel_shapes USING (file_id)
+UNION SELECT run, family, 'GPU', text FROM own JOIN _telemetry USING (file_id) WHERE metric IN ('name', 'gpu_name')
+UNION SELECT run, family, 'driver', text FROM own JOIN _telemetry USING (file_id) WHERE metric = 'driver_version'
+UNION SELECT run, family, 'GPU', parameter_values[list_position(parameter_names, 'Device Name')] FROM own JOIN _cases USING (file_id)
+UNION SELECT run, NULL, 'the label ' || key, value FROM (SELECT run, unnest(map_entries(labels), recursive := true) FROM _runs WHERE _among(run, runs_))
 WHERE regexp_matches(key, '(?i)machine|host|runner|gpu|device|hardware|driver|cpu|clock|cuda|rocm|bios|(^|[^a-z])(os|node|arch|sm|platform)($|[^a-z])');
 
 CREATE OR REPLACE MACRO _machine_warnings(base_, new_) AS TABLE
-SELECT 'machine' AS kind, format('The runs differ in {}: {} → {}.', fact, before, after) AS message FROM (
+SELECT DISTINCT 'machine' AS kind, format('The runs differ in {}: {} → {}.', fact, before, after) AS message FROM (
     SELECT fact, string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (list_contains(base_, run)) AS before,
            string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (list_contains(new_, run)) AS after
-    FROM _machine_facts(base_ || new_) GROUP BY fact
+    FROM _machine_facts(base_ || new_) GROUP BY family, fact
 ) WHERE before <> after;
 
 CREATE OR REPLACE MACRO _kernel_warnings(base_, new_) AS TABLE

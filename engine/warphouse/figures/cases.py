@@ -124,7 +124,9 @@ def _by_number(rows: pl.DataFrame, name: str, title: str, marks: dict[str, Any])
     base = chart(rows).encode(
         x=alt.X("x:Q", title=axis_title(name, None), **fitting_axis(rows["x"])), color=marks["color"]
     )
-    y = alt.Y("value:Q", title=title, **fitting_axis([*rows["low"], *rows["high"]]))
+    # A line through zero would bend on a logarithmic axis.
+    from_zero = [0.0] * bool((rows["x"] <= 0).any())
+    y = alt.Y("value:Q", title=title, **fitting_axis([*from_zero, *rows["low"], *rows["high"]]))
     layers = (
         base.mark_line(strokeWidth=1.6).encode(y=y),
         base.mark_rule().encode(y=alt.Y("low:Q", title=title), y2="high:Q"),

@@ -9,7 +9,7 @@ from warphouse.analyses.cases import Filter
 from warphouse.analyses.compare import NAME, Comparison, Rule, margin_fraction
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.scales import axis_title, labels, scaled
+from warphouse.figures.scales import axis_title, labels, log_axis, scaled
 from warphouse.figures.theme import BLUE, GREY, ORANGE, PURPLE, VERMILION, panel_title
 
 _MOST_CASES, _MOST_SERIES, _MOST_RUNS = 30, 8, 2000
@@ -36,7 +36,7 @@ def compare(data: Data) -> Chart:
             f"""SELECT {NAME} AS name,
                    verdict AS series, ratio, ratio_low, ratio_high, base_n, new_n, count(*) OVER () AS cases
             FROM compared WHERE ratio > 0
-            QUALIFY verdict <> 'same' OR row_number() OVER (PARTITION BY verdict ORDER BY abs(ln(ratio)) DESC, name) <= 10
+            QUALIFY abs(ln(ratio)) > ln(1 + $margin) OR row_number() OVER (ORDER BY abs(ln(ratio)) DESC, name) <= 12
             ORDER BY verdict = 'same', verdict = 'undecided' AND NOT suspect, abs(ln(ratio)) DESC, subject, metric
             LIMIT {_MOST_CASES}"""
         ),
@@ -51,8 +51,12 @@ def compare(data: Data) -> Chart:
     pad = max((most / least) ** 0.12, 1.002)
     domain = [least / pad, most * pad]
     rows = rows.with_columns(low=pl.col("ratio_low").clip(*domain), high=pl.col("ratio_high").clip(*domain))
-    scale = alt.Scale(type="log" if most / least > 3 else "linear", domain=domain, nice=False, zero=False)
-    axis = alt.Axis(labelExpr="format(datum.value - 1, '+,.3~%')", tickCount=6, labelOverlap=True, labelSeparation=8)
+    if most / least > 3:
+        scale, axis = log_axis(*domain).values()
+        axis.labelExpr = "format(datum.value, ',~r') + '×'"
+    else:
+        scale = alt.Scale(domain=domain, nice=False, zero=False)
+        axis = alt.Axis(labelExpr="format(datum.value - 1, '+,.3~%')", tickCount=6)
 
     def x(column: str) -> alt.X:
         return alt.X(f"{column}:Q", title="Change from the base", scale=scale, axis=axis)

@@ -160,7 +160,7 @@ class Source:
 
     def blocks(self) -> Iterator[Block]:
         first_line = 1
-        for data in self._pieces():
+        for data in (part for piece in self._pieces() for part in _with_few_lines(piece)):
             if len(data) > limits.LINE_BYTES and not 0 <= data.find(b"\n") <= limits.LINE_BYTES:
                 raise self.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
             readable, added = plain(data)
@@ -169,10 +169,7 @@ class Source:
             first_line += lines.height
             if not data.endswith(b"\n"):
                 self.unterminated_line = first_line - 1
-            if lines.height <= _MOST_LINES:
-                yield Block(data, lines)
-            else:
-                yield from (Block(joined(part), part) for part in lines.iter_slices(_MOST_LINES))
+            yield Block(data, lines)
 
     def _bytes(self) -> Iterator[bytes]:
         digest, produced, consumed = hashlib.sha256(), 0, 0
@@ -216,6 +213,14 @@ class Source:
             raise self.error(f"the gzip data is cut off or damaged ({error})") from error
         except OSError as error:
             raise self.error(f"cannot be read: {error.strerror or error}") from error
+
+
+def _with_few_lines(data: bytes) -> Iterator[bytes]:
+    size, start = len(data) // (data.count(b"\n") // _MOST_LINES + 1), 0
+    while start < len(data):
+        end = data.find(b"\n", start + size) + 1 or len(data)
+        yield data[start:end]
+        start = end
 
 
 def plain(data: bytes) -> tuple[bytes, int]:

@@ -6,8 +6,8 @@ from warphouse.results import Document, Heading
 
 TITLES = {
     "worse": "Worse, by time lost",
-    "undecided": "Undecided",
     "better": "Better",
+    "undecided": "Undecided",
     "changed": "Changed, in no known direction",
     "removed": "Removed",
     "added": "Added",

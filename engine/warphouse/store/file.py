@@ -126,6 +126,8 @@ class WarehouseFile:
             cause = f"a view or macro in {self.path} tried to use a local file, which only `warphouse sql` allows"
             raise WarehouseError(f"{cause}: {_first_line(error)}") from error
         except (duckdb.Error, OSError) as error:
+            if "KeyboardInterrupt" in str(error):  # It struck while DuckDB was calling into Python.
+                raise KeyboardInterrupt from None
             raise self._unusable(error) from error
 
     def _version(self, session: Session, alias: str) -> int:

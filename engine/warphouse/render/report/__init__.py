@@ -17,9 +17,10 @@ def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
     changes.add_history(page)
     families.add_sections(page)
     provenance.add_section(page)
+    subject = listed(page.runs) if len(page.runs) <= 3 else "GPU performance results"
     return template("report.html").render(
         page=page,
-        title=visible(listed(page.runs, 3) + (f" against {listed(base_runs, 2)}" if base_runs else "")),
+        title=visible(subject + (f" against {listed(base_runs, 2)}" if base_runs else "")),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         data={"themes": {"light": LIGHT, "dark": DARK}, "blocks": page.data},
     )

@@ -41,30 +41,27 @@ def add_comparisons(page: Page) -> None:
 
 def _add_comparison(page: Page, comparison: Comparison) -> Answer:
     page.figure("compare", comparison.base[-1], comparison.new[-1], comparison=comparison)
-    details = []
+    changes = []
     for verdict, title in (TITLES | {"same": "The same, within the margin"}).items():
         rows = page.table(title, comparison.with_verdict(verdict)) if comparison.counts[verdict] else []
         if rows and verdict in ("worse", "better"):
-            more = f"; and {comparison.counts[verdict] - 3:,} more" if comparison.counts[verdict] > 3 else ""
-            details.append(f"{verdict.title()}: {'; '.join(map(_in_words, rows[:3]))}{more}.")
-    rule = comparison.rule
-    details.append(
+            leading = rows[: 5 if verdict == "worse" else 3]
+            changes += [(verdict, visible(shortened(row["name"], 90)), visible(_in_words(row))) for row in leading]
+    note = (
         f"{comparison.mean_text()} A case is worse or better only if it is beyond the margin "
-        f"at a false discovery rate of {rule.alpha:.0%}; ± is the 90% interval."
+        f"at a false discovery rate of {comparison.rule.alpha:.0%}; ± is the 90% interval."
     )
-    details += [f"Warning: {warning}" for warning in comparison.warnings()]
     tone = {1: "worse", 3: "undecided"}.get(
         comparison.gate().code, "better" if comparison.counts["better"] else "plain"
     )
-    return Answer(comparison.headline(), tone, list(map(visible, details)))
+    return Answer(comparison.headline(), tone, changes, list(map(visible, comparison.warnings())), visible(note))
 
 
 def _in_words(row: dict[str, Any]) -> str:
-    name = shortened(row["name"], 60)
     if row["ratio"] is None:
-        return f"{name} {quantity(row['base'], row['unit'])} → {quantity(row['new'], row['unit'])}"
+        return f"{quantity(row['base'], row['unit'])} → {quantity(row['new'], row['unit'])}"
     within = f" ± {quantity(row['within'], 'fraction')}" if row["within"] else ""
-    return f"{name} {quantity(row['ratio'], 'change')}{within}"
+    return quantity(row["ratio"], "change") + within
 
 
 def add_history(page: Page) -> None:
@@ -84,7 +81,7 @@ def add_history(page: Page) -> None:
     steps = page.table(
         "Steps, latest first", history.steps(latest_first=True), "A step is a new level that held for three runs."
     )
-    for step in steps[:3]:
+    for step in sorted(steps, key=lambda step: -abs((step["ratio"] or 9) - 1))[:3]:
         change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
         page.finding(f"{shortened(step['name'], 70)} stepped from {change} at {step['run']}.")
     if not steps:

@@ -6,6 +6,7 @@ from functools import partial
 from warphouse.analyses import cases, fft, kernels, power, scaling, shaders, telemetry
 from warphouse.errors import UsageError, counted
 from warphouse.render.report.page import Page
+from warphouse.render.text import shortened
 from warphouse.units import quantity
 
 
@@ -159,11 +160,14 @@ def _cases(page: Page, family: str) -> None:
     page.figure("cases", *page.holding(family, among=page.base_runs)[-1:], *runs, family=[family])
     stats = cases.stats(runs[-1], cases.Filter([family]))
     page.table(f"Cases of {runs[-1]}", stats, "What a source's summary does not give is empty.")
-    subjects, single = page.session.all(
-        f"SELECT count(DISTINCT subject), count(DISTINCT subject) FILTER (n = 1) FROM ({stats.sql})", **stats.params
+    count, subjects, single, noisiest, noise = page.session.all(
+        f"""SELECT count(*), count(DISTINCT subject), count(*) FILTER (n = 1),
+                   arg_max(label, stddev / nullif(abs(mean), 0)), max(stddev / nullif(abs(mean), 0)) FROM ({stats.sql})""",
+        **stats.params,
     )[0]
-    doubt = f" {single:,} have one sample, too few to judge a change." if single else ""
-    page.finding(f"{counted(subjects, 'subject')}.{doubt}", runs[-1])
+    text = f"{counted(count, 'case')} of {counted(subjects, 'subject')}."
+    text += f" The noisiest is {shortened(noisiest, 70)}, at ± {quantity(noise, 'fraction')}." if noise else ""
+    page.finding(text + f" With one sample, too few to judge a change: {single:,}." * bool(single), runs[-1])
 
 
 def _telemetry(page: Page) -> None:

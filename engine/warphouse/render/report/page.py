@@ -16,7 +16,7 @@ from warphouse.store.session import Session
 
 MOST_ROWS = 100
 MOST_RUNS_PER_FAMILY = 3
-_LONGEST_NAME = 64
+_LONGEST_NAME, _LONGEST_PROSE = 72, 160
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,10 @@ class Answer:
 
     headline: str
     tone: str = "plain"
-    details: list[str] = field(default_factory=list)
+    # The leading changes, as (verdict, case, change).
+    changes: list[tuple[str, str, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    note: str = ""
 
 
 class Page:
@@ -153,5 +156,7 @@ def _sql(queries: list[Query]) -> str:
 def _cells(column: ShownColumn) -> Iterator[Cell]:
     for text, value, full in zip(column.texts, column.values, column.full_texts or column.texts, strict=True):
         short = text if column.full_texts is None else shortened(text, _LONGEST_NAME)
+        if len(short) > _LONGEST_PROSE and column.below:
+            short = f"{text[:_LONGEST_NAME].rpartition(' ')[0]}…"
         order = float(value) if column.is_numeric and value is not None else None
         yield Cell(short, order, full if full != short else None)

@@ -106,6 +106,19 @@ def test_rocprof_subtracts_times_as_integers_and_counts_a_dispatch_once(cli):
         assert [row["mean"] for row in cli.rows("kernels", "stats", path, "--metric", "WAVES")] == [40]
 
 
+def test_whole_numbers_that_a_spreadsheet_grouped_keep_their_size(cli):
+    write(
+        "v1.csv",
+        "Index;KernelName;gpu-id;grd;wgr;BeginNs;EndNs;Remarks",
+        "0;k;0;1.048.576;64;2,000000E+06;2.000.500;fine",
+    )
+    assert stats(cli, "v1.csv")["k grid=(1048576) block=(64) tool=rocprof", "duration"]["mean"] == close(5e-7)
+    write("stats.csv", STATS.replace(",", ";"), "k;2;520.000;260.000;100")
+    assert stats(cli, "stats.csv")["k tool=rocprof", "duration"]["mean"] == close(2.6e-4)
+    write("lossy.csv", "Index,KernelName,gpu-id,BeginNs,EndNs", "0,k,0,3.59998E+15,3.59998E+15")
+    assert "line 2: '3.59998E+15'" in cli.refused("cases", "lossy.csv")
+
+
 def test_a_total_row_is_no_kernel(cli):
     write("copy.stats.csv", STATS, "k,3,100,33,100", "Total,3,100,33,100")
     assert [row["total_s"] for row in cli.rows("kernels", "top", "copy.stats.csv")] == [close(1e-7)]
@@ -188,6 +201,15 @@ def test_nvbench_csv_has_unquoted_types_late_axes_and_noise_in_percent(cli):
     assert next(iter(found.values()))["stddev"] == close(0.01)
 
 
+def test_an_nvbench_axis_may_be_named_batch(cli):
+    header = "Benchmark,Device,Batch,Skipped,Samples,GPU Time (sec),Noise"
+    found = stats(cli, write("nv.csv", header, "a,0,8,No,10,0.5,0.1", "a,0,16,No,11,0.5,0.1"))
+    assert [(subject, row["n"]) for (subject, _), row in found.items()] == [
+        ("a Device=0 Batch=8", 10),
+        ("a Device=0 Batch=16", 11),
+    ]
+
+
 def test_a_wide_table_is_read_as_its_options_say(cli, house):
     write(
         "wide.csv",
@@ -237,7 +259,7 @@ def test_an_ambiguous_table_is_refused(cli, rows, cause):
 def test_cases_span_every_family_and_summaries_stay_summaries(samples):
     families = "SELECT family, count(*) FILTER (has_samples) > 0, bool_or(NOT has_samples) FROM case_stats GROUP BY 1 ORDER BY 1"
     assert samples.sql(families).rows() == [
-        *(("benchmarks", True, True), ("fft", True, False), ("kernels", True, False)),
+        *(("benchmarks", True, True), ("fft", True, False), ("kernels", True, True)),
         *(("power", True, True), ("scaling", True, False), ("tables", True, False)),
     ]
     disagreeing = """SELECT count(*) FROM case_stats s FULL JOIN (

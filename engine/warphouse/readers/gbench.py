@@ -59,7 +59,9 @@ def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
     failed = any(
         str(fields.get(flag)).lower() in ("true", "1", "wahr", "vrai") for flag in ("error_occurred", "skipped")
     )
-    entry = _Entry(fields["name"].strip(), values, fields.get("time_unit") or "ns", fields.get("iterations"), failed)
+    entry = _Entry(
+        fields["name"].strip(), values, fields.get("time_unit", "ns") or "", fields.get("iterations"), failed
+    )
     entry.line = line
     if fields.get("run_type") == "aggregate":
         entry.aggregate = fields.get("aggregate_name") or entry.name.rpartition("_")[2]
@@ -156,6 +158,8 @@ def _csv_entries(source: Source) -> Iterator[_Entry]:
         names |= {str(at): name for name in own if (at := table.header.position(name)) is not None}
         rows = table.select(*(table.text_at(int(at)).alias(at) for at in names))
         numeric = {at: name for at, name in names.items() if name not in _TEXTS}
+        counters = {at: name for at, name in numeric.items() if name not in own}
+        numeric = {at: name for at, name in numeric.items() if name in own} | numbers.numeric(rows, counters)
         rows = rows.with_columns(pl.col(list(numeric)).replace(["inf", "-inf"], "nan"))
         parsed = numbers.strict(rows, numeric, table.header.separator)
         not_finite = (pl.when(rows[at].is_not_null()).then(pl.col(at).fill_null(float("nan"))) for at in numeric)

@@ -7,7 +7,7 @@ import polars as pl
 from warphouse.errors import counted
 from warphouse.reading.headers import Header, head_headers
 from warphouse.reading.kernels import KernelRows, Precedence
-from warphouse.reading.numbers import Numbers, exact_integers, whole
+from warphouse.reading.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.reading.reader import Batches, Reader
 from warphouse.reading.source import Source
 from warphouse.reading.tables import RAW, Table, find_tables
@@ -54,6 +54,10 @@ def _time_unit(table: Table, name: str, default: str = "ns") -> str:
     return unit
 
 
+def _is_whole(table: Table, name: str) -> bool:
+    return base_unit(table.header.unit(name)) == base_unit("ns")
+
+
 def _without_messages(table: Table) -> Table:
     if table.frame["0"].cast(pl.Float64, strict=False).is_not_null().all():
         return table
@@ -76,6 +80,7 @@ def _trace(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
         start_ns=table.cell("Start"),
         duration=table.cell("Duration"),
     )
+    rows = ungrouped(rows, ["duration"] * _is_whole(table, "Duration"))
     rows = numbers.strict(rows, {"duration": "Duration"}, header.separator)
     source.refuse(rows, (pl.col("duration") < 0).fill_null(True), "the launch has no duration, or a negative one")
     if (to_ns := base_unit(_time_unit(table, "Start")).scale * 10**9) == 1:
@@ -103,6 +108,9 @@ def _summary(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
         kernel=table.text("Name", "Operation"),
         grid=table.text("GridXYZ"),
         block=table.text("BlockXYZ"),
+    )
+    rows = ungrouped(
+        rows, ["n", *(each for each in ("total", "min", "max") if each in names and _is_whole(table, names[each]))]
     )
     rows = whole(source, numbers.strict(rows, names, header.separator), {"n": "Instances"})
     unit = _time_unit(table, "Total Time")

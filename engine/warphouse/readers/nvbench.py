@@ -52,7 +52,7 @@ def _axis_value(value: object) -> str:
 
 def _cases(state: _State) -> Iterator[Case]:
     axes = {name: _axis_value(value) for name, value in sorted(state.axes.items())}
-    words = ({} if state.device is None else {"Device": state.device}) | axes
+    words = ({} if state.device is None else {"Device": _axis_value(state.device)}) | axes
     subject = " ".join([state.benchmark, *(f"{name}={value}" for name, value in words.items())])
     parameters = {"benchmark": state.benchmark, **words}
     if state.device_name:
@@ -126,8 +126,10 @@ def _axes(header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]
         (name, unit), cells = split_unit(written), states[str(at)]
         if at in fixed or cells.has_nulls() or unit.lower() == "pow2":
             continue
+        if cells.dtype != pl.String:
+            continue
         if at > boundary and not skipped.any() and not header.has(f"{written} (pow2)"):
-            if unit or key(name) in (*_METRICS, *_COUNTS, "noise", "numelements"):
+            if unit or key(name) == "numelements":
                 continue
             # Axes multiply the states. A number that merely follows from them is a summary.
             known = [str(header.position("Device") or 0), *axes]
@@ -148,16 +150,21 @@ def _csv_states(table: Table, numbers: Numbers) -> Iterator[_State]:
     rows = table.select(*(table.text_at(int(at)).alias(at) for at in columns), leads=pl.int_range(pl.len()) == 0)
     own = (*_METRICS, *_COUNTS, "noise")
     measures = {at: header.names[int(at)] for at in columns if key(split_unit(header.names[int(at)])[0]) in own}
+    # An axis may be named Batch or Samples too, and then a skipped state has it, or it stands before Skipped.
+    is_skipped = rows[skip].str.to_lowercase() == "yes"
+    for at in [at for at, name in measures.items() if key(name) in _COUNTS]:
+        if rows[at].filter(is_skipped).count() or int(at) < int(skip) < max(map(int, measures)):
+            del measures[at]
     parsed = numbers.strict(rows.with_columns(pl.col(list(measures)).replace("inf", None)), measures, header.separator)
     rest = {at: header.names[int(at)] for at in columns if at not in measures}
     parsed = parsed.with_columns(pl.col(list(rest)).str.replace(r"^(-?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2"))
     for states in parsed.partition_by(benchmark):
         skipped = states[skip].str.to_lowercase() == "yes"
-        axes = _axes(header, states.cast(dict.fromkeys(measures, pl.String)), skipped)
+        axes = _axes(header, states, skipped)
         others = [at for at in columns if at not in (benchmark, device, device_name, skip, *axes)]
-        for row, is_skipped in zip(states.iter_rows(named=True), skipped, strict=True):
+        for row, was_skipped in zip(states.iter_rows(named=True), skipped, strict=True):
             values = {header.names[int(at)]: row[at] for at in axes}
-            state = _State(row[benchmark], row.get(device), row.get(device_name), values, is_skipped)
+            state = _State(row[benchmark], row.get(device), row.get(device_name), values, was_skipped)
             for at in others:
                 name, unit = split_unit(header.names[int(at)])
                 if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", str(row[at])):

@@ -7,20 +7,20 @@ import polars as pl
 from warphouse.errors import counted
 from warphouse.reading.headers import Header, head_headers, key
 from warphouse.reading.kernels import KernelRows, Precedence
-from warphouse.reading.numbers import Numbers, exact_integers, whole
+from warphouse.reading.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.reading.reader import Batches, Reader
 from warphouse.reading.source import Source
 from warphouse.reading.tables import RAW, Table, find_tables
 
 _KERNEL = ("KernelName", "Kernel_Name")
 _DISPATCH = ("Dispatch_Id", "Index")
-_START, _END = ("BeginNs", "Start_Timestamp"), ("EndNs", "End_Timestamp")
+_START, _END = ("BeginNs", "Begin_Ns", "Start_Timestamp"), ("EndNs", "End_Ns", "End_Timestamp")
 _SHAPE = {
     "device": ("gpu-id", "Agent_Id"),
-    "grid": ("grd", "Grid_Size"),
-    "block": ("wgr", "Workgroup_Size"),
-    **{f"grid_{axis}": (f"Grid_Size_{axis}",) for axis in "xyz"},
-    **{f"block_{axis}": (f"Workgroup_Size_{axis}",) for axis in "xyz"},
+    "grid_x": ("Grid_Size_X", "Grid_Size", "grd"),
+    "block_x": ("Workgroup_Size_X", "Workgroup_Size", "wgr"),
+    **{f"grid_{axis}": (f"Grid_Size_{axis}",) for axis in "yz"},
+    **{f"block_{axis}": (f"Workgroup_Size_{axis}",) for axis in "yz"},
 }
 _RESOURCES = {
     ("VGPRs", ""): ("vgpr", "arch_vgpr", "VGPR_Count"),
@@ -60,6 +60,7 @@ class _Dispatches:
         if header.has_any(*_START) != header.has_any(*_END):
             raise self.source.error("the table has only one of the start and the end time", table.header_line)
         counters = {} if is_long else {str(at): name for at, name in enumerate(header.names) if key(name) not in _KNOWN}
+        counters = self.numbers.numeric(table.frame, counters)
         resources = {what[0]: what for what, names in _RESOURCES.items() if header.has_any(*names)}
         rows = table.select(
             *map(pl.col, counters),
@@ -135,8 +136,9 @@ def _read_stats(source: Source) -> Batches:
         table = table.keep(~RAW.str.starts_with("#") & table.text("Name").ne_missing("Total")).whole_rows()
         rows = table.select(kernel=table.text("Name"), **{column: table.text(name) for column, name in _STATS.items()})
         # A file that was renamed, or piped, still shows what it times.
-        if rows.height and rows["kernel"].str.contains(_OTHER_NAMES).all() and not source.options.reader:
+        if rows["kernel"].count() and rows["kernel"].str.contains(_OTHER_NAMES).all() and not source.options.reader:
             raise source.look_alike(f"{_NOT_KERNELS}. If they are kernels, pass --reader rocprof-stats.")
+        rows = ungrouped(rows, ("total", "n", "min", "max"))
         rows = whole(source, numbers.strict(rows, _STATS, table.header.separator), {"n": "Calls"})
         kernels.totals(rows, Precedence.SUMMARY, "ns")
     yield from kernels.finish()

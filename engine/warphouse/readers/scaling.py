@@ -17,7 +17,9 @@ def _separator(source: Source) -> str | None:
     for separator in SEPARATORS:
         mark = f'"? *{escaped(separator)} *"?'
         start = rf"(?:sequential|parallel){mark}\w+|\w+{mark}{_BACKENDS}"
-        if source.head_has(rf'(?i)^\s*"?(?:{start}){mark}.*[a-z].*{mark}-?\d+{mark}[^{escaped(separator)}]*$'):
+        if source.head_has(
+            rf'(?i)^\s*"?(?:{start}){mark}.*[a-z].*{mark}-?\d+([.,]0)?{mark}[^{escaped(separator)}]*({mark})*$'
+        ):
             return separator
     return None
 

@@ -141,7 +141,11 @@ class _Cases:
 
     def _described(self, cases: pl.DataFrame) -> pl.DataFrame:
         texts = [*self.key_columns, "metric", "unit", "better"]
-        cases = cases.with_columns((trimmed(pl.col(name)) if name in cases else NO_TEXT).alias(name) for name in texts)
+        typed = (
+            pl.col(name).str.replace_all("\u00a0", " ", literal=True).str.normalize() if name in cases else NO_TEXT
+            for name in texts
+        )
+        cases = cases.with_columns(trimmed(text).alias(name) for text, name in zip(typed, texts, strict=True))
         self.source.refuse(cases, pl.col("metric").is_null(), "'metric' is empty")
         empty = pl.all_horizontal(pl.col(self.key_columns).is_null())
         self.source.refuse(cases, empty, f"'{self.layout.keys[0]}' is empty")
@@ -188,6 +192,10 @@ class _Cases:
             raise self.source.error("the table has no values")
         cases = pl.concat(self.cases)
         case = pl.format("'{}' of '{}'", "metric", "subject")
+        for name in ("subject", "metric"):
+            spellings = cases[name].unique(maintain_order=True)
+            if len(alike := spellings.filter(spellings.str.to_lowercase().is_duplicated())):
+                self.source.notice(f"names that differ only in letter case are kept apart: {listed(alike)}")
         if cases["unit"].n_unique() > 1:
             mixed = (pl.col("unit") == "") & (pl.col("unit") != "").any().over("subject", "metric")
             self.source.refuse(cases, mixed, case + " has no unit here, but has one in other rows")

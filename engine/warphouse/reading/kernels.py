@@ -131,7 +131,9 @@ class KernelRows:
             self._parser.source, self._parser.strict(shapes, {name: name for name in resources}), axes
         )
         shapes = shapes.with_columns(
-            pl.concat_str(axes, separator=" ").alias(size) for size, axes in _AXES.items() if axes[0] in shapes
+            pl.concat_str([axis for axis in own if axis in axes], separator=" ").alias(size)
+            for size, own in _AXES.items()
+            if own[0] in axes
         ).with_columns(
             pl.col("kernel").str.strip_chars().str.replace(r"( \[clone \.kd\]|\.kd)$", ""),
             *(_dimensions(pl.col(name)).alias(name) for name in ("grid", "block")),

@@ -1,10 +1,11 @@
 """Numbers as locales write them, and settling which convention a file follows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import polars as pl
 
+from warphouse.errors import listed
 from warphouse.reading.source import Source
 from warphouse.reading.tables import trimmed
 
@@ -86,6 +87,17 @@ class Numbers:
                 )
         return parsed
 
+    def numeric(self, rows: pl.DataFrame, columns: Mapping[str, str]) -> dict[str, str]:
+        """Those of these optional columns that do not consist of words."""
+        words = [
+            at
+            for at in columns
+            if rows[at].count() and not rows[at].str.contains(r"(?i)^\s*(-?[\d.]|-?nan|-?inf)").any()
+        ]
+        if words:
+            self.source.notice(f"columns with no numbers were passed over: {listed(columns[at] for at in words)}")
+        return {at: name for at, name in columns.items() if at not in words}
+
     def by_group(self, rows: pl.DataFrame, column: str, group: str, *, follow_file: bool) -> pl.DataFrame:
         """As `lenient`, where each group of rows has its own convention. One that shows none may follow the file."""
         point, comma = (pl.col(column).str.contains(grammar) for grammar in (_POINT, _COMMA))
@@ -153,6 +165,17 @@ def whole(source: Source, rows: pl.DataFrame, columns: Mapping[str, str]) -> pl.
     return rows.with_columns(pl.col(list(columns)).cast(pl.Int64))
 
 
+def ungrouped(rows: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
+    """`rows` without the marks of thousands in these text columns, whose tool writes only whole numbers."""
+    marked = [name for name in columns if rows[name].cast(pl.Int64, strict=False).count() < rows[name].count()]
+    return rows.with_columns(
+        pl.when(pl.col(name).str.contains(r"^\s*[1-9]\d{0,2}([.,]\d{3})+\s*$"))
+        .then(pl.col(name).str.replace_all("[.,]", ""))
+        .otherwise(name)
+        for name in marked
+    )
+
+
 def exact_integers(source: Source, rows: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
     """`rows` with these text columns as integers, never by way of a float: timestamps pass 2⁵³."""
     for column, name in columns.items():
@@ -161,7 +184,12 @@ def exact_integers(source: Source, rows: pl.DataFrame, columns: Mapping[str, str
             cell = trimmed(pl.col(column))
             digits = cell.str.replace(r"[.,]0{1,2}$", "")
             grouped = digits.str.contains(rf"^[-+]?([0-9]+|[0-9]{{1,3}}([.,{_SPACES}][0-9]{{3}})+)$")
-            parsed = pl.when(grouped).then(digits.str.replace_all(f"[.,{_SPACES}]", "").cast(pl.Int64, strict=False))
+            in_full = pl.when(grouped).then(digits.str.replace_all(f"[.,{_SPACES}]", "").cast(pl.Int64, strict=False))
+            # A spreadsheet's exponent is exact only if it kept every digit.
+            written = cell.str.extract_groups(r"^\d[.,](\d{0,14})[eE]\+?(\d\d?)$").struct
+            is_exact = written[0].str.len_chars() >= written[1].cast(pl.Int64, strict=False)
+            spelled = cell.str.replace(",", ".").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+            parsed = pl.coalesce(in_full, pl.when(is_exact).then(spelled))
             wrong = parsed.is_null() & ~cell.str.to_lowercase().is_in(MISSING)
             source.refuse(rows, wrong, pl.format("'{}' in the column '{}' is not a whole number", cell, pl.lit(name)))
             values = rows.select(parsed.alias(column)).to_series()

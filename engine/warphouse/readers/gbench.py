@@ -22,15 +22,13 @@ _RATES = {"bytes_per_second": Unit("byte/s"), "items_per_second": Unit("item/s")
 _TEXTS = ("name", "time_unit", "label", "error_occurred", "error_message")
 _NOT_METRICS = {
     *_TEXTS,
-    *(
-        "family_index",
-        "per_family_instance_index",
-        "repetitions",
-        "repetition_index",
-        "threads",
-        "iterations",
-        "skipped",
-    ),
+    "family_index",
+    "per_family_instance_index",
+    "repetitions",
+    "repetition_index",
+    "threads",
+    "iterations",
+    "skipped",
 }
 _CLOCKS = ("real_time", "manual_time", "process_time")
 

@@ -13,25 +13,21 @@ from warphouse.store.session import Session
 
 # `files` is put in place first, as it claims the run's name; `runs` last, as it says that the run is whole.
 VIEWS = (
-    *(
-        "files",
-        "notices",
-        "kernel_launches",
-        "kernel_metrics",
-        "kernel_summaries",
-        "shader_stats",
-        "shader_compile_times",
-    ),
-    *(
-        "fft_cases",
-        "fft_samples",
-        "scaling_points",
-        "power_samples",
-        "power_configs",
-        "telemetry",
-        "case_samples",
-        "case_stats",
-    ),
+    "files",
+    "notices",
+    "kernel_launches",
+    "kernel_metrics",
+    "kernel_summaries",
+    "shader_stats",
+    "shader_compile_times",
+    "fft_cases",
+    "fft_samples",
+    "scaling_points",
+    "power_samples",
+    "power_configs",
+    "telemetry",
+    "case_samples",
+    "case_stats",
     "runs",
 )
 _COMMENTS = """SELECT column_name, comment FROM duckdb_columns()

@@ -1,0 +1,129 @@
+"""The manual's examples, run on the samples. Blocks marked `shell` or `text` need what only the reader has."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import references
+import warphouse
+from support import ROOT, SAMPLES, TOOLS, close, needs, write
+from warphouse import readers
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(language, pages=PAGES):
+    return [block for page in pages for block in re.findall(rf"^```{language}\n(.*?)^```", text(page), re.M | re.S)]
+
+
+def run(*command, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path} | variables)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def checkout(samples):
+    shutil.copytree(SAMPLES, "warehouse/samples")
+    return samples
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks("sh", [page])], ids=lambda page: page.name)
+def test_a_pages_commands_succeed_in_order(checkout, page):
+    shutil.copy(SAMPLES / "after" / "gbench.json", "base.json")
+    shutil.copy(SAMPLES / "after" / "gbench.json", "head.json")
+    for block in blocks("sh", [page]):
+        run("bash", "-euc", block, JOB="job", BASE="abc", HEAD="def")
+        assert all(Path(name).stat().st_size for name in re.findall(r" -o (\S+)", block))
+
+
+def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment():
+    (recipe,) = (block for block in blocks("sh") if "--gate" in block and "$JOB" in block)
+    for name, mean in (("base.json", 10), ("head.json", 12)):
+        write(name, "subject,metric,value,unit", *(f"copy,time,{mean + step / 100},ms" for step in range(10)))
+    assert run("bash", "-uc", f"(set -e\n{recipe}) >&2; echo $?", JOB="job", BASE="abc", HEAD="def") == "1\n"
+    assert "1 worse" in Path("comment.md").read_text(encoding="utf-8")
+    assert Path("report.html").exists()
+
+
+def test_the_readme_shows_what_its_commands_print(cli, samples):
+    for block in blocks("console"):
+        command, _, shown = block.partition("\n")
+        printed = cli(*command.removeprefix("$ warphouse ").split()).out
+        assert [line.rstrip() for line in printed.splitlines()][: shown.count("\n")] == shown.splitlines()
+
+
+@pytest.mark.parametrize("query", blocks("sql"), ids=lambda query: query[:40])
+def test_a_query_gives_rows(samples_file, query):
+    assert warphouse.connect(samples_file).sql(query).height
+
+
+@pytest.mark.parametrize("program", blocks("python"), ids=lambda program: program.split()[1])
+def test_a_python_example_prints_results(checkout, program):
+    assert "after" in run(sys.executable, "-c", program) or Path("kernels.svg").exists()
+
+
+def test_the_node_example_prints_the_kernels(samples):
+    needs((TOOLS / "node").is_dir(), "the Node client is not installed")
+    Path("node_modules").symlink_to(TOOLS / "node" / "node_modules")
+    printed = run("node", write("example.mjs", *blocks("js")))
+    assert all(name in printed for name in samples.kernels_top("after")["short_name"])
+
+
+def test_the_example_reader_reads_its_format(house, monkeypatch):
+    exec(*blocks("reader"), module := {})
+    monkeypatch.setattr(readers, "READERS", (module["PROBES"], *readers.READERS))
+    house.ingest(write("probes.csv", "Measured today", "Probe;Latency_us", "l2;1,5", "l2;2,5", "dram;9,0"))
+    rows = house.sql("SELECT subject, n, mean FROM case_stats ORDER BY subject").rows()
+    assert rows == [("dram", 1, close(9e-6)), ("l2", 2, close(2e-6))]
+
+
+def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
+    needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
+    from pyspark.sql import SparkSession
+
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    samples.export("results")
+    elsewhere = warphouse.connect("elsewhere.duckdb")
+    elsewhere.ingest(SAMPLES / "after", run="007")
+    elsewhere.export("results")
+    samples.merge("elsewhere.duckdb")
+    settings = {"spark.ui.enabled": False, "spark.sql.shuffle.partitions": 1}
+    with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate():
+        exec(*blocks("pyspark"), recipe := {})
+        kernels, shaders = (sorted(map(tuple, recipe[name].collect())) for name in ("kernel_stats", "shader_totals"))
+    with_launches = """SELECT run, tool, kernel, section, label, metric, unit, n, mean, min, max, stddev, median
+                       FROM kernel_stats SEMI JOIN kernel_metrics USING (run, tool, kernel, metric)"""
+    for theirs, query in ((kernels, with_launches), (shaders, "SELECT run, stat, shaders, total FROM shader_totals")):
+        assert {"007", "before", "after"} <= {row[0] for row in theirs}
+        assert theirs == [pytest.approx(row, rel=1e-9, abs=1e-18) for row in sorted(samples.sql(query).rows())]
+
+
+def test_the_references_are_current():
+    for name, generated in references.pages().items():
+        assert text(ROOT / "docs" / name) == generated, "run `make docs`"
+
+
+def test_every_reader_is_listed():
+    listing = text(ROOT / "docs" / "formats.md")
+    assert [reader.name for reader in readers.READERS if f"`{reader.name}`" not in listing] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text(page)):
+        assert (page.parent / name).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", text(page.parent / name), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -57,7 +57,7 @@ def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment():
     assert Path("report.html").exists()
 
 
-def test_the_readme_shows_what_its_commands_print(cli, samples):
+def test_the_readme_shows_what_its_commands_print(cli, checkout):
     for block in blocks("console"):
         command, _, shown = block.partition("\n")
         printed = cli(*command.removeprefix("$ warphouse ").split()).out
@@ -70,8 +70,8 @@ def test_a_query_gives_rows(samples_file, query):
 
 
 @pytest.mark.parametrize("program", blocks("python"), ids=lambda program: program.split()[1])
-def test_a_python_example_prints_results(checkout, program):
-    assert "after" in run(sys.executable, "-c", program) or Path("kernels.svg").exists()
+def test_a_python_example_finds_the_slower_kernel(checkout, program):
+    assert "softmax" in run(sys.executable, "-c", program)
 
 
 def test_the_node_example_prints_the_kernels(samples):
@@ -107,7 +107,8 @@ def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
                        FROM kernel_stats SEMI JOIN kernel_metrics USING (run, tool, kernel, metric)"""
     for theirs, query in ((kernels, with_launches), (shaders, "SELECT run, stat, shaders, total FROM shader_totals")):
         assert {"007", "before", "after"} <= {row[0] for row in theirs}
-        assert theirs == [pytest.approx(row, rel=1e-9, abs=1e-18) for row in sorted(samples.sql(query).rows())]
+        ours = sorted(samples.sql(query).rows())
+        assert theirs == [tuple(close(cell) if isinstance(cell, float) else cell for cell in row) for row in ours]
 
 
 def test_the_references_are_current():

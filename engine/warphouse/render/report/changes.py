@@ -22,17 +22,21 @@ def add_comparisons(page: Page) -> None:
     runs = [run for run in reversed(page.runs) if page.share_families(run, page.base_runs)]
     if left_out := runs[MOST_RUNS_PER_FAMILY:]:
         page.paragraph(f"The latest {MOST_RUNS_PER_FAMILY} runs are compared. Left out: {listed(left_out)}.")
-    answers = []
+    answers, failures = [], []
     for run in runs[:MOST_RUNS_PER_FAMILY]:
+        try:
+            comparison = Comparison(page.session, page.base_runs, [run], Rule())
+        except UsageError as error:
+            failures.append(str(error))
+            continue
         if len(runs) > 1:
             page.heading(run)
-        try:
-            answers.append(_add_comparison(page, Comparison(page.session, page.base_runs, [run], Rule())))
-        except UsageError as error:
-            page.paragraph(str(error))
-        else:
-            if len(runs) > 1:
-                page.finding(answers[-1].headline, run)
+            page.finding(comparison.headline(), run)
+        answers.append(_add_comparison(page, comparison))
+    if failures and answers:
+        page.heading("Not compared")
+    for failure in failures:
+        page.paragraph(failure)
     if not answers:
         page.paragraph("No case is in both the base and another run.")
     nothing = Answer("Nothing could be compared: no case is in both the base and another run.", "undecided")

@@ -111,8 +111,8 @@ def test_any_bytes_give_a_result_or_an_error_about_the_file(path, edits):
         data = data[: start % len(data)] + piece + data[start % len(data) + length :]
     Path(path.name).write_bytes(data)
     try:
-        outcome = result(path.name)
+        rows = result(path.name)
     except warphouse.InputError as error:
         assert error.path == path.name
     else:
-        assert isinstance(outcome, list)
+        assert not {"nan", "inf", "-inf"} & {row[-1] for row in rows}

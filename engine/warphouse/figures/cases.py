@@ -19,8 +19,7 @@ _ONLY_DESCRIBE = ("benchmark", "Device", "repeats", "iterations", "min_time")
 
 def cases(data: Data) -> Chart:
     options = data.options
-    chosen = Filter(options.family, options.subject, [options.metric] if options.metric else ())
-    chosen = chosen.resolved(data.session, data.runs)
+    chosen = data.filter().resolved(data.session, data.runs)
     among = "run = $run" if len(data.runs) == 1 else "list_contains($runs, run)"
     family, metric, unit = _most_telling(data, chosen)
     rows = data.rows(

@@ -7,6 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from warphouse.analyses.cases import Filter
 from warphouse.errors import UsageError, listed
 from warphouse.figures import Figure, Options
 from warphouse.figures.theme import LIGHT
@@ -45,6 +46,9 @@ class Data:
     def nothing(self, cause: str) -> NothingToDrawError:
         return NothingToDrawError(f"nothing to draw for {listed(self.runs)}: {cause}.")
 
+    def filter(self) -> Filter:
+        return Filter(self.options.family, self.options.subject, [self.options.metric] if self.options.metric else ())
+
     def legend(self) -> dict[str, str]:
         """What the legend calls each run."""
         names = self.options.legend or self.runs
@@ -63,7 +67,7 @@ def draw(session: Session, figure: Figure, runs: list[str], options: Options) ->
     if not runs:
         raise NothingToDrawError("nothing to draw: the warehouse holds no runs.")
     data = Data(session, runs, options)
-    function = getattr(import_module(f"warphouse.figures.{figure.family}"), figure.name.replace("-", "_"))
+    function = getattr(import_module(f"warphouse.figures.{figure.module}"), figure.name.replace("-", "_"))
     with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
         chart = function(data)
         if options.title:

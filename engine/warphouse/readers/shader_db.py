@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from warphouse.errors import counted
+from warphouse.reading.blocks import ahead
 from warphouse.reading.reader import Batches, Reader
 from warphouse.reading.shaders import ShaderRows
-from warphouse.reading.source import Source, ahead
+from warphouse.reading.source import Source
 from warphouse.reading.tables import RAW
 
 _STATISTICS = r"(?:(?<stage>[\w +]+?) shader: *|Shader Stats: *|type: (?<type>\d+),? *)(?<body>.*?)"

@@ -6,13 +6,10 @@ import hashlib
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import chardet
 import polars as pl
@@ -20,27 +17,16 @@ import polars as pl
 from warphouse.errors import InputError, NotAnInputError, UsageError
 from warphouse.options import ReadOptions
 from warphouse.reading import limits
-
-T = TypeVar("T")
+from warphouse.reading.blocks import Block, with_few_lines
 
 # Large enough that the cost of each Polars call vanishes, small enough that the allocator reuses the memory.
 BLOCK_BYTES = 16 * 2**20
-# Dense files would otherwise put millions of rows in a block.
-_MOST_LINES = 400_000
 _HEAD_BYTES = 2**20
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 # Stands for bytes that do not decode, which are harmless around a table and an error inside one.
 UNDECODABLE = "\ufdd0"
 codecs.register_error("warphouse.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
-
-
-@dataclass(frozen=True)
-class Block:
-    """Whole lines of a file, as UTF-8 and as a frame of `line` (the number) and `raw` (the text)."""
-
-    data: bytes
-    lines: pl.DataFrame
 
 
 class Source:
@@ -160,16 +146,14 @@ class Source:
 
     def blocks(self) -> Iterator[Block]:
         first_line = 1
-        for data in (part for piece in self._pieces() for part in _with_few_lines(piece)):
+        for data in (part for piece in self._pieces() for part in with_few_lines(piece)):
             if len(data) > limits.LINE_BYTES and not 0 <= data.find(b"\n") <= limits.LINE_BYTES:
                 raise self.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
-            readable, added = plain(data)
-            lines = pl.read_lines(readable, name="raw").slice(added)
-            lines = lines.with_columns(line=pl.int_range(first_line, first_line + lines.height)).select("line", "raw")
-            first_line += lines.height
+            block = Block.of(data, first_line)
+            first_line += block.lines.height
             if not data.endswith(b"\n"):
                 self.unterminated_line = first_line - 1
-            yield Block(data, lines)
+            yield block
 
     def _bytes(self) -> Iterator[bytes]:
         digest, produced, consumed = hashlib.sha256(), 0, 0
@@ -215,24 +199,6 @@ class Source:
             raise self.error(f"cannot be read: {error.strerror or error}") from error
 
 
-def _with_few_lines(data: bytes) -> Iterator[bytes]:
-    size, start = len(data) // (data.count(b"\n") // _MOST_LINES + 1), 0
-    while start < len(data):
-        end = data.find(b"\n", start + size) + 1 or len(data)
-        yield data[start:end]
-        start = end
-
-
-def plain(data: bytes) -> tuple[bytes, int]:
-    """`data`, and how many lines were put before it: Polars takes text that starts with `x^` for compressed data."""
-    return (data, 0) if data[:1] == b'"' or (data[:1].isalnum() and data[:1] != b"x") else (b"\n" + data, 1)
-
-
-def joined(lines: pl.DataFrame) -> bytes:
-    data: bytes = lines.select((pl.col("raw").str.join("\n") + "\n").cast(pl.Binary)).item()
-    return data
-
-
 def _to_line_end(file: io.BufferedReader, size: int) -> int:
     """A little more than `size`, so that the bytes need not be copied to cut them at a line's end."""
     start = file.tell()
@@ -244,12 +210,3 @@ def _to_line_end(file: io.BufferedReader, size: int) -> int:
 
 def _unzipped(file: io.BufferedReader) -> io.BufferedIOBase:
     return gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """Make each item in another thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from warphouse.reading import limits
+from warphouse.reading.blocks import Block, ahead
 from warphouse.reading.cells import cut, cut_regular
 from warphouse.reading.headers import Header, escaped, marker_pattern, parse_header
-from warphouse.reading.source import Block, Source, ahead
+from warphouse.reading.source import Source
 
 RAW = pl.col("raw")
 NO_TEXT = pl.lit(None, pl.String)

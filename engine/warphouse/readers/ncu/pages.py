@@ -1,89 +1,33 @@
-"""Nsight Compute: the details, raw and summary pages of `ncu --csv`, and the exports of its GUI."""
+"""Turning the rows of each page into launches and values."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from warphouse.errors import counted
-from warphouse.reading.headers import Header, escaped, head_headers, key, parse_header
+from warphouse.readers.ncu.columns import launch_columns, metric_positions
+from warphouse.readers.ncu.layouts import (
+    KERNEL,
+    MARKERS,
+    headerless,
+    layout,
+    split_unit,
+    transposed_header,
+    why_no_table,
+)
+from warphouse.reading.headers import Header, escaped, head_headers
 from warphouse.reading.kernels import KernelRows, Precedence
 from warphouse.reading.numbers import Numbers, exact_integers
-from warphouse.reading.reader import Batches, Reader
+from warphouse.reading.reader import Batches
 from warphouse.reading.source import Source
 from warphouse.reading.tables import RAW, Table, find_tables, trimmed
 
-_KERNEL = ("Kernel Name", "Function Name", "Demangled Name", "Mangled Name")
-_MARKERS = (*_KERNEL[:3], "Metric Value")
-_PROCESS = ("ID", "Process ID", "Process Name", "Host Name")
-_CURRENT = (*_PROCESS, "Kernel Name", "Context", "Stream", "Block Size", "Grid Size", "Device", "CC")
-_HEADERLESS = Header((*_CURRENT, "Section Name", "Metric Name", "Metric Unit", "Metric Value"), quoted=True)
-_HEADERLESS_ROW = r'^"?\d+"?([,;\t])"?\d+"?[,;\t].*\(\d+, \d+, \d+\)"?[,;\t]"?\(\d+, \d+, \d+\)'
-_GUI_ONLY = ("Time", "Process", "Device Name", "Result Type", "API Call ID", "Thread", "Thread ID", "Report", "Name")
-_NOT_METRICS = {key(name) for name in (*_CURRENT, *_KERNEL, "Kernel Time", *_GUI_ONLY)}
-_TRANSPOSED_HEADER = r'(?i)^[\s"]*ID[\s"]*([,;\t][\s"]*\d+[\s"]*)+[,;\t\s]*$'
 _UNUSED = ("Process Name", "Host Name", "Context", "Stream", "Kernel Time")
 _LAUNCH = ("table", "launch_id", "process", "kernel")
 _INSTANCES = r"^([-+]?[\d.,]+(?:[eE][-+]?\d+)?) *(?:\(.*\)|\{\d+\})$"
 
 
-def _layout(header: Header) -> str | None:
-    if header.has_any(*_KERNEL) and header.has_any("Metric Name", "Metric Value"):
-        return "summary" if header.has("Invocations") else "details"
-    if header.has("Metric Name", "Metric Value", "Section Name"):
-        return "details"
-    if header.has("ID", "Kernel Name") and any("__" in name for name in header.names):
-        return "raw"
-    if header.has("ID") and header.has_any(*_KERNEL[1:]) and any(_split_unit(name)[1] for name in header.names):
-        return "gui"
-    return None
-
-
-def _split_unit(name: str) -> tuple[str, str]:
-    """The GUI puts the unit in brackets, and may follow it with the column's total."""
-    match = re.fullmatch(r"(.*\S)\s*\[([^\[\]]*)\](?:\s*\([^()]*\))?", name[:1000])
-    return (match[1], match[2]) if match else (name, "")
-
-
-def _transposed_header(source: Source) -> tuple[int, Header] | None:
-    lines = source.head_lines
-    if source.head_has(r'(?i)^[\s"]*(Function|Demangled)[ _]Name[\s"]*[,;\t]'):
-        for index in lines.str.contains(_TRANSPOSED_HEADER).arg_true().head(1):
-            if header := parse_header(lines[index], ("ID",)):
-                return index + 1, header
-    return None
-
-
-def _headerless(source: Source) -> Header | None:
-    rows = source.head_lines.filter(source.head_lines.str.contains(_HEADERLESS_ROW))
-    if rows.is_empty():
-        return None
-    return replace(_HEADERLESS, separator=rows.str.extract(_HEADERLESS_ROW)[0], quoted=rows[0].startswith('"'))
-
-
-def _recognises(source: Source) -> bool:
-    if any(map(_layout, head_headers(source, *_MARKERS))) or _transposed_header(source) or _headerless(source):
-        return True
-    if any(
-        header.has("Source") and header.has_any("Address", "#", "Line No") for header in head_headers(source, "Source")
-    ):
-        raise source.look_alike("this is Nsight Compute's source page. Export --page details or --page raw instead.")
-    if not source.head_has(r"^==(PROF|ERROR|WARNING)== "):
-        return False
-    if source.is_all_head:
-        raise source.look_alike(*_why_no_table(source))
-    return True
-
-
-def _why_no_table(source: Source) -> tuple[str, int | None]:
-    for block in source.blocks():
-        for line, raw in block.lines.filter(RAW.str.contains("^==ERROR==|^==WARNING== No kernels")).head(1).rows():
-            return f"ncu wrote no results, and said: {raw.partition('== ')[2][:400]}", line
-    return "this is ncu's output, but it has no CSV table. Run ncu with --csv.", None
-
-
-class _Export:
+class Export:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.numbers = Numbers(source, unsettled="notice")
@@ -97,24 +41,24 @@ class _Export:
 
     def read(self) -> Batches:
         self._note_errors(self.source.head_lines.to_frame().with_row_index("line", 1))
-        if transposed := _transposed_header(self.source):
+        if transposed := transposed_header(self.source):
             self._transposed(*transposed)
         else:
             tables = find_tables(
                 self.source,
-                _MARKERS,
-                lambda found: bool(_layout(found)),
-                initial=_headerless(self.source),
+                MARKERS,
+                lambda found: bool(layout(found)),
+                initial=headerless(self.source),
                 unused=_UNUSED,
             )
             for table in tables:
                 layouts = {"details": self._details, "summary": self._summary, "raw": self._raw, "gui": self._gui}
-                layouts[_layout(table.header) or ""](table)
+                layouts[layout(table.header) or ""](table)
                 yield from self.kernels.batches()
         if self.held.height:
             self._store_details(self.held)
-        if not self.source.rows and not head_headers(self.source, *_MARKERS):
-            raise self.source.look_alike(*_why_no_table(self.source))
+        if not self.source.rows and not head_headers(self.source, *MARKERS):
+            raise self.source.look_alike(*why_no_table(self.source))
         if self.text_cells:
             self.source.notice(
                 f"{counted(self.text_cells, 'cell')} with no number: kept as text, left out of statistics"
@@ -146,7 +90,7 @@ class _Export:
             self._note_errors(others)
             if table.header_line:
                 self.other_lines += others.filter(~RAW.str.starts_with("==")).height
-                is_whole = pl.col(str(last)).is_not_null() & table.text(*_KERNEL).is_not_null()
+                is_whole = pl.col(str(last)).is_not_null() & table.text(*KERNEL).is_not_null()
                 looks_like_row = RAW.str.contains(f'^"[^"]*"{separator}"') if table.header.quoted else pl.lit(True)
                 self.source.refuse(
                     others, is_whole & looks_like_row, pl.format("the ID '{}' is no number", number.fill_null(""))
@@ -157,28 +101,15 @@ class _Export:
             self.source.refuse(rows.frame.tail(1), ends_early, "the row is cut off before its value")
         return rows
 
-    def _launch_columns(self, table: Table) -> dict[str, pl.Expr]:
-        return {
-            "table": pl.col("header_line"),
-            "launch_id": table.cell("ID"),
-            "process": table.cell("Process ID"),
-            "kernel": table.cell(*_KERNEL),
-            "grid": _column(table, "Grid Size"),
-            "block": _column(table, "Block Size"),
-            "device": table.cell("Device Name", "Device"),
-            "capability": table.cell("CC"),
-            "nvtx": _ranges(table),
-        }
-
     def _long(self, table: Table, last: str, **more: pl.Expr) -> pl.DataFrame:
         """The rows of a page that has a row per metric."""
         table.require("Metric Name", "Metric Unit", last)
-        if not table.header.has_any(*_KERNEL):
+        if not table.header.has_any(*KERNEL):
             table.require("Kernel Name")
-        needed = ("Metric Name", "Metric Unit", last, "Minimum", "Maximum", *_KERNEL)
+        needed = ("Metric Name", "Metric Unit", last, "Minimum", "Maximum", *KERNEL)
         table = self._rows(table, max(table.header.position(name) or 0 for name in needed))
         return table.select(
-            **self._launch_columns(table),
+            **launch_columns(table),
             section=table.cell("Section Name"),
             label=table.cell("Body Item Label"),
             metric=table.cell("Metric Name"),
@@ -272,7 +203,7 @@ class _Export:
         for units in table.frame.filter(is_units).to_dicts():
             self.units.setdefault(units["header_line"], units)
         rows = self._rows(table.keep(~is_units), len(table.header.names) - 1)
-        metrics = _metric_positions(table.header)
+        metrics = metric_positions(table.header)
         for (header_line,), part in rows.frame.partition_by("header_line", as_dict=True).items():
             if header_line not in self.units and any("time_duration" in name for name in table.header.names):
                 raise self.source.error("the row of units under this header is missing", header_line)
@@ -284,15 +215,13 @@ class _Export:
         self.kernels.binary_plurals = True
         if not follow_file:
             table = self._rows(table, len(table.header.names) - 1)
-        named = {position: _split_unit(table.header.names[position]) for position in _metric_positions(table.header)}
+        named = {position: split_unit(table.header.names[position]) for position in metric_positions(table.header)}
         if table.frame.height and named:
             self._store_values(self._numbered(self._unpivoted(table, named), Precedence.TRACE), follow_file)
 
     def _unpivoted(self, table: Table, metrics: dict[int, tuple[str, str]]) -> pl.DataFrame:
         # Each line is a launch, whatever its ID.
-        launches = table.select(**self._launch_columns(table)).with_columns(
-            table=pl.int_range(pl.len()) + self.restarts
-        )
+        launches = table.select(**launch_columns(table)).with_columns(table=pl.int_range(pl.len()) + self.restarts)
         self.restarts += launches.height
         names = pl.DataFrame(list(metrics.values()), ["metric", "unit"], orient="row")
         cells = table.frame.select(map(str, metrics)).unpivot().select(trimmed(pl.col("value")).alias("value"))
@@ -311,44 +240,3 @@ class _Export:
         )
         turned = turned.with_columns(pl.Series("0", header.names[1:]), line=header_line, header_line=header_line)
         self._gui(Table(self.source, Header(names), turned), follow_file=True)
-
-
-def _column(table: Table, name: str) -> pl.Expr:
-    """The column of this name, whatever unit follows it."""
-    return table.cell(name, *(full for full in table.header.names if key(_split_unit(full)[0]) == key(name)))
-
-
-def _is_range(name: str) -> bool:
-    return "push/pop" in name.lower() or "start/stop" in name.lower()
-
-
-def _metric_positions(header: Header) -> list[int]:
-    return [
-        position
-        for position, name in enumerate(header.names)
-        if name and not _is_range(name) and key(_split_unit(name)[0]) not in _NOT_METRICS
-    ]
-
-
-def _ranges(table: Table) -> pl.Expr:
-    """The NVTX ranges around a launch, outermost first, as `outer/inner`."""
-
-    def names() -> Iterator[pl.Expr]:
-        for position, name in enumerate(table.header.names):
-            if _is_range(name):
-                before = "[^:]*:" * (2 if "start/stop" in name.lower() else 1)
-                # A name may hold colons. Six fields follow it, of which the first two are mostly none.
-                entry = pl.element()
-                own = pl.coalesce(
-                    entry.str.extract(f'^"{before}(.*?):none:none:'),
-                    entry.str.extract(f'^"{before}(.*)(?::[^:]*){{6}}"$'),
-                )
-                cells = table.frame[str(position)].unique().to_frame("cell")
-                parsed = cells.select(pl.col("cell").str.extract_all('"[^"]*"').list.eval(own).list.join("/"))
-                yield trimmed(pl.col(str(position)).replace_strict(cells["cell"], parsed["cell"], default=None))
-
-    found = list(names())
-    return pl.concat_str(found, separator="/", ignore_nulls=True) if found else pl.lit(None, pl.String)
-
-
-NCU = Reader("ncu", "kernels", _recognises, lambda source: _Export(source).read())

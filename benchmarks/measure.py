@@ -1,9 +1,7 @@
 """Timing whole processes beside each other."""
 
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,15 +17,22 @@ class Cost:
     megabytes: float
 
 
+# A child's peak memory starts at its parent's, so each command is started and timed by a small process.
+LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+sys.exit(status != 0)
+"""
+
+
 def once(command: Command) -> Cost:
-    started = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    assert child.stderr
-    messages = child.stderr.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command} failed:\n{messages.decode()}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1000)
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def best(*commands: Command, rounds: int = 3, prepare: Callable[[], object] = lambda: None) -> list[Cost]:

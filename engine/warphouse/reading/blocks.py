@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 # Dense files would otherwise put millions of rows in a block.
 _MOST_LINES = 400_000
+# Lines are counted in one byte of so many. A prime does not fall in step with lines of equal length.
+_SAMPLED = 251
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Block:
 
 
 def with_few_lines(data: bytes) -> Iterator[bytes]:
-    size, start = len(data) // (data.count(b"\n") // _MOST_LINES + 1), 0
+    lines = data[::_SAMPLED].count(b"\n") * _SAMPLED
+    size, start = len(data) // (lines // _MOST_LINES + 1), 0
     while start < len(data):
         end = data.find(b"\n", start + size) + 1 or len(data)
         yield data[start:end]

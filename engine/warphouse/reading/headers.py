@@ -96,6 +96,5 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def head_headers(source: Source, *markers: str) -> list[Header]:
     """The headers near the start of a file that have one of these columns."""
-    lines = source.head_lines
-    candidates = lines.filter(lines.str.contains(marker_pattern(markers))).unique(maintain_order=True).head(200)
+    candidates = source.head_matching(marker_pattern(markers)).unique(maintain_order=True).head(200)
     return [header for line in candidates if (header := parse_header(line, markers))]

@@ -26,14 +26,15 @@ def _parsed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     """Null where a cell is not a finite number in this convention."""
     values = cells.cast(pl.Float64, strict=False)
     if decimal_comma or values.null_count() > cells.null_count():
-        text = pl.first()
-        digits = text.str.replace_all("." if decimal_comma else ",", "", literal=True)
+        digits = cells.str.replace_all("." if decimal_comma else ",", "", literal=True)
         if decimal_comma:
             digits = digits.str.replace(",", ".", literal=True)
-        if cells.str.contains(f"[{_SPACES}−]").any():
+        values, valid = digits.cast(pl.Float64, strict=False), cells.str.contains(_COMMA if decimal_comma else _POINT)
+        if (valid & values.is_null()).any():
             digits = digits.str.replace_all(f"[{_SPACES}]", "").str.replace("−", "-", literal=True)
-        valid = text.str.contains(_COMMA if decimal_comma else _POINT)
-        values = cells.to_frame().select(pl.when(valid).then(digits.cast(pl.Float64, strict=False))).to_series()
+            values = digits.cast(pl.Float64, strict=False)
+        if not valid.all():
+            values = values.set(~valid.fill_null(True), None)
     finite = values.is_finite()
     return values if finite.all() else values.set(~finite.fill_null(True), None)
 

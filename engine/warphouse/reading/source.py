@@ -102,12 +102,22 @@ class Source:
         return len(self._head_bytes) < _HEAD_BYTES
 
     def head_has(self, pattern: str) -> bool:
-        """Whether a line of the head matches. Polars' engine needs linear time, whatever the file holds."""
-        return bool(self.head_lines.str.contains(pattern).any())
+        return not self.head_matching(pattern).is_empty()
+
+    def head_matching(self, pattern: str) -> pl.Series:
+        """The lines of the head that match. Polars' engine needs linear time, whatever the file holds."""
+        # Most patterns are other formats', and one search of the whole text rules those out sooner.
+        if not self._head_text.str.contains(f"(?m){pattern}").item():
+            return self.head_lines.clear()
+        return self.head_lines.filter(self.head_lines.str.contains(pattern))
 
     @cached_property
     def head_lines(self) -> pl.Series:
-        return pl.Series("raw", [self.head]).str.split("\n").explode(empty_as_null=False)
+        return self._head_text.str.split("\n").explode(empty_as_null=False)
+
+    @cached_property
+    def _head_text(self) -> pl.Series:
+        return pl.Series("raw", [self.head])
 
     def text(self, most: int) -> str:
         """All of the text, which may be at most this many bytes."""

@@ -44,7 +44,7 @@ def transposed_header(source: Source) -> tuple[int, Header] | None:
 
 
 def headerless(source: Source) -> Header | None:
-    rows = source.head_lines.filter(source.head_lines.str.contains(_HEADERLESS_ROW))
+    rows = source.head_matching(_HEADERLESS_ROW)
     if rows.is_empty():
         return None
     return replace(_HEADERLESS, separator=rows.str.extract(_HEADERLESS_ROW)[0], quoted=rows[0].startswith('"'))

@@ -151,6 +151,19 @@ def test_an_input_that_changes_while_it_is_read_is_refused(kept):
     assert state(kept) == before
 
 
+def test_a_growing_input_is_not_chased(house):
+    log, additions = table("log.csv", rows=10), iter(range(50))
+
+    def grow(done, total):
+        if next(additions, None) is not None:
+            with log.open("a") as file:
+                file.write("k1,time,1\n")
+
+    with pytest.raises(warphouse.InputError, match="changed while it was being read"):
+        warphouse.Warehouse(house.path, progress=grow).ingest(log)
+    assert next(additions) == 1
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:20_000], lambda data: data[:12_288] + data[:12_287:-1], lambda _: b""]
 )

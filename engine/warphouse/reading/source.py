@@ -173,6 +173,7 @@ class Source:
             while data := stream.read(
                 _to_line_end(file, BLOCK_BYTES if produced else BLOCK_BYTES // 32) if stream is file else BLOCK_BYTES
             ):
+                self.check_unchanged()  # Else a log that is still growing would be chased for ever.
                 if stream is file and self.options.fingerprint:
                     digest.update(data)
                 produced += len(data)

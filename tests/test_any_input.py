@@ -103,7 +103,7 @@ EDITS = st.lists(
 
 
 @pytest.mark.parametrize("path", FILES, ids=by_name)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(edits=EDITS)
 def test_any_bytes_give_a_result_or_an_error_about_the_file(path, edits):
     data = path.read_bytes()

@@ -108,7 +108,7 @@ def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
     for theirs, query in ((kernels, with_launches), (shaders, "SELECT run, stat, shaders, total FROM shader_totals")):
         assert {"007", "before", "after"} <= {row[0] for row in theirs}
         ours = sorted(samples.sql(query).rows())
-        assert theirs == [tuple(close(cell) if isinstance(cell, float) else cell for cell in row) for row in ours]
+        assert theirs == [tuple(map(close, row)) for row in ours]
 
 
 def test_the_references_are_current():

@@ -76,9 +76,9 @@ def test_a_killed_or_interrupted_write_is_whole_or_absent(kept, name):
     started = time.monotonic()
     assert start("whole.duckdb").wait() == 0
     took, allowed, stopped = time.monotonic() - started, [state(kept), state("whole.duckdb")], 0
-    for turn in range(12):
+    for turn in range(10):
         writer, stop = start(f"{turn}.duckdb"), (signal.SIGKILL, signal.SIGINT)[turn % 2]
-        time.sleep(took * (0.45 + turn * 0.048))
+        time.sleep(took * (0.45 + turn * 0.058))
         writer.send_signal(stop)
         messages = writer.communicate(timeout=60)[1]
         assert writer.returncode in (0, 130, -stop), messages

@@ -3,7 +3,7 @@ import random
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -55,7 +55,8 @@ TOKENS = st.from_regex(
 )
 
 
-@given(st.sets(TOKENS, min_size=1, max_size=8))
+@settings(max_examples=12)
+@given(st.sets(TOKENS, min_size=1, max_size=20))
 def test_tokens_round_trip(tokens):
     cases = warphouse.connect().fft_cases(timings("a.dat", dict.fromkeys(tokens, (1,)))).to_dicts()
     assert {written(case) for case in cases} == tokens

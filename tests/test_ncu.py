@@ -198,3 +198,12 @@ def test_the_summary_csv_keeps_the_scripts_layout(cli):
 def test_bad_exports_are_refused(cli, house, lines, cause):
     assert cause in cli.refused("ingest", SAMPLES / "power", write("p.csv", *lines))
     assert house.runs().is_empty()
+
+
+def test_a_table_after_a_megabyte_of_other_text_needs_the_readers_name(cli):
+    profile = SAMPLES / "after" / "ncu.csv"
+    rows = [line for line in profile.read_text(encoding="utf-8").splitlines() if not line.startswith("==")]
+    write("late/ncu.csv", *["step done"] * 120_000, *rows)
+    assert "--reader" in cli.refused("kernels", "top", "late/ncu.csv")
+    late, clean = cli("kernels", "top", "late/ncu.csv", "--reader", "ncu"), cli("kernels", "top", profile)
+    assert late.out == clean.out

@@ -57,7 +57,10 @@ def compare(data: Data) -> Chart:
     colours, shapes = (alt.Scale(domain=verdicts, range=[_MARKS[each][at] for each in verdicts]) for at in (0, 1))
     base = chart(rows).encode(
         y=alt.Y(
-            "short:N", sort=in_order(rows, "short"), title=None, axis=alt.Axis(ticks=False, grid=True, labelPadding=6)
+            "short:N",
+            sort=in_order(rows, "short"),
+            title=None,
+            axis=alt.Axis(ticks=False, grid=True, labelPadding=6, labelLimit=420),
         ),
         color=alt.Color("series:N", title="Verdict", scale=colours),
     )

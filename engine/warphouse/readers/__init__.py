@@ -54,4 +54,7 @@ def reader_for(source: Source) -> Reader:
         raise source.look_alike("this is JSON, but neither Google Benchmark's nor NVBench's")
     if source.options.keys:
         raise source.look_alike(f"no header has the column '{source.options.keys[0]}'")
-    raise source.look_alike("this is no format that warphouse knows. For a table of your own, pass --key and --metric.")
+    late = "" if source.is_all_head else " For one that starts after the first megabyte, pass --reader."
+    raise source.look_alike(
+        f"this is no format that warphouse knows. For a table of your own, pass --key and --metric.{late}"
+    )

@@ -109,15 +109,15 @@ class Page:
         self, title: str, query: Query, note: str = "", most: int = MOST_ROWS, note_needs: str = ""
     ) -> list[dict[str, Any]]:
         """Add a table, unless it is empty, and give its rows. The note may need a column to have values."""
-        rows = self.session.rows(query.limited(most + 1))
+        # Counting what is left out would otherwise run the query twice.
+        self.session.run(f"CREATE OR REPLACE TEMP TABLE _listed AS {query.sql}", **query.params)
+        rows = self.session.rows(Query("FROM temp._listed", shown=query.shown).limited(most))
         if not rows.values:
             return []
         if note_needs and all(row[note_needs] is None for row in rows.records()):
             note = ""
-        if len(rows.values) > most:
-            total = self.session.value(f"SELECT count(*) FROM ({query.sql})", **query.params)
+        if (total := self.session.value("SELECT count(*) FROM temp._listed")) > most:
             note = f"{note} The first {most} of {total:,} rows are shown; the SQL gives them all.".strip()
-            del rows.values[most:]
         columns = shown_columns(rows)
         cells = list(zip(*map(_cells, columns), strict=True))
         name = self._keep({"csv": as_csv(rows)})

@@ -1,10 +1,12 @@
 import gzip
+import hashlib
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from support import write
+from support import SAMPLES, write
+from warphouse.reading import source
 
 HEADER = "model_name,batch_size,dtype,power_draw_watts,gpu_utilization"
 NAME = "mfu_benchmark_results_L4_1.csv"
@@ -116,3 +118,9 @@ def test_a_bad_file_is_refused_with_its_cause_and_changes_nothing(cli, house, co
     assert NAME in message
     assert cause in message
     assert house.path.read_bytes() == before
+
+
+def test_the_hash_covers_every_block_in_order(house, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 3200)
+    house.ingest(profile := SAMPLES / "after" / "ncu.csv")
+    assert house.sql("SELECT sha256 FROM files").item() == hashlib.sha256(profile.read_bytes()).hexdigest()

@@ -42,7 +42,7 @@ class Pictures(Base[R]):
         options = figures.Options(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
-        with self._opened(runs, wanted.layer) as (session, found):
+        with self._opened(runs, wanted.family) as (session, found):
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
             chart = draw(session, wanted, names, options).chart
         if output and write:

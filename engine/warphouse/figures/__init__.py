@@ -28,17 +28,14 @@ class Options:
 @dataclass(frozen=True)
 class Figure:
     name: str
-    # The module in this package that draws it, by a function of the figure's name.
-    module: str
+    # The layer of its views.
+    family: str
     summary: str
     # The fewest and the most runs that it takes; None is any number.
     runs: tuple[int, int | None] = (1, 1)
     options: Sequence[str] = ()
-
-    @property
-    def layer(self) -> str:
-        """The directory of sql/ that has its views."""
-        return "compare" if self.module == "history" else self.module
+    # The module in this package that draws it, by a function of the figure's name; by default its family's.
+    module: str | None = None
 
     @property
     def arguments(self) -> str:
@@ -58,7 +55,14 @@ _FFT = ("x", "legend", "subject")
 _CHANGES = ("family", "subject", "metric", "margin")
 FIGURES = (
     Figure("compare", "compare", "The change of each case, with its interval", (2, 2), _CHANGES),
-    Figure("history", "history", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"]),
+    Figure(
+        "history",
+        "compare",
+        "Cases over time, with their steps",
+        (0, None),
+        [*_CHANGES, "label", "by"],
+        module="history",
+    ),
     Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
     Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
     Figure("kernel-roofline", "kernels", "Kernels under the compute and memory roofs", options=["subject"]),

@@ -67,7 +67,8 @@ def draw(session: Session, figure: Figure, runs: list[str], options: Options) ->
     if not runs:
         raise NothingToDrawError("nothing to draw: the warehouse holds no runs.")
     data = Data(session, runs, options)
-    function = getattr(import_module(f"warphouse.figures.{figure.module}"), figure.name.replace("-", "_"))
+    module = import_module(f"warphouse.figures.{figure.module or figure.family}")
+    function = getattr(module, figure.name.replace("-", "_"))
     with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
         chart = function(data)
         if options.title:

@@ -10,15 +10,13 @@ from warphouse.reading.tables import RAW, find_tables
 
 _COLUMNS = ("code_path", "backend", "device", "grid_size", "compute_fps")
 _MARKERS = ("compute_fps",)
-# Unicode's \w takes longer to compile than the search takes.
-_LETTER = "[[:word:]]"
-_BACKENDS = f"{_LETTER}*(?:cpp|cuda|hip|level_zero|opencl)"
+_BACKENDS = r"\w*(?:cpp|cuda|hip|level_zero|opencl)"
 
 
 def _separator(source: Source) -> str | None:
     for separator in SEPARATORS:
         mark = f'"? *{escaped(separator)} *"?'
-        start = rf"(?:sequential|parallel){mark}{_LETTER}+|{_LETTER}+{mark}{_BACKENDS}"
+        start = rf"(?:sequential|parallel){mark}\w+|\w+{mark}{_BACKENDS}"
         if source.head_has(
             rf'(?i)^\s*"?(?:{start}){mark}.*[a-z].*{mark}-?\d+([.,]0)?{mark}[^{escaped(separator)}]*({mark})*$'
         ):

@@ -33,10 +33,12 @@ def _parsed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
         if (valid & values.is_null()).any():
             digits = digits.str.replace_all(f"[{_SPACES}]", "").str.replace("−", "-", literal=True)
             values = digits.cast(pl.Float64, strict=False)
-        if not valid.all():
-            values = values.set(~valid.fill_null(True), None)
-    finite = values.is_finite()
-    return values if finite.all() else values.set(~finite.fill_null(True), None)
+        values = _null_unless(valid, values)
+    return _null_unless(values.is_finite(), values)
+
+
+def _null_unless(kept: pl.Series, values: pl.Series) -> pl.Series:
+    return values if kept.all() else values.set(~kept.fill_null(True), None)
 
 
 def _evidence(cells: pl.Series) -> bool | None:

@@ -6,7 +6,7 @@ import hashlib
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -169,15 +169,17 @@ class Source:
     def _bytes(self) -> Iterator[bytes]:
         digest, produced, consumed = hashlib.sha256(), 0, 0
         with self._read_errors(), self.path.open("rb") as file, ThreadPoolExecutor(1) as hasher:
-            stream, hashed = _unzipped(file), hasher.submit(digest.update, b"")
+            stream = _unzipped(file)
+            hashes = stream is file and self.options.fingerprint
+            hashing: list[Future[None]] = []
             # The first block is small, as it is searched for a header.
             while data := stream.read(
                 _to_line_end(file, BLOCK_BYTES if produced else BLOCK_BYTES // 32) if stream is file else BLOCK_BYTES
             ):
                 self.check_unchanged()  # Else a log that is still growing would be chased for ever.
-                if stream is file and self.options.fingerprint:
-                    hashed.result()
-                    hashed = hasher.submit(digest.update, data)
+                if hashes:
+                    wait(hashing)  # So that blocks do not pile up behind a slow hash.
+                    hashing = [hasher.submit(digest.update, data)]
                 produced += len(data)
                 self._advance(file.tell() - consumed)
                 consumed = file.tell()
@@ -186,9 +188,8 @@ class Source:
                         f"the file expands more than {limits.GZIP_RATIO}-fold. Unpack it first if it is right."
                     )
                 yield data
-            if stream is file and self.options.fingerprint:
-                hashed.result()
-                self.sha256 = digest.hexdigest()
+        if hashes:
+            self.sha256 = digest.hexdigest()
 
     @cached_property
     def _head_bytes(self) -> bytes:

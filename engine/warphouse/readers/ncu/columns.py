@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from warphouse.readers.ncu.layouts import CURRENT, KERNEL, split_unit
+from warphouse.readers.ncu.layouts import CURRENT, KERNEL, split_gui_unit
 from warphouse.reading.headers import Header, key
-from warphouse.reading.tables import Table, trimmed
+from warphouse.reading.tables import NO_TEXT, Table, trimmed
 
 _GUI_ONLY = ("Time", "Process", "Device Name", "Result Type", "API Call ID", "Thread", "Thread ID", "Report", "Name")
 _NOT_METRICS = {key(name) for name in (*CURRENT, *KERNEL, "Kernel Time", *_GUI_ONLY)}
@@ -28,7 +28,7 @@ def launch_columns(table: Table) -> dict[str, pl.Expr]:
 
 def _column(table: Table, name: str) -> pl.Expr:
     """The column of this name, whatever unit follows it."""
-    return table.cell(name, *(full for full in table.header.names if key(split_unit(full)[0]) == key(name)))
+    return table.cell(name, *(full for full in table.header.names if key(split_gui_unit(full)[0]) == key(name)))
 
 
 def _is_range(name: str) -> bool:
@@ -39,7 +39,7 @@ def metric_positions(header: Header) -> list[int]:
     return [
         position
         for position, name in enumerate(header.names)
-        if name and not _is_range(name) and key(split_unit(name)[0]) not in _NOT_METRICS
+        if name and not _is_range(name) and key(split_gui_unit(name)[0]) not in _NOT_METRICS
     ]
 
 
@@ -61,4 +61,4 @@ def _ranges(table: Table) -> pl.Expr:
                 yield trimmed(pl.col(str(position)).replace_strict(cells["cell"], parsed["cell"], default=None))
 
     found = list(names())
-    return pl.concat_str(found, separator="/", ignore_nulls=True) if found else pl.lit(None, pl.String)
+    return pl.concat_str(found, separator="/", ignore_nulls=True) if found else NO_TEXT

@@ -23,12 +23,12 @@ def layout(header: Header) -> str | None:
         return "details"
     if header.has("ID", "Kernel Name") and any("__" in name for name in header.names):
         return "raw"
-    if header.has("ID") and header.has_any(*KERNEL[1:]) and any(split_unit(name)[1] for name in header.names):
+    if header.has("ID") and header.has_any(*KERNEL[1:]) and any(split_gui_unit(name)[1] for name in header.names):
         return "gui"
     return None
 
 
-def split_unit(name: str) -> tuple[str, str]:
+def split_gui_unit(name: str) -> tuple[str, str]:
     """The GUI puts the unit in brackets, and may follow it with the column's total."""
     match = re.fullmatch(r"(.*\S)\s*\[([^\[\]]*)\](?:\s*\([^()]*\))?", name[:1000])
     return (match[1], match[2]) if match else (name, "")

@@ -11,7 +11,7 @@ from warphouse.readers.ncu.layouts import (
     MARKERS,
     headerless,
     layout,
-    split_unit,
+    split_gui_unit,
     transposed_header,
     why_no_table,
 )
@@ -215,7 +215,7 @@ class Export:
         self.kernels.binary_plurals = True
         if not follow_file:
             table = self._rows(table, len(table.header.names) - 1)
-        named = {position: split_unit(table.header.names[position]) for position in metric_positions(table.header)}
+        named = {position: split_gui_unit(table.header.names[position]) for position in metric_positions(table.header)}
         if table.frame.height and named:
             self._store_values(self._numbered(self._unpivoted(table, named), Precedence.TRACE), follow_file)
 

@@ -14,7 +14,7 @@ import pytest
 
 import warphouse
 from support import PROGRAM, SAMPLES, process, write
-from warphouse.reading import limits
+from warphouse.parsing import limits
 
 ROWS = 150_000
 LATER_RELEASE = """

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from warphouse.figures import FIGURES
+from warphouse.families import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
 RUNS = {"history": [], "power": ["power"], "telemetry": ["traces"]}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import SAMPLES, write
-from warphouse.reading import source
+from warphouse.parsing import source
 
 HEADER = "model_name,batch_size,dtype,power_draw_watts,gpu_utilization"
 NAME = "mfu_benchmark_results_L4_1.csv"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import REAL, SAMPLES, close, read_table, real_files, write
-from warphouse.reading import source
+from warphouse.parsing import source
 
 LAUNCH = "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC"
 

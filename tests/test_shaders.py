@@ -7,7 +7,7 @@ from scipy import stats
 
 import warphouse
 from support import REAL, read_table, real_files, write
-from warphouse.reading import source
+from warphouse.parsing import source
 
 START = "Database,Pipeline type,Pipeline hash,Executable name,Subgroup size"
 SHADERS = REAL / "shaders"

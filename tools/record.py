@@ -14,7 +14,7 @@ import duckdb
 
 import warphouse
 from references import commands
-from warphouse.figures import FIGURES
+from warphouse.families import FIGURES
 from warphouse.readers import READERS
 from warphouse.store import schema
 

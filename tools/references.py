@@ -6,7 +6,7 @@ from pathlib import Path
 import typer.main
 
 from warphouse.cli import app
-from warphouse.figures import FIGURES
+from warphouse.families import FIGURES
 from warphouse.render.reference import sql_reference
 from warphouse.render.text import markdown
 from warphouse.store import schema

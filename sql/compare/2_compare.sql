@@ -133,5 +133,5 @@ FROM judged;
 --- suspect: Whether it is undecided, but looks worse by over five times the margin.
 --- reason: Why it is undecided.
 --- samples_needed: About how many samples a side would settle it.
-CREATE OR REPLACE MACRO compare_runs(base_runs, new_runs, margin := 0.02, alpha := 0.05, rename := [], families := NULL, containing := NULL, metrics := NULL) AS TABLE
+CREATE OR REPLACE MACRO compare_runs(base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [], families := NULL, containing := NULL, metrics := NULL) AS TABLE
 FROM _compare(_as_list(base_runs), _as_list(new_runs), margin::DOUBLE, alpha::DOUBLE, _as_list(rename), _as_list(families), containing, _as_list(metrics));

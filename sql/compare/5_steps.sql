@@ -85,5 +85,5 @@ WHERE abs(after - before) > margin_ * abs(before)
 --- sequence: That run's place in time.
 --- runs_before: How many runs the level before it held.
 --- runs_after: How many the level after it held.
-CREATE OR REPLACE MACRO history_steps(margin := 0.02, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL) AS TABLE
+CREATE OR REPLACE MACRO history_steps(margin := {{margin}}, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL) AS TABLE
 FROM _history_steps(margin::DOUBLE, _as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics));

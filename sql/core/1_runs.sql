@@ -12,7 +12,7 @@ SELECT run, measured_at, labels, families, files,
        row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
 FROM _runs
 JOIN (
-    SELECT run, list_sort(list_distinct(list(family))) AS families, count(*) AS files FROM _files GROUP BY run
+    SELECT run, list_sort(list_distinct(flatten(list(list_prepend(family, more_families))))) AS families, count(*) AS files FROM _files GROUP BY run
 ) USING (run);
 
 --- One row is a file ingested into a run.
@@ -31,3 +31,11 @@ CREATE OR REPLACE VIEW notices AS
 SELECT run, path, line, message FROM _file_notices JOIN _files USING (file_id)
 UNION ALL
 SELECT run, path, NULL, message FROM _run_notices;
+
+-- runs_ is a list of runs, or NULL for all.
+-- DuckDB carries a list of runs across no join, so each relation here applies it.
+CREATE OR REPLACE MACRO _among(run_, runs_) AS runs_ IS NULL OR list_contains(runs_, run_);
+
+-- One row is a family that a file feeds.
+CREATE OR REPLACE VIEW _file_families AS
+SELECT file_id, run, unnest(list_prepend(family, more_families)) AS family FROM _files WHERE family IS NOT NULL;

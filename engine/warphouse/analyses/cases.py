@@ -26,7 +26,7 @@ class Filter:
     def resolved(self, session: Session, runs: list[str], known: Sequence[str] = FAMILIES) -> "Filter":
         """With the names as stored, and only the families that these runs hold."""
         held = session.column(
-            "SELECT DISTINCT family FROM _files WHERE run IN (SELECT unnest($runs::VARCHAR[]))", runs=runs
+            "SELECT DISTINCT family FROM _file_families WHERE run IN (SELECT unnest($runs::VARCHAR[]))", runs=runs
         )
         wanted = [choose("family", family, known) for family in self.families] or known
         if not (families := [family for family in wanted if family in held]):

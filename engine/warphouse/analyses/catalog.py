@@ -61,7 +61,7 @@ def outcomes(found: Sequence[Outcome]) -> Query:
 
 
 def families_of(session: Session, run: str) -> list[str]:
-    return session.column("SELECT DISTINCT family FROM _files WHERE run = $run AND family NOTNULL ORDER BY 1", run=run)
+    return session.column("SELECT DISTINCT family FROM _file_families WHERE run = $run ORDER BY 1", run=run)
 
 
 def require_family(session: Session, run: str, family: str) -> None:

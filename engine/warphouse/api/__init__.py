@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
-from warphouse.api.changes import Changes
+from warphouse.api.compare import Changes
+from warphouse.api.fft import Timings
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
 from warphouse.api.power import Power
 from warphouse.api.shaders import Shaders
 from warphouse.api.sharing import Sharing
 from warphouse.api.storage import Storage
-from warphouse.api.timings import Timings
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warphouse import figures
 from warphouse.api.base import Base, R, many
 from warphouse.errors import UsageError
+from warphouse.families import figure_named
+from warphouse.figures import FigureOptions
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import check_target, whole_file
 from warphouse.store import runs as stored_runs
@@ -36,10 +37,10 @@ class Pictures(Base[R]):
         Not every figure takes every option: `warphouse plot` lists them.
         """
         from warphouse.figures.data import draw
-        from warphouse.render.images import image_writer
+        from warphouse.figures.images import image_writer
 
-        wanted = figures.named(figure)
-        options = figures.Options(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
+        wanted = figure_named(figure)
+        options = FigureOptions(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs, wanted.family) as (session, found):
@@ -52,10 +53,10 @@ class Pictures(Base[R]):
 
     def report(self, *runs: PathLike, base: PathLike | None = None, output: PathLike | None = None) -> str:
         """One self-contained HTML page on these runs, or on all stored ones; also written to `output` if given."""
-        from warphouse.render.pages import start_bundling
+        from warphouse.figures.pages import start_bundling
 
         start_bundling()
-        from warphouse.render.report import report_html
+        from warphouse.report import report_html
 
         if output:
             check_target(Path(output), self._protected)

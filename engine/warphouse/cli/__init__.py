@@ -4,7 +4,7 @@ import io
 import os
 import sys
 
-from warphouse.cli import cases, changes, kernels, pictures, power, shaders, sharing, storage, timings
+from warphouse.cli import cases, compare, fft, kernels, pictures, power, shaders, sharing, storage
 from warphouse.cli.commands import group
 from warphouse.cli.output import to_stderr
 from warphouse.errors import WarphouseError
@@ -15,7 +15,7 @@ app = group(
     "Wherever a command takes a RUN it also takes a path, and then needs no warehouse.",
     add_completion=True,
 )
-for module in (storage, changes, kernels, shaders, timings, power, cases, pictures, sharing):
+for module in (storage, compare, kernels, shaders, fft, power, cases, pictures, sharing):
     app.add_typer(module.app)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import typer
 
 from warphouse.errors import WarphouseError
-from warphouse.figures import FIGURES
+from warphouse.families import FIGURES
 from warphouse.options import warehouse_path
 
 

@@ -7,11 +7,11 @@ import typer
 
 from warphouse.cli import completion
 from warphouse.cli.cases import Family
-from warphouse.cli.changes import By, Labels
 from warphouse.cli.commands import Call, Runs, command, group, pairs, words
+from warphouse.cli.compare import By, Labels
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError
-from warphouse.figures import FIGURES, named
+from warphouse.families import FIGURES, figure_named
 
 app = group()
 
@@ -45,7 +45,7 @@ def plot(
         call.output.rows(Rows(["figure", "takes", "shows"], [(f.name, f.arguments, f.summary) for f in FIGURES]))
         return
     if output is None:
-        raise UsageError(f"name the file to write, as in -o {named(figure).name}.png.")
+        raise UsageError(f"name the file to write, as in -o {figure_named(figure).name}.png.")
     call.plain().plot(
         figure,
         *runs or [],

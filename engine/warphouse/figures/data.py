@@ -9,7 +9,7 @@ import polars as pl
 
 from warphouse.analyses.cases import Filter
 from warphouse.errors import UsageError, listed
-from warphouse.figures import Figure, Options
+from warphouse.figures import Figure, FigureOptions
 from warphouse.figures.theme import LIGHT
 from warphouse.render.text import visible
 from warphouse.results import Query
@@ -28,7 +28,7 @@ class Data:
 
     session: Session
     runs: list[str]
-    options: Options
+    options: FigureOptions
     queries: list[tuple[Query, pl.DataFrame]] = field(default_factory=list)
 
     def rows(self, sql: str, or_else: str | None = None, **params: Any) -> pl.DataFrame:
@@ -63,7 +63,7 @@ class Drawn:
     queries: list[tuple[Query, pl.DataFrame]]
 
 
-def draw(session: Session, figure: Figure, runs: list[str], options: Options) -> Drawn:
+def draw(session: Session, figure: Figure, runs: list[str], options: FigureOptions) -> Drawn:
     if not runs:
         raise NothingToDrawError("nothing to draw: the warehouse holds no runs.")
     data = Data(session, runs, options)

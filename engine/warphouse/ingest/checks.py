@@ -61,10 +61,12 @@ def register_gpus(session: Session) -> list[str]:
 def _views(session: Session, touched: list[str], rule: str) -> Iterator[tuple[str, list[str]]]:
     """Each view for this rule, with the touched runs that have several files of its family."""
     crowded = session.all(
-        """SELECT family, list(run) FROM (
-               SELECT family, run FROM _files WHERE run IN (SELECT unnest($runs::VARCHAR[]))
-               GROUP BY ALL HAVING count(*) > 1
-           ) GROUP BY family ORDER BY family""",
+        """WITH fed AS (
+               SELECT unnest(list_prepend(family, more_families)) AS family, run
+               FROM _files WHERE run IN (SELECT unnest($runs::VARCHAR[]))
+           )
+           SELECT family, list(run) FROM (SELECT family, run FROM fed GROUP BY ALL HAVING count(*) > 1)
+           GROUP BY family ORDER BY family""",
         runs=touched,
     )
     for family, shared in crowded:

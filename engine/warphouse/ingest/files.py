@@ -9,8 +9,8 @@ import polars as pl
 
 from warphouse.errors import InputError
 from warphouse.ingest.inputs import InputFile
-from warphouse.reading.reader import Reader
-from warphouse.reading.source import Source
+from warphouse.parsing.source import Source
+from warphouse.readers.reader import Reader
 from warphouse.store import runs
 from warphouse.store.session import Session
 
@@ -73,8 +73,8 @@ def _store_batches(session: Session, source: Source, reader: Reader, stored: Sto
 
 def _record(session: Session, file: InputFile, source: Source, reader: Reader, stored: StoredFile) -> None:
     session.run(
-        """INSERT INTO _files (file_id, run, rows, path, origin, reader, family, sha256, bytes)
-           SELECT unnest($ids), unnest($runs), unnest($rows), $path, $origin, $reader, $family, $sha256, $bytes""",
+        """INSERT INTO _files (file_id, run, rows, path, origin, reader, family, more_families, sha256, bytes)
+           SELECT unnest($ids), unnest($runs), unnest($rows), $path, $origin, $reader, $family, $more, $sha256, $bytes""",
         ids=list(stored.ids.values()),
         runs=list(stored.ids),
         rows=[stored.rows.get(run, source.rows) for run in stored.ids],
@@ -82,6 +82,7 @@ def _record(session: Session, file: InputFile, source: Source, reader: Reader, s
         origin=file.origin,
         reader=reader.name,
         family=reader.family,
+        more=sorted(source.more_families),
         sha256=source.sha256 if source.options.fingerprint else "",
         bytes=source.size,
     )

@@ -9,9 +9,9 @@ from warphouse.ingest import checks
 from warphouse.ingest.files import StoredFile, store
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
+from warphouse.parsing.source import Source
 from warphouse.readers import reader_for
-from warphouse.reading.reader import Reader
-from warphouse.reading.source import Source
+from warphouse.readers.reader import Reader
 from warphouse.store import runs
 from warphouse.store.session import Session
 

@@ -1,6 +1,7 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
 from warphouse.errors import choose
+from warphouse.parsing.source import Source
 from warphouse.readers import (
     fossilize,
     gbench,
@@ -15,8 +16,7 @@ from warphouse.readers import (
     shader_db,
     table,
 )
-from warphouse.reading.reader import Reader
-from warphouse.reading.source import Source
+from warphouse.readers.reader import Reader
 
 # The first reader that recognises a file reads it.
 READERS: tuple[Reader, ...] = (

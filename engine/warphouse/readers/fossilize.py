@@ -3,12 +3,12 @@
 import polars as pl
 
 from warphouse.errors import listed
-from warphouse.reading.headers import Header, escaped, head_headers
-from warphouse.reading.numbers import Numbers, whole
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.shaders import ShaderRows
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, Table, find_tables
+from warphouse.parsing.headers import Header, escaped, head_headers
+from warphouse.parsing.numbers import Numbers, whole
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.shaders import ShaderRows
 
 _MARKERS = ("Pipeline hash", "Executable name")
 _REQUIRED = ("Database", "Pipeline hash", "Executable name")

@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from warphouse.errors import counted, listed
-from warphouse.reading.cases import Case, case_batches, finite
-from warphouse.reading.documents import is_json_with, json_objects, layout_of
-from warphouse.reading.headers import Header, head_headers
-from warphouse.reading.numbers import Numbers
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import find_tables
+from warphouse.parsing.documents import is_json_with, json_objects, layout_of
+from warphouse.parsing.headers import Header, head_headers
+from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import find_tables
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import Unit, base_unit, direction
 
 _TIMES = ("real_time", "cpu_time")

@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from warphouse.errors import counted
-from warphouse.reading.cases import Case, case_batches, finite
-from warphouse.reading.documents import is_json_with, json_objects, layout_of
-from warphouse.reading.headers import Header, head_headers, key, split_unit
-from warphouse.reading.numbers import Numbers
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, Table, find_tables
+from warphouse.parsing.documents import is_json_with, json_objects, layout_of
+from warphouse.parsing.headers import Header, head_headers, key, split_unit
+from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import base_unit, direction
 
 # By the name that NVBench prints: our name, the unit, and the time whose noise it shares.

@@ -6,12 +6,12 @@ from collections import Counter
 import polars as pl
 
 from warphouse.errors import counted, listed
-from warphouse.reading.headers import Header, head_headers
-from warphouse.reading.numbers import MISSING, Numbers
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import NO_TEXT, RAW, Table, find_tables
-from warphouse.reading.times import timestamps
+from warphouse.parsing.headers import Header, head_headers
+from warphouse.parsing.numbers import MISSING, Numbers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables
+from warphouse.parsing.times import timestamps
+from warphouse.readers.reader import Batches, Reader
 from warphouse.units import base_unit
 
 _MARKERS = (

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from warphouse.reading.headers import Header, head_headers
-from warphouse.reading.numbers import Numbers, booleans, whole
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import Table, find_tables, trimmed
+from warphouse.parsing.headers import Header, head_headers
+from warphouse.parsing.numbers import Numbers, booleans, whole
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import Table, find_tables, trimmed
+from warphouse.readers.reader import Batches, Reader
 
 _MARKERS = ("model_name", "power_draw_watts", "power_draw_watts_mean")
 _PREDICTORS = ("mfu_percentage_calflops", "gpu_utilization")

@@ -7,12 +7,12 @@ from pathlib import PurePath
 import polars as pl
 
 from warphouse.errors import counted
-from warphouse.reading.fft_tokens import START, with_transforms
-from warphouse.reading.headers import escaped
-from warphouse.reading.numbers import Numbers
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, trimmed
+from warphouse.parsing.headers import escaped
+from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, trimmed
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.fft import START, with_transforms
 
 _ROW = rf'^\s*"?{START}\w*"? *([\t;,| ]) *"?[^\s"]'
 _SETTINGS = ("title", "caption", "figtype", "ivariable", "scaling")

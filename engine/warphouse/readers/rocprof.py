@@ -5,12 +5,12 @@ import re
 import polars as pl
 
 from warphouse.errors import counted
-from warphouse.reading.headers import Header, head_headers, key
-from warphouse.reading.kernels import KernelRows, Precedence
-from warphouse.reading.numbers import Numbers, exact_integers, ungrouped, whole
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, Table, find_tables
+from warphouse.parsing.headers import Header, head_headers, key
+from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.kernels import KernelRows, Precedence
 
 _KERNEL = ("KernelName", "Kernel_Name")
 _DISPATCH = ("Dispatch_Id", "Index")

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from warphouse.reading.headers import SEPARATORS, Header, escaped, head_headers
-from warphouse.reading.numbers import Numbers, whole
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, find_tables
+from warphouse.parsing.headers import SEPARATORS, Header, escaped, head_headers
+from warphouse.parsing.numbers import Numbers, whole
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, find_tables
+from warphouse.readers.reader import Batches, Reader
 
 _COLUMNS = ("code_path", "backend", "device", "grid_size", "compute_fps")
 _MARKERS = ("compute_fps",)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from warphouse.errors import counted
-from warphouse.reading.blocks import ahead
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.shaders import ShaderRows
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW
+from warphouse.parsing.blocks import ahead
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.shaders import ShaderRows
 
 _STATISTICS = r"(?:(?<stage>[\w +]+?) shader: *|Shader Stats: *|type: (?<type>\d+),? *)(?<body>.*?)"
 _WAVE = r"(?: *\((?<wave_stage>[\w +]+), W(?<wave>\d+)\))?\s*$"

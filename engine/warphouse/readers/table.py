@@ -7,13 +7,13 @@ import polars as pl
 
 from warphouse.errors import counted, listed
 from warphouse.options import Metric
-from warphouse.reading.headers import Header, head_headers, key, split_unit
-from warphouse.reading.ids import Ids
-from warphouse.reading.numbers import Numbers
-from warphouse.reading.reader import Batches, Reader
-from warphouse.reading.source import Source
-from warphouse.reading.tables import NO_TEXT, RAW, Table, find_tables, trimmed
-from warphouse.reading.times import timestamps
+from warphouse.parsing.headers import Header, head_headers, key, split_unit
+from warphouse.parsing.ids import Ids
+from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables, trimmed
+from warphouse.parsing.times import timestamps
+from warphouse.readers.reader import Batches, Reader
 from warphouse.units import base_unit, direction
 
 _LONG = ("subject", "metric", "value")

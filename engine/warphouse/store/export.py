@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from warphouse.errors import UsageError, listed
+from warphouse.families import FAMILIES
 from warphouse.results import literal
 from warphouse.store import runs
 from warphouse.store.session import Session
@@ -15,17 +16,7 @@ from warphouse.store.session import Session
 VIEWS = (
     "files",
     "notices",
-    "kernel_launches",
-    "kernel_metrics",
-    "kernel_summaries",
-    "shader_stats",
-    "shader_compile_times",
-    "fft_cases",
-    "fft_samples",
-    "scaling_points",
-    "power_samples",
-    "power_configs",
-    "telemetry",
+    *(view for family in FAMILIES for view in family.exports),
     "case_samples",
     "case_stats",
     "runs",

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import duckdb
 
+from warphouse import settings
 from warphouse.errors import WarehouseError
 from warphouse.outputs import staging_path
 from warphouse.results import literal
@@ -27,7 +28,7 @@ _LOCKED = re.compile(r"Could not set lock|Unique file handle conflict|being used
 @dataclass(frozen=True)
 class WarehouseFile:
     path: Path
-    wait: float = 30.0
+    wait: float = settings.WAIT_SECONDS
 
     def exists(self) -> bool:
         return self.path.exists()

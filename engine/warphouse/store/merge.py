@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warphouse.errors import UsageError, listed, unknown
+from warphouse.families import REGISTRIES
 from warphouse.store import runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.session import Session
@@ -51,7 +52,7 @@ class Merge:
                 held = runs.contents(session, f"other{index}")
                 seen.update(held)
                 merged += self._merge_runs(session, f"other{index}", other, held)
-                for table in schema.REGISTRIES:
+                for table in REGISTRIES:
                     self.notices += _merge_registry(session, f"other{index}", table, other.file.path)
         for name in self.renames.keys() - seen:
             raise unknown("run", name, seen)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from warphouse.errors import unknown
+from warphouse.families import REGISTRIES
 from warphouse.store import schema
 from warphouse.store.session import Session
 
@@ -94,7 +95,7 @@ def note_skipped(session: Session, skipped: Sequence[tuple[str, str, str]]) -> N
 def remove_files(session: Session, file_ids: Sequence[int]) -> None:
     if not file_ids:
         return
-    for table in schema.data_tables():
+    for table in schema.data_tables(session):
         session.run(
             f"DELETE FROM {table} WHERE file_id BETWEEN $low AND $high AND file_id IN (SELECT unnest($ids))",
             low=min(file_ids),
@@ -129,14 +130,14 @@ def copy(session: Session, source: str, renames: dict[str, str]) -> None:
     for table in ("_runs", "_run_notices"):
         session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.name AS run)
                         FROM {source}.{table} t JOIN _copied_runs c USING (run)""")
-    for table in schema.data_tables():
+    for table in schema.data_tables(session):
         renamed = ", c.name AS run" if table == "_files" else ""
         session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.new_id AS file_id{renamed})
                         FROM {source}.{table} t JOIN _copied_files c USING (file_id)""")
 
 
 def copy_registries(session: Session, source: str) -> None:
-    for table in schema.REGISTRIES:
+    for table in REGISTRIES:
         session.run(f"DELETE FROM {table}")
         columns = ", ".join(session.column(f"SELECT column_name FROM (DESCRIBE {table})"))
         session.run(f"INSERT INTO {table} SELECT {columns} FROM {source}.{table}")

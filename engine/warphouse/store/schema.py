@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from warphouse import settings
+from warphouse.families import FAMILIES
 from warphouse.results import identifier, literal
 from warphouse.store.session import Session
 
@@ -19,8 +21,17 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
 
 # Later directories build on earlier ones.
-LAYERS = ("core", "power", "kernels", "shaders", "fft", "scaling", "telemetry", "cases", "compare")
-REGISTRIES = ("hardware", "shader_statistics", "device_names")
+LAYERS = ("core", *(family.name for family in FAMILIES if not family.shares), "cases", "compare")
+
+# What the scripts leave open as {{name}}.
+_FILLED_IN = {
+    "margin": literal(settings.MARGIN),
+    "alpha": literal(settings.ALPHA),
+    # A test of families_ that is constant lets DuckDB drop a whole branch.
+    "cases_of_each_family": "\nUNION ALL BY NAME ".join(
+        f"FROM {family.cases}(runs_) WHERE _among('{family.name}', families_)" for family in FAMILIES if family.cases
+    ),
+}
 
 _DOCUMENTED = re.compile(r"((?:^---.*\n)+)CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (\w+)(\([^)]*\) AS TABLE)?", re.M)
 _COLUMN_LINE = re.compile(r"([a-z][a-z0-9_]*): (.+)")
@@ -84,7 +95,10 @@ def require(session: Session, *families: str) -> None:
         session.coming_views.result()
         session.coming_views = None
         session.run("COMMIT; BEGIN")  # A transaction does not see what was made after its start.
-    wanted = {"cases" if family in ("benchmarks", "tables") else family for family in families}
+    wanted = set(families)
+    for family in reversed(FAMILIES):
+        if family.name in wanted:
+            wanted.update([family.home, *family.builds_on])
     if wanted & {"cases", "compare"}:  # These span every family.
         wanted.update(LAYERS[:-1])
     for script in _definitions(wanted.intersection(session.missing_layers)):
@@ -97,10 +111,13 @@ def _unbound(script: str) -> str:
     return re.sub(r"^(CREATE OR REPLACE VIEW \w+) AS", r"\1 WITH (defer_binding) AS", script, flags=re.M)
 
 
-def data_tables() -> list[str]:
+def data_tables(session: Session) -> list[str]:
     """The tables that hold what readers gave, each keyed by `file_id`."""
-    tables = (re.findall(r"CREATE TABLE (\w+) \(\s*file_id\b", _text(script)) for script in migrations())
-    return [table for names in tables for table in names]
+    return session.column("""
+        SELECT table_name FROM duckdb_columns() JOIN duckdb_tables() USING (database_name, schema_name, table_name)
+        WHERE database_name = current_database() AND schema_name = 'main' AND starts_with(table_name, '_')
+          AND column_index = 1 AND column_name = 'file_id'
+        ORDER BY table_name""")
 
 
 @cache
@@ -116,7 +133,7 @@ def _definitions(layers: Collection[str]) -> list[Path]:
 
 @cache
 def _text(script: Path) -> str:
-    return script.read_text(encoding="utf-8")
+    return re.sub(r"\{\{(\w+)\}\}", lambda gap: _FILLED_IN[gap[1]], script.read_text(encoding="utf-8"))
 
 
 def _comments(session: Session, scripts: list[Path]) -> Iterator[str]:

@@ -2,6 +2,6 @@
 
 from warphouse.readers.ncu.layouts import recognises
 from warphouse.readers.ncu.pages import Export
-from warphouse.reading.reader import Reader
+from warphouse.readers.reader import Reader
 
 NCU = Reader("ncu", "kernels", recognises, lambda source: Export(source).read())

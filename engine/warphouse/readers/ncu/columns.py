@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from warphouse.parsing.headers import Header, key
+from warphouse.parsing.tables import NO_TEXT, Table, trimmed
 from warphouse.readers.ncu.layouts import CURRENT, KERNEL, split_gui_unit
-from warphouse.reading.headers import Header, key
-from warphouse.reading.tables import NO_TEXT, Table, trimmed
 
 _GUI_ONLY = ("Time", "Process", "Device Name", "Result Type", "API Call ID", "Thread", "Thread ID", "Report", "Name")
 _NOT_METRICS = {key(name) for name in (*CURRENT, *KERNEL, "Kernel Time", *_GUI_ONLY)}

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from warphouse.reading.headers import Header, head_headers, parse_header
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW
+from warphouse.parsing.headers import Header, head_headers, parse_header
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW
 
 KERNEL = ("Kernel Name", "Function Name", "Demangled Name", "Mangled Name")
 MARKERS = (*KERNEL[:3], "Metric Value")

@@ -5,6 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from warphouse.errors import counted
+from warphouse.parsing.headers import Header, escaped, head_headers
+from warphouse.parsing.numbers import Numbers, exact_integers
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import RAW, Table, find_tables, trimmed
 from warphouse.readers.ncu.columns import launch_columns, metric_positions
 from warphouse.readers.ncu.layouts import (
     KERNEL,
@@ -15,12 +19,8 @@ from warphouse.readers.ncu.layouts import (
     transposed_header,
     why_no_table,
 )
-from warphouse.reading.headers import Header, escaped, head_headers
-from warphouse.reading.kernels import KernelRows, Precedence
-from warphouse.reading.numbers import Numbers, exact_integers
-from warphouse.reading.reader import Batches
-from warphouse.reading.source import Source
-from warphouse.reading.tables import RAW, Table, find_tables, trimmed
+from warphouse.readers.reader import Batches
+from warphouse.readers.rows.kernels import KernelRows, Precedence
 
 _UNUSED = ("Process Name", "Host Name", "Context", "Stream", "Kernel Time")
 _LAUNCH = ("table", "launch_id", "process", "kernel")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warphouse.reading.source import Source
+from warphouse.parsing.source import Source
 
 # Rows for one storage table, without `file_id`. Columns that a frame lacks are NULL.
 Batches = Iterator[tuple[str, pl.DataFrame]]

@@ -7,8 +7,8 @@ from warphouse.analyses.compare import FAMILIES, Comparison, Rule
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.errors import UsageError, counted, listed
 from warphouse.render.comparison import TITLES
-from warphouse.render.report.page import MOST_RUNS_PER_FAMILY, Answer, Page
 from warphouse.render.text import shortened, visible
+from warphouse.report.page import MOST_RUNS_PER_FAMILY, Answer, Page
 from warphouse.units import quantity
 
 # From the gravest.

@@ -10,9 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 
-def template(name: str) -> Template:
+def template(path: Path) -> Template:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=FileSystemLoader(path.parent),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -20,7 +20,7 @@ def template(name: str) -> Template:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals["vega_bundle"] = _vega_bundle
-    return environment.get_template(name)
+    return environment.get_template(path.name)
 
 
 @cache

@@ -9,7 +9,7 @@ import vl_convert
 
 from warphouse.errors import UsageError
 from warphouse.figures.data import Chart
-from warphouse.render.pages import template
+from warphouse.figures.pages import template
 
 
 def specification(chart: Chart) -> dict[str, Any]:
@@ -18,7 +18,7 @@ def specification(chart: Chart) -> dict[str, Any]:
 
 
 def _page(spec: dict[str, Any]) -> bytes:
-    return template("figure.html").render(spec=spec).encode()
+    return template(Path(__file__).parent / "templates" / "figure.html").render(spec=spec).encode()
 
 
 _WRITERS: dict[str, Callable[[dict[str, Any]], bytes]] = {

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warphouse.reading.source import Source
+from warphouse.parsing.source import Source
 
 START = r"(?:complex|real)_(?:forward|inverse)"
 _N = r"_\d{1,18}"

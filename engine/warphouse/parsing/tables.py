@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from warphouse.reading import limits
-from warphouse.reading.blocks import Block, ahead
-from warphouse.reading.cells import cut, cut_regular
-from warphouse.reading.headers import Header, escaped, marker_pattern, parse_header
-from warphouse.reading.source import Source
+from warphouse.parsing import limits
+from warphouse.parsing.blocks import Block, ahead
+from warphouse.parsing.cells import cut, cut_regular
+from warphouse.parsing.headers import Header, escaped, marker_pattern, parse_header
+from warphouse.parsing.source import Source
 
 RAW = pl.col("raw")
 NO_TEXT = pl.lit(None, pl.String)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from warphouse import figures
 from warphouse.errors import listed
+from warphouse.families import figure_named
+from warphouse.figures import FigureOptions
 from warphouse.figures.data import NothingToDrawError, draw
+from warphouse.figures.images import specification
 from warphouse.render.cells import ShownColumn, shown_columns
 from warphouse.render.formats import as_csv
-from warphouse.render.images import specification
 from warphouse.render.text import shortened, visible
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session
@@ -28,7 +29,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Block:
+class Part:
     """A table, a figure, a heading or a paragraph."""
 
     kind: str
@@ -44,7 +45,7 @@ class Block:
 class Section:
     id: str
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Part] = field(default_factory=list)
 
 
 @dataclass
@@ -96,10 +97,10 @@ class Page:
         self.sections.append(Section(name, title))
 
     def heading(self, text: str) -> None:
-        self._add(Block("heading", visible(text)))
+        self._add(Part("heading", visible(text)))
 
     def paragraph(self, text: str) -> None:
-        self._add(Block("paragraph", visible(text)))
+        self._add(Part("paragraph", visible(text)))
 
     def finding(self, text: str, run: str | None = None) -> None:
         text = f"{run}: {text}" if run and len(self.runs) > 1 else text
@@ -121,21 +122,21 @@ class Page:
         columns = shown_columns(rows)
         cells = list(zip(*map(_cells, columns), strict=True))
         name = self._keep({"csv": as_csv(rows)})
-        self._add(Block("table", visible(title), name, visible(note), _sql([query]), columns, cells))
+        self._add(Part("table", visible(title), name, visible(note), _sql([query]), columns, cells))
         return rows.records()
 
     def figure(self, name: str, *runs: str, **options: Any) -> None:
         """Add a figure, unless these runs have nothing for it."""
-        figure = figures.named(name)
+        figure = figure_named(name)
         try:
-            drawn = draw(self.session, figure, list(runs), figures.Options(**options))
+            drawn = draw(self.session, figure, list(runs), FigureOptions(**options))
         except NothingToDrawError:
             return
         spec = specification(drawn.chart)
         del spec["config"]
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
         block = self._keep({"spec": spec, "csv": as_csv(Rows(main.columns, main.rows()))})
-        self._add(Block("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
+        self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
 
     def share_families(self, run: str, others: list[str]) -> bool:
         return bool(self.holding(*self._families[run], among=others))
@@ -145,7 +146,7 @@ class Page:
         self.data[name] = data
         return name
 
-    def _add(self, block: Block) -> None:
+    def _add(self, block: Part) -> None:
         self.sections[-1].blocks.append(block)
 
 

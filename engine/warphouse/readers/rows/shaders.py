@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from warphouse.reading.ids import Ids
-from warphouse.reading.reader import Batches
+from warphouse.parsing.ids import Ids
+from warphouse.readers.reader import Batches
 
 _SOURCE = ("path", "executable", "layout")
 _ATTRIBUTES = ("subgroup_size", "code_hash")

@@ -5,10 +5,10 @@ from enum import IntEnum
 
 import polars as pl
 
-from warphouse.reading.ids import Ids
-from warphouse.reading.numbers import Numbers, exact_integers
-from warphouse.reading.reader import Batches
-from warphouse.reading.tables import NO_TEXT, trimmed
+from warphouse.parsing.ids import Ids
+from warphouse.parsing.numbers import Numbers, exact_integers
+from warphouse.parsing.tables import NO_TEXT, trimmed
+from warphouse.readers.reader import Batches
 from warphouse.units import base_unit
 
 _SHAPE = ("kernel", "grid", "block", "device", "capability", "nvtx")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from warphouse.reading.reader import Batches
+from warphouse.readers.reader import Batches
 
 _TEXTS = pl.List(pl.String)
 

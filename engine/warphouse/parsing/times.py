@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warphouse.reading.source import Source
+from warphouse.parsing.source import Source
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = (

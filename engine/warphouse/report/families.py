@@ -5,8 +5,8 @@ from functools import partial
 
 from warphouse.analyses import cases, fft, kernels, power, scaling, shaders, telemetry
 from warphouse.errors import UsageError, counted
-from warphouse.render.report.page import Page
 from warphouse.render.text import shortened
+from warphouse.report.page import Page
 from warphouse.units import quantity
 
 

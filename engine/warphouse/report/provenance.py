@@ -2,7 +2,7 @@
 
 from warphouse.analyses.catalog import RUNS
 from warphouse.errors import counted
-from warphouse.render.report.page import Page
+from warphouse.report.page import Page
 from warphouse.results import Column, Query
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from warphouse.reading import limits
-from warphouse.reading.source import Source
+from warphouse.parsing import limits
+from warphouse.parsing.source import Source
 
 SEPARATORS = ",;\t|"
 

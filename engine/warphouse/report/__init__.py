@@ -1,13 +1,14 @@
 """The report: one HTML page that needs nothing else."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 from warphouse.errors import listed
+from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
-from warphouse.render.pages import template
-from warphouse.render.report import changes, families, provenance
-from warphouse.render.report.page import Page
 from warphouse.render.text import visible
+from warphouse.report import changes, families, provenance
+from warphouse.report.page import Page
 from warphouse.store.session import Session
 
 
@@ -18,7 +19,7 @@ def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
     families.add_sections(page)
     provenance.add_section(page)
     subject = listed(page.runs) if len(page.runs) <= 3 else "GPU performance results"
-    return template("report.html").render(
+    return template(Path(__file__).parent / "templates" / "report.html").render(
         page=page,
         title=visible(subject + (f" against {listed(base_runs, 2)}" if base_runs else "")),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",

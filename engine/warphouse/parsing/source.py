@@ -17,8 +17,8 @@ import polars as pl
 
 from warphouse.errors import InputError, NotAnInputError, UsageError
 from warphouse.options import ReadOptions
-from warphouse.reading import limits
-from warphouse.reading.blocks import Block, with_few_lines
+from warphouse.parsing import limits
+from warphouse.parsing.blocks import Block, with_few_lines
 
 # Large enough that the cost of each Polars call vanishes, small enough that the allocator reuses the memory.
 BLOCK_BYTES = 16 * 2**20
@@ -37,6 +37,8 @@ class Source:
         self.rows = 0
         self.labels: dict[str, str] = {}
         self.measured_at: datetime | None = None
+        # The families that the file feeds besides its reader's own.
+        self.more_families: set[str] = set()
         self.notices: dict[str, int | None] = {}
         # The number of the last line, where it has no line end.
         self.unterminated_line: int | None = None

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any
 
-from warphouse.reading import limits
-from warphouse.reading.source import UNDECODABLE, Source
+from warphouse.parsing import limits
+from warphouse.parsing.source import UNDECODABLE, Source
 
 _START = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
 _ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++')

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from warphouse.reading.blocks import joined, plain
-from warphouse.reading.headers import Header, escaped, split_cells
+from warphouse.parsing.blocks import joined, plain
+from warphouse.parsing.headers import Header, escaped, split_cells
 
 _MOST_LINES_IN_A_CELL = 50
 

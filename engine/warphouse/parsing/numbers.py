@@ -6,8 +6,8 @@ from typing import Literal
 import polars as pl
 
 from warphouse.errors import listed
-from warphouse.reading.source import Source
-from warphouse.reading.tables import trimmed
+from warphouse.parsing.source import Source
+from warphouse.parsing.tables import trimmed
 
 MISSING = ["na", "n/a", "#n/a", "nan", "-nan", "none", "null", "-", "–", "—"]
 _SPACES = " \u00a0\u202f\u2009'’"

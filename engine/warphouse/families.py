@@ -1,0 +1,130 @@
+"""Each kind of result, stated once. Help and completion read this, so it imports nothing heavy.
+
+By its name, a family also has `cli/NAME.py` with its commands, and `report/NAME.py` with its section of the report.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warphouse.errors import choose
+from warphouse.figures import Figure
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    # The heading of its section in the report.
+    title: str
+    # The row-level views that `export` writes.
+    exports: Sequence[str]
+    # The table macro that gives its cases in a list of runs. Shaders have none, as they are compared by their own diff.
+    cases: str | None
+    figures: Sequence[Figure] = ()
+    # Its tables that users may edit. Those that hold results are known by their first column, `file_id`.
+    registries: Sequence[str] = ()
+    # Its folder of sql/ and its modules, where they go by another name than the family.
+    shares: str | None = None
+    # The families whose views its own views read. They must come before it.
+    builds_on: Sequence[str] = ()
+
+    @property
+    def home(self) -> str:
+        return self.shares or self.name
+
+
+_SERIES = ("x", "legend", "subject")
+
+# In the order of the report's sections.
+FAMILIES = (
+    Family(
+        "kernels",
+        "Kernels",
+        exports=("kernel_launches", "kernel_metrics", "kernel_summaries"),
+        cases="_kernel_cases",
+        figures=(
+            Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
+            Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
+            Figure("kernel-roofline", "kernels", "Kernels under the compute and memory roofs", options=["subject"]),
+        ),
+    ),
+    Family(
+        "shaders",
+        "Shaders",
+        exports=("shader_stats", "shader_compile_times"),
+        cases=None,
+        figures=(
+            Figure("shader-totals", "shaders", "The change in each statistic's total", (2, 2)),
+            Figure("shader-changes", "shaders", "The distribution of the change per shader", (2, 2), ["metric"]),
+            Figure("shader-apps", "shaders", "The change by application and statistic", (2, 2)),
+        ),
+        registries=("shader_statistics",),
+    ),
+    Family(
+        "fft",
+        "FFT",
+        exports=("fft_cases", "fft_samples"),
+        cases="_fft_cases",
+        figures=(
+            Figure("fft-time", "fft", "FFT time, with a series per run", (1, None), _SERIES),
+            Figure(
+                "fft-speedup", "fft", "FFT speed-up over the first run, or as .sdat files report it", (1, None), _SERIES
+            ),
+            Figure("fft-throughput", "fft", "FFT throughput, with a series per run", (1, None), _SERIES),
+            Figure("fft-histogram", "fft", "The distribution of FFT speed-ups", (1, None), ["legend", "subject"]),
+        ),
+    ),
+    Family(
+        "scaling",
+        "Scaling",
+        exports=("scaling_points",),
+        cases="_scaling_cases",
+        figures=(Figure("scaling", "scaling", "Frames per second against grid size, by device"),),
+        registries=("device_names",),
+    ),
+    Family(
+        "power",
+        "Power",
+        exports=("power_samples", "power_configs"),
+        cases="_power_cases",
+        figures=(
+            Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
+            Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
+            Figure("power-predicted", "power", "Predicted against measured power, pooled and by cell", options=["x"]),
+            Figure("power-error", "power", "The distribution of the power models' relative error"),
+            Figure("power-batch", "power", "MFU and utilisation against batch size"),
+        ),
+        registries=("hardware",),
+    ),
+    Family("benchmarks", "Benchmarks", exports=(), cases="_benchmark_cases", shares="cases"),
+    Family("tables", "Tables", exports=(), cases="_table_cases", shares="cases"),
+    Family(
+        "telemetry",
+        "Telemetry",
+        exports=("telemetry",),
+        cases=None,
+        figures=(Figure("telemetry", "telemetry", "nvidia-smi readings over time, by GPU", options=["metric"]),),
+    ),
+)
+
+WITH_CASES = tuple(family.name for family in FAMILIES if family.cases)
+COMPARABLE = (*WITH_CASES, "shaders")
+REGISTRIES = tuple(table for family in FAMILIES for table in family.registries)
+
+_CHANGES = ("family", "subject", "metric", "margin")
+FIGURES = (
+    Figure("compare", "compare", "The change of each case, with its interval", (2, 2), _CHANGES),
+    Figure("history", "compare", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"], "history"),
+    Figure(
+        "cases",
+        "cases",
+        "Any metric against any parameter, with a series per run",
+        (1, None),
+        [*_SERIES, "metric", "family"],
+    ),
+    *(figure for family in FAMILIES for figure in family.figures),
+)
+
+
+def figure_named(name: str) -> Figure:
+    by_name = {figure.name: figure for figure in FIGURES}
+    return by_name[choose("figure", name, by_name)]

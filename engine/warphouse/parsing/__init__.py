@@ -1,0 +1,1 @@
+"""Bytes, text, tables, numbers and times. Nothing here knows a file format."""

@@ -1,11 +1,11 @@
 """Stored runs: recording, removing and copying them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from warphouse.errors import unknown
+from warphouse.errors import UsageError, listed, unknown
 from warphouse.families import REGISTRIES
 from warphouse.store import schema
 from warphouse.store.session import Session
@@ -23,6 +23,19 @@ class Run(NamedTuple):
 def names(session: Session, database: str = "main") -> list[str]:
     """Every run, oldest first."""
     return session.column(f"SELECT run FROM {database}._runs ORDER BY measured_at, ingested_at, position, run")
+
+
+def labelled(session: Session, labels: Mapping[str, str], among: Collection[str] | None = None) -> list[str]:
+    """The runs that have all of these labels, oldest first. A label or value that none has is an error."""
+    stored = session.all("SELECT run, labels FROM _runs ORDER BY measured_at, ingested_at, position, run")
+    stored = [(run, own) for run, own in stored if among is None or run in among]
+    for name, value in labels.items():
+        if not (values := {own[name] for _, own in stored if name in own}):
+            raise unknown("label", name, sorted({name for _, own in stored for name in own}))
+        if str(value) not in values:
+            raise UsageError(f"no run has {name}={value}. There are: {listed(sorted(values), 10)}.")
+        stored = [(run, own) for run, own in stored if own.get(name) == str(value)]
+    return [run for run, _ in stored]
 
 
 class Content(NamedTuple):

@@ -35,6 +35,8 @@ class Query:
     shown: Sequence[Column] = ()
     # A user's statement may give no rows, or types that ours never do.
     is_users: bool = False
+    # Whether a frame keeps DECIMAL and HUGEINT exact, as Parquet can, instead of giving floats and 64-bit integers.
+    exact_types: bool = False
     # For a query on a temporary table: the WITH clause that stands in for that table elsewhere.
     preamble: str = ""
 

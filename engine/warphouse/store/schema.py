@@ -34,6 +34,7 @@ _FILLED_IN = {
 }
 
 _DOCUMENTED = re.compile(r"((?:^---.*\n)+)CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (\w+)(\([^)]*\) AS TABLE)?", re.M)
+_CONTINUATION = re.compile(r"\n--- {3,}")
 _COLUMN_LINE = re.compile(r"([a-z][a-z0-9_]*): (.+)")
 
 
@@ -120,6 +121,17 @@ def data_tables(session: Session) -> list[str]:
         ORDER BY table_name""")
 
 
+def registry_table(session: Session, database: str, name: str) -> str:
+    """The name under which an attached database stores this registry."""
+    renamed = session.value(
+        """SELECT table_name FROM system.main.duckdb_tables()
+           WHERE database_name = $database AND schema_name = 'main' AND table_name = $renamed""",
+        database=database,
+        renamed=f"warphouse_{name}",
+    )
+    return str(renamed or name)
+
+
 @cache
 def own_objects() -> set[str]:
     """The name of everything that warphouse creates."""
@@ -157,7 +169,9 @@ def _comments(session: Session, scripts: list[Path]) -> Iterator[str]:
 
 def _documented(script: Path) -> Iterator[tuple[str, str, str, dict[str, str]]]:
     for block, kind, name, returns_table in _DOCUMENTED.findall(_text(script)):
-        lines = [line.removeprefix("---").strip() for line in block.splitlines()]
+        lines = [line.removeprefix("---").strip() for line in _CONTINUATION.sub(" ", block).splitlines()]
         summary = " ".join(line for line in lines if not _COLUMN_LINE.fullmatch(line))
         meanings = {match[1]: match[2] for line in lines if (match := _COLUMN_LINE.fullmatch(line))}
+        if key := meanings.pop("key", None):
+            summary += f" Its key is {key.rstrip('.')}."
         yield "MACRO TABLE" if returns_table else kind, name, summary, meanings

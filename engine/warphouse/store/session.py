@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Python has no exact form for these types without further packages.
 _CASTS_FOR_ROWS = {"timestamp with time zone": "VARCHAR", "interval": "VARCHAR"}
 _CASTS_FOR_FRAMES = {"hugeint": "BIGINT", "decimal": "DOUBLE", "interval": "VARCHAR"}
+_EXACT_CASTS = {"hugeint": "DECIMAL(38, 0)", "uhugeint": "DECIMAL(38, 0)", "interval": "VARCHAR"}
 
 
 class _ArrowStream:
@@ -105,7 +106,7 @@ class Session:
     def frame(self, query: Query) -> "pl.DataFrame":
         import polars as pl
 
-        relation = self._relation(query, _CASTS_FOR_FRAMES)
+        relation = self._relation(query, _EXACT_CASTS if query.exact_types else _CASTS_FOR_FRAMES)
         return pl.DataFrame() if relation is None else pl.DataFrame(relation)
 
     def append(self, table: str, frame: "pl.DataFrame") -> None:

@@ -39,15 +39,26 @@ SELECT base_run, new_run, suite, token, speedup, low, high, p, CASE WHEN low > 1
        base_s, new_s, transform.*, caption, figtype, ivariable, scaling
 FROM _fft_pairs LEFT JOIN _fft_tests USING (base_run, new_run, file_id, line);
 
---- One row is a suite that two runs timed.
+--- One row is a suite that two runs timed, over those of its transforms that pass the filters. suites is a list of
+--- names; of_precision, of_placement and of_dimension are values as in fft_cases. NULL lets every transform pass.
 --- cases: How many of its transforms both have.
 --- geometric_mean: The geometric mean of their speed-ups.
 --- faster: How many are faster, by their bounds.
 --- slower: How many are slower, by their bounds.
-CREATE OR REPLACE VIEW fft_suite_speedups AS
-SELECT base_run, new_run, suite, count(*) AS cases, geomean(speedup) AS geometric_mean, count(*) FILTER (low > 1) AS faster,
-       count(*) FILTER (high < 1) AS slower
-FROM _fft_pairs GROUP BY ALL;
+CREATE OR REPLACE MACRO fft_filtered_suite_speedups(
+    suites := NULL, of_precision := NULL, of_placement := NULL, of_dimension := NULL
+) AS TABLE
+SELECT base_run, new_run, suite, count(*) AS cases, geomean(speedup) AS geometric_mean,
+       count(*) FILTER (low > 1) AS faster, count(*) FILTER (high < 1) AS slower
+FROM _fft_pairs
+WHERE _among(suite, suites::VARCHAR[])
+  AND (of_precision IS NULL OR transform.precision = of_precision)
+  AND (of_placement IS NULL OR transform.placement = of_placement)
+  AND (of_dimension IS NULL OR transform.dimension = of_dimension)
+GROUP BY ALL;
+
+--- One row is a suite that two runs timed.
+CREATE OR REPLACE VIEW fft_suite_speedups AS FROM fft_filtered_suite_speedups();
 
 --- One row is a speed-up as rocFFT reported it in a .sdat file.
 --- base_name: The build compared against, from the file's name.

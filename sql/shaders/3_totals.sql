@@ -58,6 +58,22 @@ CREATE OR REPLACE VIEW shader_diff_apps AS SELECT * EXCLUDE (stage) FROM _shader
 --- stage: The executable's name without its SIMD width.
 CREATE OR REPLACE VIEW shader_diff_stages AS SELECT * EXCLUDE (database, app) FROM _shader_diff_sums('stage');
 
+--- One row is a statistic's total as shader-db reports it: a shader whose count of loops changed is left out of every
+--- statistic but Loops.
+--- left_out: How many shaders that have the statistic were left out.
+--- key: base_run, new_run, stat
+CREATE OR REPLACE VIEW shader_diff_totals_same_loops AS
+WITH excluded AS (
+    SELECT base_run, new_run, key, count(*) AS n, sum(base) AS base, sum(new) AS new
+    FROM _shader_values WHERE loops_changed AND stat <> 'Loops' GROUP BY ALL
+)
+SELECT t.base_run, t.new_run, stat,
+       _shader_total(t.base - coalesce(e.base, 0)) AS base,
+       _shader_total(t.new - coalesce(e.new, 0)) AS new,
+       t.shaders - coalesce(e.n, 0) AS shaders, coalesce(e.n, 0) AS left_out
+FROM (SELECT *, _shader_key(stat) AS key FROM shader_diff_totals) t
+LEFT JOIN excluded e USING (base_run, new_run, key);
+
 --- One row is the spread of a statistic's changes as shader-db reports it: over the helped, the hurt or all changed shaders.
 --- ignore_loops: If false, a shader whose count of loops changed is left out of the other statistics.
 --- verdict: helped, hurt or all.

@@ -24,7 +24,7 @@ _SPEEDUP = [
 
 
 @dataclass(frozen=True)
-class Filter:
+class TransformFilter:
     suite: str | None = None
     precision: str | None = None
     placement: str | None = None
@@ -47,7 +47,10 @@ class Filter:
         return Query(sql, params)
 
 
-def cases(session: Session, run: str, chosen: Filter) -> Query:
+Filter = TransformFilter
+
+
+def cases(session: Session, run: str, chosen: TransformFilter) -> Query:
     condition = chosen.condition(session, run=run)
     times = [Column(f"{name}_s", name, "s", optional=True) for name in ("median", "low", "high")]
     return Query(
@@ -57,7 +60,7 @@ def cases(session: Session, run: str, chosen: Filter) -> Query:
     )
 
 
-def speedups(session: Session, base: str, new: str, chosen: Filter) -> Query:
+def speedups(session: Session, base: str, new: str, chosen: TransformFilter) -> Query:
     condition = chosen.condition(session, base=base, new=new)
     return Query(
         f"SELECT * FROM fft_speedups WHERE {condition.sql}\nORDER BY {ORDER}",
@@ -66,19 +69,17 @@ def speedups(session: Session, base: str, new: str, chosen: Filter) -> Query:
     )
 
 
-def suite_speedups(session: Session, base: str, new: str, chosen: Filter) -> Query:
-    condition = chosen.condition(session, base=base, new=new)
-    filtered = f"""SELECT base_run, new_run, suite, count(*) AS cases, geomean(speedup) AS geometric_mean,
-                          count(*) FILTER (low > 1) AS faster, count(*) FILTER (high < 1) AS slower
-                   FROM fft_speedups WHERE {condition.sql} GROUP BY ALL"""
+def suite_speedups(session: Session, base: str, new: str, chosen: TransformFilter) -> Query:
+    filters = dict.fromkeys(("suites", "precision", "placement", "dimension"))
     return Query(
-        f"{f'SELECT * FROM fft_suite_speedups WHERE {PAIR}' if chosen == Filter() else filtered}\nORDER BY suite",
-        condition.params,
+        f"""SELECT * FROM fft_filtered_suite_speedups($suites, $precision, $placement, $dimension)
+            WHERE {PAIR} ORDER BY suite""",
+        filters | dict(chosen.condition(session, base=base, new=new).params),
         [Column("suite"), Column("cases"), Column("geometric_mean", unit="×"), Column("faster"), Column("slower")],
     )
 
 
-def reported(session: Session, run: str, chosen: Filter) -> Query:
+def reported(session: Session, run: str, chosen: TransformFilter) -> Query:
     condition = chosen.condition(session, run=run)
     return Query(
         f"SELECT * FROM fft_reported_speedups WHERE {condition.sql}\nORDER BY new_name, base_name, {ORDER}",

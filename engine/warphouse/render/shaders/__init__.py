@@ -5,15 +5,16 @@ from collections.abc import Callable
 from warphouse.analyses.shaders import Diff
 from warphouse.errors import choose
 from warphouse.render.shaders import anv, fossil, shader_db
-from warphouse.render.shaders.options import Options
+from warphouse.render.shaders.options import StyleOptions
 from warphouse.render.text import visible
 
-__all__ = ["Options", "styled"]
+__all__ = ["StyleOptions", "styled"]
 
+Options = StyleOptions
 STYLES = {"anv": anv.text, "fossil": fossil.text, "shader-db": shader_db.text}
 
 
-def styled(style: str, diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
+def styled(style: str, diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
     style = choose("style", style, STYLES)
     text = STYLES[style](diff, options, notify)
     if style != "fossil" and (lists := fossil.lists(diff, options)):

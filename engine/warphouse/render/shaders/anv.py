@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from warphouse.analyses.shaders import Diff
 from warphouse.errors import UsageError, listed
-from warphouse.render.shaders.options import Options, amount
+from warphouse.render.shaders.options import StyleOptions, amount
 
 _BLOCKS = ("Instructions", "SENDs", "Loops", "Cycles", "Spills", "Fills")
 
@@ -13,7 +13,7 @@ def _amount(column: str) -> str:
     return f"CASE WHEN {column} = floor({column}) THEN {column}::BIGINT::VARCHAR ELSE round({column}, 6)::VARCHAR END"
 
 
-def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
+def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
     totals = {row["stat"]: row for row in diff.totals}
     stats = [stat for stat in diff.stats or _BLOCKS if stat in totals]
     if not stats:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from warphouse.analyses.shaders import PAIR, Diff
-from warphouse.render.shaders.options import Options, amount
+from warphouse.render.shaders.options import StyleOptions, amount
 
 _STAGES = {
     "tessellation control": "tcs",
@@ -20,7 +20,7 @@ _STAGES = {
 _LIST_ROWS = 40
 
 
-def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
+def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
     changed = sorted(diff.changed, key=lambda row: row["fossil_position"])
     matched, affected = diff.coverage["matched"], diff.coverage["affected"]
     blocks = [
@@ -34,7 +34,7 @@ def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
     return _joined(blocks) + lists(diff, options) + _joined(table)
 
 
-def lists(diff: Diff, options: Options) -> str:
+def lists(diff: Diff, options: StyleOptions) -> str:
     blocks = []
     short_names = {row["stat"]: row["short_name"] for row in diff.totals}
     for ranking, stat in options.rankings:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Options:
+class StyleOptions:
     # Each list of movers, as its ranking and statistic.
     rankings: Sequence[tuple[str, str]] = ()
     affected: bool = False

@@ -5,21 +5,21 @@ from typing import Any
 
 from warphouse.analyses.shaders import PAIR, Diff
 from warphouse.errors import counted
-from warphouse.render.shaders.options import Options
+from warphouse.render.shaders.options import StyleOptions
 
 _NO_VERDICT = ("Spills", "Fills")
 
 
-def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
+def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
     spreads = diff.records(
         f"FROM shader_diff_spreads WHERE {diff.chosen} AND ignore_loops = $ignore", ignore=options.ignore_loops
     )
-    left_out = {} if options.ignore_loops else _left_out(diff, notify)
+    same_loops = {} if options.ignore_loops else _totals_with_same_loops(diff, notify)
     lines = []
     for total in diff.changed:
         if own := {row["verdict"]: row for row in spreads if row["stat"] == total["stat"]}:
-            base, new = left_out.get(total["stat"], (0, 0))
-            lines += [*_block(total, total["base"] - base, total["new"] - new, own), ""]
+            sums = same_loops.get(total["stat"], total)
+            lines += [*_block(total, sums["base"], sums["new"], own), ""]
     if not lines:
         lines = ["No changes in the shared programs.", ""]
     if diff.coverage["lost"] or diff.coverage["gained"]:
@@ -29,17 +29,16 @@ def text(diff: Diff, options: Options, notify: Callable[[str], None]) -> str:
     return "\n".join(lines).rstrip("\n") + "\n"
 
 
-def _left_out(diff: Diff, notify: Callable[[str], None]) -> dict[str, tuple[float, float]]:
-    """Each statistic's sums over the shaders whose loops changed."""
-    sums = diff.records(f"""SELECT stat, count(*) AS n, sum(base) AS base, sum(new) AS new FROM _shader_values
-                            WHERE {PAIR} AND loops_changed GROUP BY stat""")
-    for row in sums:
-        if row["stat"] == "Loops":
-            notify(
-                f"{counted(row['n'], 'shader')} whose count of loops changed {'is' if row['n'] == 1 else 'are'} "
-                "left out of the other statistics; --ignore-loops keeps them"
-            )
-    return {row["stat"]: (row["base"], row["new"]) for row in sums if row["stat"] != "Loops"}
+def _totals_with_same_loops(diff: Diff, notify: Callable[[str], None]) -> dict[str, dict[str, Any]]:
+    """Each statistic's totals without the shaders whose loops changed. Empty where there are no such shaders."""
+    count = diff.records(f"SELECT count(*) AS n FROM shader_diffs WHERE {PAIR} AND stat = 'Loops'")[0]["n"]
+    if not count:
+        return {}
+    notify(
+        f"{counted(count, 'shader')} whose count of loops changed {'is' if count == 1 else 'are'} "
+        "left out of the other statistics; --ignore-loops keeps them"
+    )
+    return {row["stat"]: row for row in diff.records(f"FROM shader_diff_totals_same_loops WHERE {diff.chosen}")}
 
 
 def _number(value: float) -> str:

@@ -1,12 +1,12 @@
 """The default form of a diff: what a developer wants to know first."""
 
 from warphouse.analyses.shaders import Diff
-from warphouse.render.shaders.options import Options
+from warphouse.render.shaders.options import StyleOptions
 from warphouse.results import Document, Heading, Query
 from warphouse.units import quantity
 
 
-def summary(diff: Diff, options: Options) -> Document:
+def summary(diff: Diff, options: StyleOptions) -> Document:
     document: Document = [f"{diff.base} → {diff.new}: {diff.coverage_text()}."]
 
     def add(title: str, query: Query) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from warphouse.analyses.compare import Rule
 from warphouse.api import Warehouse
 
 CASES = 2000
@@ -59,9 +58,9 @@ def main(folder: Path) -> None:
         warehouse.ingest(folder / "runs.csv")
         codes, found = Counter[int](), 0
         for base, new in pairs:
-            with warehouse._comparison(base, new, None, None, Rule()) as comparison:
-                codes[comparison.gate().code] += 1
-                worse = comparison.session.column("SELECT subject::INT FROM compared WHERE verdict = 'worse'")
-                found += sum(subject < scenario.slower for subject in worse)
+            comparison = warehouse.gate(base, new)
+            codes[comparison.code] += 1
+            worse = comparison.frame().filter(verdict="worse")["subject"]
+            found += sum(int(subject) < scenario.slower for subject in worse)
         share = f"{found / scenario.slower / scenario.trials:.1%}" if scenario.slower else ""
         print(f"| {scenario.title} | {scenario.trials} | {codes[0]} | {codes[1]} | {codes[3]} | {share} |", flush=True)

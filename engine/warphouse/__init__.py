@@ -3,11 +3,22 @@
 from typing import TYPE_CHECKING
 
 from warphouse.errors import InputError, QueryError, UsageError, WarehouseError, WarphouseError
+from warphouse.options import TextLayout
 
 if TYPE_CHECKING:
-    from warphouse.api import Warehouse, connect
+    from warphouse.api import Comparison, Warehouse, connect
 
-__all__ = ["InputError", "QueryError", "UsageError", "Warehouse", "WarehouseError", "WarphouseError", "connect"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "QueryError",
+    "TextLayout",
+    "UsageError",
+    "Warehouse",
+    "WarehouseError",
+    "WarphouseError",
+    "connect",
+]
 
 
 def __getattr__(name: str) -> object:

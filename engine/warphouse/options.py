@@ -1,4 +1,4 @@
-"""The options that every command shares: which warehouse to use, and how to read input files."""
+"""The options that every command shares: which warehouse to use, how to read files and how to write text."""
 
 import os
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from warphouse import settings
 from warphouse.errors import UsageError
 
 
@@ -39,4 +40,13 @@ class Metric(NamedTuple):
 
 
 def warehouse_path(named: str | os.PathLike[str] | None) -> Path:
-    return Path(named or os.environ.get("WARPHOUSE_DB") or "warehouse/results.duckdb").expanduser()
+    return Path(named or os.environ.get("WARPHOUSE_DB") or settings.WAREHOUSE).expanduser()
+
+
+@dataclass(frozen=True)
+class TextLayout:
+    """How text for people is written: as Markdown, or for a terminal of this width."""
+
+    markdown: bool = False
+    width: int = settings.TEXT_WIDTH
+    bold: bool = False

@@ -1,5 +1,9 @@
 """Every default, stated once. The SQL takes its own from here too."""
 
+import re
+
+from warphouse.errors import UsageError
+
 WAREHOUSE = "warehouse/results.duckdb"
 # How long to wait for a locked warehouse.
 WAIT_SECONDS = 30.0
@@ -7,3 +11,18 @@ WAIT_SECONDS = 30.0
 MARGIN = 0.02
 # The false discovery rate.
 ALPHA = 0.05
+# The columns of text that goes to no terminal.
+TEXT_WIDTH = 80
+
+
+def margin_fraction(margin: str | float | None) -> float:
+    """Text needs its % sign, as 0.5 could mean either; a number is a fraction."""
+    if margin is None:
+        return MARGIN
+    if isinstance(margin, str):
+        if not (match := re.fullmatch(r"(\d*[.,]?\d+) *%|0", margin.strip())):
+            raise UsageError(f"write the margin as a percentage, such as 2%, not '{margin}'.")
+        return float((match[1] or "0").replace(",", ".")) / 100
+    if not 0 <= margin < 1:
+        raise UsageError(f"a margin given as a number is a fraction from 0 to 1, not {margin}. Write 0.02 or '2%'.")
+    return margin

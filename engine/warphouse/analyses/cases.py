@@ -6,14 +6,13 @@ from typing import Any
 
 from warphouse.analyses.filters import matching
 from warphouse.errors import UsageError, choose, listed
+from warphouse.families import WITH_CASES
 from warphouse.results import Column, Query, where
 from warphouse.store.session import Session
 
-FAMILIES = ("kernels", "fft", "scaling", "power", "benchmarks", "tables")
-
 
 @dataclass(frozen=True)
-class Filter:
+class CaseFilter:
     """Which cases count. A subject is any that holds the text; a metric is picked as `matching` picks."""
 
     families: Sequence[str] = ()
@@ -23,7 +22,7 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self.families or self.subject or self.metrics)
 
-    def resolved(self, session: Session, runs: list[str], known: Sequence[str] = FAMILIES) -> "Filter":
+    def resolved(self, session: Session, runs: list[str], known: Sequence[str] = WITH_CASES) -> "CaseFilter":
         """With the names as stored, and only the families that these runs hold."""
         held = session.column(
             "SELECT DISTINCT family FROM _file_families WHERE run IN (SELECT unnest($runs::VARCHAR[]))", runs=runs
@@ -32,14 +31,14 @@ class Filter:
         if not (families := [family for family in wanted if family in held]):
             raise UsageError(f"there are no results of {listed(wanted, 9)} in {listed(runs) or 'the warehouse'}.")
         if not self.metrics:
-            return Filter(families, self.subject)
+            return CaseFilter(families, self.subject)
         names = session.all(
             f"""SELECT DISTINCT metric, metric FROM _case_parts($runs, $families)
                 {"UNION SELECT stat, stat FROM shader_totals WHERE list_contains($runs, run)" * ("shaders" in families)}""",
             runs=runs,
             families=families,
         )
-        return Filter(
+        return CaseFilter(
             families, self.subject, [name for text in self.metrics for name in matching("metric", text, names)]
         )
 
@@ -55,7 +54,7 @@ class Filter:
         return {"families": list(self.families), "subject": self.subject, "metrics": list(self.metrics) or None}
 
 
-def stats(run: str, chosen: Filter) -> Query:
+def stats(run: str, chosen: CaseFilter) -> Query:
     return Query(
         f"""SELECT * FROM case_stats WHERE run = $run AND {chosen.condition()}
             ORDER BY family, {NATURAL_ORDER}, metric, unit""",

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from warphouse.analyses import cases
-from warphouse.analyses.compare import FAMILIES
 from warphouse.errors import UsageError, listed, unknown
+from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query
 from warphouse.store.session import Session
 
@@ -33,7 +33,7 @@ class History:
     runs: list[str] | None
     by: str | None
     margin: float
-    chosen: cases.Filter
+    chosen: cases.CaseFilter
 
     @classmethod
     def of(
@@ -43,14 +43,14 @@ class History:
         labels: Mapping[str, str],
         by: str | None,
         margin: float,
-        chosen: cases.Filter,
+        chosen: cases.CaseFilter,
     ) -> "History":
         names = labelled(session, labels, set(runs) or None)
         keys = session.column("SELECT DISTINCT unnest(map_keys(labels)) FROM _runs ORDER BY 1") if by else []
         if by and by not in keys:
             raise unknown("label", by, keys)
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
-        return cls(None if is_all else names, by, margin, chosen.resolved(session, names, FAMILIES))
+        return cls(None if is_all else names, by, margin, chosen.resolved(session, names, COMPARABLE))
 
     def query(self, sql: str, shown: Sequence[Column] = ()) -> Query:
         """`sql` may read from {points} and {steps}."""

@@ -4,16 +4,20 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from warphouse import settings
+from warphouse.analyses.comparison import Comparison
 from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
-from warphouse.api.compare import Changes
-from warphouse.api.fft import Timings
+from warphouse.api.compare import Comparing
+from warphouse.api.fft import Fft
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
 from warphouse.api.power import Power
+from warphouse.api.scaling import Scaling
 from warphouse.api.shaders import Shaders
 from warphouse.api.sharing import Sharing
 from warphouse.api.storage import Storage
+from warphouse.api.telemetry import Telemetry
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session
@@ -21,8 +25,22 @@ from warphouse.store.session import Session
 if TYPE_CHECKING:
     import polars as pl
 
+__all__ = ["Comparison", "PlainWarehouse", "Warehouse", "connect"]
 
-class _Methods(Storage[R], Sharing[R], Power[R], Cases[R], Changes[R], Kernels[R], Shaders[R], Timings[R], Pictures[R]):
+
+class _Methods(
+    Storage[R],
+    Sharing[R],
+    Comparing[R],
+    Pictures[R],
+    Kernels[R],
+    Shaders[R],
+    Fft[R],
+    Scaling[R],
+    Power[R],
+    Cases[R],
+    Telemetry[R],
+):
     pass
 
 
@@ -35,6 +53,9 @@ class Warehouse(_Methods["pl.DataFrame"]):
     def _deliver(self, session: Session, query: Query) -> "pl.DataFrame":
         return session.frame(query)
 
+    def _cases_of(self, comparison: Comparison) -> "pl.DataFrame":
+        return comparison.frame()
+
 
 class PlainWarehouse(_Methods[Rows]):
     """The same methods giving plain rows, which the commands print without importing Polars."""
@@ -42,11 +63,14 @@ class PlainWarehouse(_Methods[Rows]):
     def _deliver(self, session: Session, query: Query) -> Rows:
         return session.rows(query)
 
+    def _cases_of(self, comparison: Comparison) -> Rows:
+        return comparison.cases
+
 
 def connect(
     path: str | os.PathLike[str] | None = None,
     *,
-    wait: float = 30.0,
+    wait: float = settings.WAIT_SECONDS,
     notify: Callable[[str], None] | None = None,
     reader: str | None = None,
     encoding: str | None = None,

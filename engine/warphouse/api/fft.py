@@ -1,14 +1,15 @@
-"""Methods for FFT timings, and for frames per second by device."""
+"""Methods for FFT timings."""
 
-from warphouse.analyses import fft, scaling
+from warphouse.analyses import fft
 from warphouse.api.base import Base, R
 from warphouse.errors import UsageError, choose
 from warphouse.ingest.inputs import PathLike
-from warphouse.results import Document, Heading
+from warphouse.options import TextLayout
+from warphouse.results import Heading
 from warphouse.store.session import Session
 
 
-class Timings(Base[R]):
+class Fft(Base[R]):
     def fft_cases(
         self,
         run: PathLike,
@@ -20,7 +21,7 @@ class Timings(Base[R]):
     ) -> R:
         """Each transform's median time, its 95% interval and its throughput."""
         with self._family("fft", run) as (session, (name,)):
-            query = fft.cases(session, name, fft.Filter(suite, precision, placement, dimension))
+            query = fft.cases(session, name, fft.TransformFilter(suite, precision, placement, dimension))
             return self._some(session, query, f"no timed case of '{name}' passes the filters.")
 
     def fft_speedup(
@@ -35,7 +36,10 @@ class Timings(Base[R]):
         dimension: int | None = None,
     ) -> R:
         """The speed-up by `case`, or its geometric mean by `suite`. Given one run, those that its .sdat files report."""
-        chosen, by = fft.Filter(suite, precision, placement, dimension), choose("grouping", by, ("case", "suite"))
+        chosen, by = (
+            fft.TransformFilter(suite, precision, placement, dimension),
+            choose("grouping", by, ("case", "suite")),
+        )
         if new is None:
             if by == "suite":
                 raise UsageError("the mean by suite takes two runs.")
@@ -47,12 +51,21 @@ class Timings(Base[R]):
             query = (fft.speedups if by == "case" else fft.suite_speedups)(session, first, second, chosen)
             return self._some(session, query, _NO_CASE)
 
-    def scaling(self, run: PathLike, *, by: str = "point") -> R:
-        """Frames per second and speed-up over sequential by `point`, fastest series first; or the ranking of `series`."""
-        with self._family("scaling", run) as (session, (name,)):
-            return self._some(session, scaling.table(name, by), f"'{name}' has no points: {scaling.NO_POINTS}.")
+    def fft_speedup_text(
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        suite: str | None = None,
+        precision: str | None = None,
+        placement: str | None = None,
+        dimension: int | None = None,
+        layout: TextLayout | None = None,
+    ) -> str:
+        """The speed-ups by case and by suite, as text for people."""
+        from warphouse.render.documents import as_text
 
-    def _fft_speedup_document(self, base: PathLike, new: PathLike, chosen: fft.Filter) -> Document:
+        chosen = fft.TransformFilter(suite, precision, placement, dimension)
         with self._family("fft", base, new) as (session, (first, second)):
             self._match(session, first, second)
             cases, suites = (
@@ -60,7 +73,7 @@ class Timings(Base[R]):
             )
         if not cases.values:
             raise UsageError(_NO_CASE)
-        return [cases, Heading(f"Speed-up of {second} over {first}, by suite"), suites]
+        return as_text([cases, Heading(f"Speed-up of {second} over {first}, by suite"), suites], layout)
 
     def _match(self, session: Session, base: str, new: str) -> None:
         if notice := fft.unmatched_notice(session, base, new):

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from warphouse.analyses import shaders
 from warphouse.api.base import Base, R, many
 from warphouse.ingest.inputs import PathLike
-from warphouse.results import Document
+from warphouse.options import TextLayout
 
 Names = str | Sequence[str]
 
@@ -37,25 +36,26 @@ class Shaders(Base[R]):
         hide_table: bool = False,
         ignore_loops: bool = False,
         limit: int | None = None,
+        layout: TextLayout | None = None,
     ) -> str:
         """The diff as a summary, or in the style `anv`, `fossil` or `shader-db`."""
-        from warphouse.render.documents import as_text
+        from warphouse.render.documents import as_text, preformatted
+        from warphouse.render.shaders import StyleOptions, styled
+        from warphouse.render.shaders.summary import summary
 
         rankings = {"relative": rel_changes, "absolute": abs_changes, "small relative": rel_small_changes}
-        result = self._shaders_text(
-            base,
-            new,
-            style,
-            apps,
-            stats,
-            rankings,
-            affected=affected,
-            affected_apps=affected_apps,
-            hide_table=hide_table,
-            ignore_loops=ignore_loops,
-            limit=limit,
-        )
-        return result if isinstance(result, str) else as_text(result)
+        with self._diff(base, new, apps, stats) as diff:
+            named = [
+                (ranking, shaders.statistic(diff.session, [diff.base, diff.new], name))
+                for ranking, names in rankings.items()
+                for name in many(names)
+            ]
+            options = StyleOptions(named, affected, affected_apps, hide_table, ignore_loops, limit)
+            if style is None:
+                return as_text(summary(diff, options), layout)
+            text = styled(style, diff, options, self._notify)
+            self._notify(diff.coverage_text())
+        return preformatted(text, layout)
 
     def shaders_top(
         self, run: PathLike, *, stat: str | None = None, best: bool = False, apps: Names = (), limit: int | None = None
@@ -63,31 +63,6 @@ class Shaders(Base[R]):
         """A run's shaders from the worst, or from the best, by one statistic: by default, Instructions."""
         with self._family("shaders", run) as (session, (name,)):
             return self._deliver(session, shaders.top(session, name, stat, best=best, apps=many(apps)).limited(limit))
-
-    def _shaders_text(
-        self,
-        base: PathLike,
-        new: PathLike,
-        style: str | None,
-        apps: Names,
-        stats: Names,
-        rankings: dict[str, Names],
-        **flags: Any,
-    ) -> str | Document:
-        from warphouse.render.shaders import Options, styled
-        from warphouse.render.shaders.summary import summary
-
-        with self._diff(base, new, apps, stats) as diff:
-            named = [
-                (ranking, shaders.statistic(diff.session, [diff.base, diff.new], name))
-                for ranking, names in rankings.items()
-                for name in many(names)
-            ]
-            if style is None:
-                return summary(diff, Options(named, **flags))
-            text = styled(style, diff, Options(named, **flags), self._notify)
-            self._notify(diff.coverage_text())
-            return text
 
     @contextmanager
     def _diff(self, base: PathLike, new: PathLike, apps: Names, stats: Names) -> Iterator[shaders.Diff]:

@@ -3,11 +3,15 @@
 import io
 import os
 import sys
+from importlib import import_module
+from typing import Annotated
 
-from warphouse.cli import cases, compare, fft, kernels, pictures, power, shaders, sharing, storage
+import typer
+
 from warphouse.cli.commands import group
 from warphouse.cli.output import to_stderr
 from warphouse.errors import WarphouseError
+from warphouse.families import FAMILIES
 
 app = group(
     "A warehouse for GPU performance results.\n\n"
@@ -15,8 +19,25 @@ app = group(
     "Wherever a command takes a RUN it also takes a path, and then needs no warehouse.",
     add_completion=True,
 )
-for module in (storage, compare, kernels, shaders, fft, power, cases, pictures, sharing):
-    app.add_typer(module.app)
+for name in ("storage", "compare", *dict.fromkeys(family.home for family in FAMILIES), "pictures", "sharing"):
+    app.add_typer(import_module(f"warphouse.cli.{name}").app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"warphouse {version('warphouse')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Commands for benchmarks and anything else comparable, and for nvidia-smi logs."""
+"""Commands for benchmarks and anything else comparable."""
 
 from typing import Annotated
 
@@ -19,11 +19,3 @@ Metrics = Annotated[
 def cases(call: Call, run: Run, family: Family = None, subject: Subject = None, metric: Metrics = None) -> None:
     """Summarise benchmarks, tables and all else comparable."""
     call.output.rows(call.warehouse().cases(run, family=words(family), subject=subject, metric=metric or ()))
-
-
-@command(app, "telemetry smi.csv --by metric")
-def telemetry(
-    call: Call, run: Run, by: Annotated[str | None, typer.Option(help="A row per gpu, or per metric.")] = None
-) -> None:
-    """Energy and power per GPU, from an nvidia-smi log."""
-    call.output.rows(call.warehouse().telemetry(run, by=by))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from warphouse import settings
 from warphouse.cli import completion
 from warphouse.cli.output import Format, Output, ProgressBar, to_stderr
 from warphouse.errors import UsageError
@@ -26,10 +27,18 @@ Base = Annotated[str, typer.Argument(help="The run or path to compare against.",
 New = Annotated[str, typer.Argument(help="The run or path to judge.", autocompletion=completion.runs)]
 Runs = Annotated[list[str] | None, typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many rows.")]
+Margin = Annotated[
+    str | None,
+    typer.Option(metavar="PERCENT", help=f"Changes within this are the same. [default: {settings.MARGIN:.0%}]"),
+]
 
 _WAREHOUSE = {
-    "db": (Path | None, None, typer.Option(help="The warehouse. [default: $WARPHOUSE_DB or warehouse/results.duckdb]")),
-    "wait": (float, 30.0, typer.Option(min=0, metavar="SECONDS", help="How long to wait for a locked warehouse.")),
+    "db": (Path | None, None, typer.Option(help=f"The warehouse. [default: $WARPHOUSE_DB or {settings.WAREHOUSE}]")),
+    "wait": (
+        float,
+        settings.WAIT_SECONDS,
+        typer.Option(min=0, metavar="SECONDS", help="How long to wait for a locked warehouse."),
+    ),
 }
 _PRINTING = {
     "format": (

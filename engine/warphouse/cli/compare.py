@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
+from warphouse import settings
 from warphouse.cli import completion
 from warphouse.cli.cases import Family, Metrics, Subject
-from warphouse.cli.commands import Call, Runs, command, group, pairs, words
+from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
 from warphouse.cli.output import to_stderr
 
 app = group()
@@ -14,6 +15,8 @@ app = group()
 Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="The runs with this label; repeatable.")]
 Side = Annotated[str | None, typer.Argument(help="A run or path.", autocompletion=completion.runs)]
 By = Annotated[str | None, typer.Option(metavar="KEY", help="Keep runs that differ in this label apart.")]
+
+_OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
 
 
 @command(app, "compare before after --gate\ncompare --base-label commit=abc --new-label commit=def --format markdown")
@@ -25,8 +28,8 @@ def compare(
     strict: Annotated[
         bool, typer.Option("--strict", help="As --gate; 3 also for any undecided or removed case.")
     ] = False,
-    margin: Annotated[str, typer.Option(metavar="PERCENT", help="Changes within this are the same.")] = "2%",
-    alpha: Annotated[float, typer.Option(help="The false discovery rate.")] = 0.05,
+    margin: Margin = None,
+    alpha: Annotated[float, typer.Option(help="The false discovery rate.")] = settings.ALPHA,
     rename: Annotated[
         list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's subjects into the new ones.")
     ] = None,
@@ -41,30 +44,32 @@ def compare(
 
     CSV, JSON, LaTeX and Parquet hold every case.
     """
-    from warphouse.analyses.cases import Filter
-    from warphouse.analyses.compare import Rule, margin_fraction
     from warphouse.render.comparison import comparison_document
 
     if base_label and new is None:
         base, new = None, base
-    rule = Rule(margin_fraction(margin), alpha, rename or (), Filter(words(family), subject, metric or ()))
-    labels = pairs(base_label, "--base-label"), pairs(new_label, "--new-label")
-    warehouse = call.warehouse()
-    with warehouse._comparison(base, new, *labels, rule) as comparison:
-        outcome = comparison.gate(strict=strict)
-        if call.output.takes_documents:
-            document = comparison_document(comparison, limit)
-        else:
-            rows = warehouse._deliver(comparison.session, comparison.rows())
-            for warning in comparison.warnings():
-                call.notice(warning)
+    comparison = call.warehouse().gate(
+        base,
+        new,
+        base_labels=pairs(base_label, "--base-label"),
+        new_labels=pairs(new_label, "--new-label"),
+        margin=margin,
+        alpha=alpha,
+        rename=rename or (),
+        family=words(family),
+        subject=subject,
+        metric=metric or (),
+        strict=strict,
+    )
     if call.output.takes_documents:
-        call.output.document(document)
+        call.output.document(comparison_document(comparison, limit))
     else:
-        call.output.rows(rows)
+        for warning in comparison.warnings:
+            call.notice(warning)
+        call.output.rows(comparison.frame() if call.output.is_parquet else comparison.cases)
     if gate or strict:
-        to_stderr(f"gate: {('passed', 'failed', '', 'undecided')[outcome.code]}: {outcome.reason}.")
-        raise typer.Exit(outcome.code)
+        to_stderr(f"gate: {_OUTCOMES[comparison.code]}: {comparison.reason}.")
+        raise typer.Exit(comparison.code)
 
 
 @command(app, "history --label branch=main --by machine")
@@ -73,7 +78,7 @@ def history(
     runs: Runs = None,
     label: Labels = None,
     by: By = None,
-    margin: Annotated[str, typer.Option(metavar="PERCENT", help="The smallest step.")] = "2%",
+    margin: Margin = None,
     family: Family = None,
     subject: Subject = None,
     metric: Metrics = None,

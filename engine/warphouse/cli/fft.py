@@ -1,6 +1,6 @@
-"""Commands for FFT timings, and for frames per second by device."""
+"""Commands for FFT timings."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,23 +49,8 @@ def speedup(
 
     A case is faster or slower where its bounds exclude 1. p is from the Mann-Whitney test.
     """
-    from warphouse.analyses.fft import Filter
-
+    chosen: dict[str, Any] = {"suite": suite, "precision": precision, "placement": placement, "dimension": dimension}
     if new is not None and by is None and call.output.takes_documents:
-        call.output.document(
-            call.plain()._fft_speedup_document(base, new, Filter(suite, precision, placement, dimension))
-        )
-        return
-    call.output.rows(
-        call.warehouse().fft_speedup(
-            base, new, by=by or "case", suite=suite, precision=precision, placement=placement, dimension=dimension
-        )
-    )
-
-
-@command(app, "scaling results.csv --by series")
-def scaling(
-    call: Call, run: Run, by: Annotated[str, typer.Option(help="A row per point, or per series.")] = "point"
-) -> None:
-    """Frames per second by device, fastest first."""
-    call.output.rows(call.warehouse().scaling(run, by=by))
+        call.output.text(call.plain().fft_speedup_text(base, new, **chosen, layout=call.output.layout))
+    else:
+        call.output.rows(call.warehouse().fft_speedup(base, new, by=by or "case", **chosen))

@@ -7,7 +7,7 @@ import typer
 
 from warphouse.cli import completion
 from warphouse.cli.cases import Family
-from warphouse.cli.commands import Call, Runs, command, group, pairs, words
+from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
 from warphouse.cli.compare import By, Labels
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError
@@ -32,9 +32,7 @@ def plot(
         str | None, typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text.")
     ] = None,
     family: Family = None,
-    margin: Annotated[
-        str | None, typer.Option(metavar="PERCENT", help="As in compare and history. [default: 2%]")
-    ] = None,
+    margin: Margin = None,
     label: Labels = None,
     by: By = None,
 ) -> None:

@@ -37,29 +37,28 @@ def diff(
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="The rows in each list.")] = None,
 ) -> None:
     """What changed in the shaders that two runs share."""
-    rankings = {"relative": rel_changes, "absolute": abs_changes, "small relative": rel_small_changes}
     if by or not call.output.takes_documents:
-        if style or affected or affected_apps or any(rankings.values()):
+        if style or affected or affected_apps or rel_changes or abs_changes or rel_small_changes:
             raise UsageError("--style and the lists are text, so they take no --by and no --format but markdown.")
         call.output.rows(call.warehouse().shaders_diff(base, new, by=by or "stat", apps=apps or (), stats=stats or ()))
         return
-    result = call.plain()._shaders_text(
+    text = call.plain().shaders_diff_text(
         base,
         new,
-        style,
-        apps or (),
-        stats or (),
-        {ranking: words(names) for ranking, names in rankings.items()},
+        style=style,
+        apps=apps or (),
+        stats=stats or (),
+        rel_changes=words(rel_changes),
+        abs_changes=words(abs_changes),
+        rel_small_changes=words(rel_small_changes),
         affected=affected,
         affected_apps=affected_apps,
         hide_table=hide_table,
         ignore_loops=ignore_loops,
         limit=limit,
+        layout=call.output.layout,
     )
-    if isinstance(result, str):
-        call.output.preformatted(result)
-    else:
-        call.output.document(result)
+    call.output.text(text)
 
 
 @command(shaders, "shaders top after.csv --stat Spills")

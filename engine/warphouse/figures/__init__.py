@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from warphouse.errors import UsageError
 
 if TYPE_CHECKING:
-    from warphouse.analyses.compare import Comparison
+    from warphouse.analyses.comparison import Comparison
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
 """The figure of what changed between two runs."""
 
+import math
+
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.compare import NAME, Comparison, Rule, margin_fraction
+from warphouse.analyses.compare import Rule
+from warphouse.analyses.compare import compare as compare_sides
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels, log_axis
 from warphouse.figures.theme import BLUE, GREY, ORANGE, PURPLE, VERMILION
+from warphouse.render import comparison as words
+from warphouse.settings import margin_fraction
 
 _MOST_CASES = 30
 _MARKS = {
@@ -18,22 +23,24 @@ _MARKS = {
 }
 
 
+def _weightiest(cases: pl.DataFrame, margin: float) -> pl.DataFrame:
+    """The changes beyond the margin, filled up to a dozen with the largest of the rest."""
+    size, verdict = pl.col("ratio").log().abs(), pl.col("verdict")
+    shown = cases.filter((size > math.log1p(margin)) | (size.rank("ordinal", descending=True) <= 12))
+    is_vague = (verdict == "undecided") & ~pl.col("suspect")
+    shown = shown.sort(verdict == "same", is_vague, -size, maintain_order=True).head(_MOST_CASES)
+    names = pl.Series("name", map(words.case_name, shown.iter_rows(named=True)))
+    return shown.select(names, "ratio", "ratio_low", "ratio_high", "base_n", "new_n", series="verdict")
+
+
 def compare(data: Data) -> Chart:
-    margin = margin_fraction(data.options.margin or "2%")
-    comparison = data.options.comparison or Comparison(
-        data.session, data.runs[:1], data.runs[1:], Rule(margin, chosen=data.filter())
-    )
-    rows = data.of(
-        comparison.query(
-            f"""SELECT {NAME} AS name,
-                   verdict AS series, ratio, ratio_low, ratio_high, base_n, new_n, count(*) OVER () AS cases
-            FROM compared WHERE ratio > 0
-            QUALIFY abs(ln(ratio)) > ln(1 + $margin) OR row_number() OVER (ORDER BY abs(ln(ratio)) DESC, name) <= 12
-            ORDER BY verdict = 'same', verdict = 'undecided' AND NOT suspect, abs(ln(ratio)) DESC, subject, metric
-            LIMIT {_MOST_CASES}"""
-        ),
-        "no case has a ratio",
-    )
+    rule = Rule(margin_fraction(data.options.margin), chosen=data.filter())
+    comparison = data.options.comparison or compare_sides(data.session, data.runs[:1], data.runs[1:], rule)
+    margin, cases = comparison.margin, comparison.frame().filter(pl.col("ratio") > 0)
+    if cases.is_empty():
+        raise data.nothing("no case has a ratio")
+    rows = _weightiest(cases, margin)
+    data.queries.append((comparison.query, rows))
     rows = rows.sort("ratio", descending=True, maintain_order=True)
     repeat = pl.int_range(1, pl.len() + 1).over("name")
     rows = rows.with_columns(name=pl.when(repeat > 1).then(pl.format("{} #{}", "name", repeat)).otherwise("name"))
@@ -74,6 +81,6 @@ def compare(data: Data) -> Chart:
             x=x("ratio"), shape=alt.Shape("series:N", title="Verdict", scale=shapes), tooltip=tips
         ),
     )
-    left_out = f" The {rows.height} weightiest of {rows['cases'][0]:,} cases." if rows["cases"][0] > rows.height else ""
-    title = heading(comparison.title, f"With 90% intervals. The band is the margin.{left_out}")
+    left_out = f" The {rows.height} weightiest of {cases.height:,} cases." if cases.height > rows.height else ""
+    title = heading(words.title(comparison), f"With 90% intervals. The band is the margin.{left_out}")
     return alt.layer(*layers).properties(width=420, height=alt.Step(19), title=title)

@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.cases import Filter
+from warphouse.analyses.cases import CaseFilter
 from warphouse.errors import UsageError, listed
 from warphouse.figures import Figure, FigureOptions
 from warphouse.figures.theme import LIGHT
@@ -46,8 +46,10 @@ class Data:
     def nothing(self, cause: str) -> NothingToDrawError:
         return NothingToDrawError(f"nothing to draw for {listed(self.runs)}: {cause}.")
 
-    def filter(self) -> Filter:
-        return Filter(self.options.family, self.options.subject, [self.options.metric] if self.options.metric else ())
+    def filter(self) -> CaseFilter:
+        return CaseFilter(
+            self.options.family, self.options.subject, [self.options.metric] if self.options.metric else ()
+        )
 
     def legend(self) -> dict[str, str]:
         """What the legend calls each run."""

@@ -5,11 +5,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.compare import margin_fraction
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.figures.data import Chart, Data, chart, heading
 from warphouse.figures.scales import axis_title, scaled
 from warphouse.figures.theme import BLUE, GREY, VERMILION, panel_title
+from warphouse.settings import margin_fraction
 
 _MOST_SERIES, _MOST_RUNS = 8, 2000
 
@@ -17,7 +17,7 @@ _MOST_SERIES, _MOST_RUNS = 8, 2000
 def history(data: Data) -> Chart:
     options = data.options
     found = History.of(
-        data.session, data.runs, options.label, options.by, margin_fraction(options.margin or "2%"), data.filter()
+        data.session, data.runs, options.label, options.by, margin_fraction(options.margin), data.filter()
     )
     key = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
     steps = data.of(

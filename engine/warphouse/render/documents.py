@@ -1,11 +1,27 @@
 """Headings, paragraphs and tables, for the terminal or as Markdown."""
 
+import re
+
+from warphouse.options import TextLayout
 from warphouse.render import formats, terminal
 from warphouse.render.text import markdown, visible
 from warphouse.results import Document, Heading, Rows
 
 
-def as_text(document: Document, width: int = 80, *, bold: bool = False) -> str:
+def as_text(document: Document, layout: TextLayout | None = None) -> str:
+    layout = layout or TextLayout()
+    return _as_markdown(document) if layout.markdown else _for_terminal(document, layout.width, layout.bold)
+
+
+def preformatted(text: str, layout: TextLayout | None = None) -> str:
+    """Text that must keep its lines as they are."""
+    if not (layout and layout.markdown):
+        return text
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}\n"
+
+
+def _for_terminal(document: Document, width: int, bold: bool) -> str:
     text = ""
     for part in document:
         if isinstance(part, Rows):
@@ -19,7 +35,7 @@ def as_text(document: Document, width: int = 80, *, bold: bool = False) -> str:
     return text.rstrip("\n") + "\n"
 
 
-def as_markdown(document: Document) -> str:
+def _as_markdown(document: Document) -> str:
     def written(part: Heading | str | Rows) -> str:
         if isinstance(part, Rows):
             return formats.as_markdown(part)

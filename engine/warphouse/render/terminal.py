@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
+from warphouse import settings
 from warphouse.render.cells import ShownColumn, shown_columns
 from warphouse.results import Rows
 
@@ -13,7 +14,7 @@ _GAP = "  "
 _NARROWEST_TEXT = 12
 
 
-def table(rows: Rows, width: int = 80, *, bold: bool = False) -> str:
+def table(rows: Rows, width: int = settings.TEXT_WIDTH, *, bold: bool = False) -> str:
     columns = shown_columns(rows)
     grouping = [column for column in columns if column.groups]
     titles = [

@@ -1,13 +1,15 @@
 """The report: one HTML page that needs nothing else."""
 
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 
 from warphouse.errors import listed
+from warphouse.families import FAMILIES
 from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
-from warphouse.report import changes, families, provenance
+from warphouse.report import changes, provenance
 from warphouse.report.page import Page
 from warphouse.store.session import Session
 
@@ -16,7 +18,10 @@ def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
     page = Page(session, runs, base_runs)
     changes.add_comparisons(page)
     changes.add_history(page)
-    families.add_sections(page)
+    for family in FAMILIES:
+        if page.holding(family.name):
+            page.section(family.name, family.title)
+            import_module(f"warphouse.report.{family.home}").add_section(page, family.name)
     provenance.add_section(page)
     subject = listed(page.runs) if len(page.runs) <= 3 else "GPU performance results"
     return template(Path(__file__).parent / "templates" / "report.html").render(

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from warphouse.analyses.cases import Filter
-from warphouse.analyses.compare import FAMILIES, Comparison, Rule
+from warphouse.analyses.cases import CaseFilter
+from warphouse.analyses.compare import Rule, compare
+from warphouse.analyses.comparison import Comparison
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.errors import UsageError, counted, listed
-from warphouse.render.comparison import TITLES
+from warphouse.families import COMPARABLE
+from warphouse.render.comparison import TITLES, headline, mean_text, with_verdict
 from warphouse.render.text import shortened, visible
-from warphouse.report.page import MOST_RUNS_PER_FAMILY, Answer, Page
+from warphouse.report.page import MOST_ROWS, MOST_RUNS_PER_FAMILY, Answer, Page
+from warphouse.results import Query
 from warphouse.units import quantity
 
 # From the gravest.
@@ -25,13 +28,13 @@ def add_comparisons(page: Page) -> None:
     answers, failures = [], []
     for run in runs[:MOST_RUNS_PER_FAMILY]:
         try:
-            comparison = Comparison(page.session, page.base_runs, [run], Rule())
+            comparison = compare(page.session, page.base_runs, [run], Rule())
         except UsageError as error:
             failures.append(str(error))
             continue
         if len(runs) > 1:
             page.heading(run)
-            page.finding(comparison.headline(), run)
+            page.finding(headline(comparison), run)
         answers.append(_add_comparison(page, comparison))
     if failures and answers:
         page.heading("Not compared")
@@ -47,18 +50,18 @@ def _add_comparison(page: Page, comparison: Comparison) -> Answer:
     page.figure("compare", comparison.base[-1], comparison.new[-1], comparison=comparison)
     changes = []
     for verdict, title in (TITLES | {"same": "The same, within the margin"}).items():
-        rows = page.table(title, comparison.with_verdict(verdict)) if comparison.counts[verdict] else []
-        if rows and verdict in ("worse", "better"):
-            leading = rows[: 5 if verdict == "worse" else 3]
+        rows = with_verdict(comparison, verdict, MOST_ROWS)
+        query = Query(f"FROM ({comparison.query.sql})\nWHERE verdict = '{verdict}'", comparison.query.params)
+        page.listing(title, rows, comparison.counts[verdict], query)
+        if verdict in ("worse", "better"):
+            leading = rows.records()[: 5 if verdict == "worse" else 3]
             changes += [(verdict, visible(shortened(row["name"], 90)), visible(_in_words(row))) for row in leading]
     note = (
-        f"{comparison.mean_text()} A case is worse or better only if it is beyond the margin "
-        f"at a false discovery rate of {comparison.rule.alpha:.0%}; ± is the 90% interval."
+        f"{mean_text(comparison)} A case is worse or better only if it is beyond the margin "
+        f"at a false discovery rate of {comparison.alpha:.0%}; ± is the 90% interval."
     )
-    tone = {1: "worse", 3: "undecided"}.get(
-        comparison.gate().code, "better" if comparison.counts["better"] else "plain"
-    )
-    return Answer(comparison.headline(), tone, changes, list(map(visible, comparison.warnings())), visible(note))
+    tone = {1: "worse", 3: "undecided"}.get(comparison.code, "better" if comparison.counts["better"] else "plain")
+    return Answer(headline(comparison), tone, changes, list(map(visible, comparison.warnings)), visible(note))
 
 
 def _in_words(row: dict[str, Any]) -> str:
@@ -70,14 +73,14 @@ def _in_words(row: dict[str, Any]) -> str:
 
 def add_history(page: Page) -> None:
     runs = page.all_runs
-    families = [family for family in FAMILIES if len(page.holding(family, among=runs)) >= FEWEST_RUNS]
+    families = [family for family in COMPARABLE if len(page.holding(family, among=runs)) >= FEWEST_RUNS]
     if not families:
         return
     machines = page.session.value(
         "SELECT count(DISTINCT labels['machine']) FROM runs WHERE list_contains($runs, run)", runs=runs
     )
     by = "machine" if machines > 1 else None
-    history = History.of(page.session, runs, {}, by, Rule().margin, Filter(families))
+    history = History.of(page.session, runs, {}, by, Rule().margin, CaseFilter(families))
     if (longest := history.extent(page.session)[1]) < FEWEST_RUNS:
         return
     page.section("history", "History")

@@ -113,17 +113,21 @@ class Page:
         # Counting what is left out would otherwise run the query twice.
         self.session.run(f"CREATE OR REPLACE TEMP TABLE _listed AS {query.sql}", **query.params)
         rows = self.session.rows(Query("FROM temp._listed", shown=query.shown).limited(most))
-        if not rows.values:
-            return []
         if note_needs and all(row[note_needs] is None for row in rows.records()):
             note = ""
-        if (total := self.session.value("SELECT count(*) FROM temp._listed")) > most:
-            note = f"{note} The first {most} of {total:,} rows are shown; the SQL gives them all.".strip()
+        self.listing(title, rows, self.session.value("SELECT count(*) FROM temp._listed"), query, note)
+        return rows.records()
+
+    def listing(self, title: str, rows: Rows, total: int, query: Query, note: str = "") -> None:
+        """Add a table of the first rows of a query that gives `total`."""
+        if not rows.values:
+            return
+        if total > len(rows):
+            note = f"{note} The first {len(rows)} of {total:,} rows are shown; the SQL gives them all.".strip()
         columns = shown_columns(rows)
         cells = list(zip(*map(_cells, columns), strict=True))
         name = self._keep({"csv": as_csv(rows)})
         self._add(Part("table", visible(title), name, visible(note), _sql([query]), columns, cells))
-        return rows.records()
 
     def figure(self, name: str, *runs: str, **options: Any) -> None:
         """Add a figure, unless these runs have nothing for it."""

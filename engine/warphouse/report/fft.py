@@ -1,0 +1,48 @@
+"""The section on FFT timings."""
+
+from warphouse.analyses import fft
+from warphouse.errors import UsageError, counted
+from warphouse.report.page import Page
+from warphouse.units import quantity
+
+
+def add_section(page: Page, family: str) -> None:
+    session, every = page.session, fft.TransformFilter()
+    timed = set(
+        session.column("SELECT DISTINCT run FROM _files JOIN _fft_rows USING (file_id) WHERE kind <> 'reported'")
+    )
+    base = next((run for run in reversed(page.base_runs) if run in timed), None)
+    latest = page.latest(family)
+    if runs := [run for run in (base, *latest) if run and run in timed]:
+        page.figure("fft-time", *runs)
+        page.figure("fft-throughput", *runs)
+    for run in latest:
+        if base and run in timed:
+            _fft_speedups(page, base, run)
+        elif run in timed:
+            page.table(f"Cases of {run}", fft.cases(session, run, every), "low to high is the median's 95% interval.")
+            count, best = session.all("SELECT count(*), max(gflops) FROM fft_cases WHERE run = $run", run=run)[0]
+            page.finding(
+                counted(count, "transform") + (f", at up to {quantity(best * 1e9, 'FLOP/s')}." if best else "."), run
+            )
+        if page.table(
+            f"Speed-ups that {run} reports", fft.reported(session, run, every), "Bounds are of single samples."
+        ):
+            page.figure("fft-speedup", run)
+
+
+def _fft_speedups(page: Page, base: str, run: str) -> None:
+    try:
+        notice = fft.unmatched_notice(page.session, base, run)
+    except UsageError as error:
+        page.paragraph(str(error))
+        return
+    page.figure("fft-speedup", base, run)
+    suites = page.table(
+        f"Speed-up of {run} by suite", fft.suite_speedups(page.session, base, run, fft.TransformFilter()), notice or ""
+    )
+    cases, faster, slower = (sum(row[name] for row in suites) for name in ("cases", "faster", "slower"))
+    page.finding(f"Of {counted(cases, 'transform')}, {faster:,} got faster and {slower:,} slower than in {base}.", run)
+    if cases >= 20:
+        page.figure("fft-histogram", base, run)
+    page.table(f"Speed-up of {run} by case", fft.speedups(page.session, base, run, fft.TransformFilter()))

@@ -2,15 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := --db warehouse/demo.duckdb
 
-.PHONY: demo test lint docs samples benchmarks
+.PHONY: demo test test-slow lint docs samples benchmarks
 
 demo: .venv/.installed
 	$(BIN)/warphouse ingest warehouse/samples/* --replace $(DEMO)
 	$(BIN)/warphouse compare before after $(DEMO)
 	$(BIN)/warphouse report --base before -o warehouse/report.html $(DEMO)
 
-test: .venv/.dev .tools/duckdb-1.4 $(if $(shell command -v npm),.tools/node)
-	$(BIN)/pytest -n auto
+test: .venv/.dev .tools/duckdb-1.4
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow: .venv/.dev $(if $(shell command -v npm),.tools/node)
+	$(BIN)/pytest -n auto -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check

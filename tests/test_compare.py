@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -107,6 +108,27 @@ def test_flat_lone_zero_and_unmatched_cases(cli):
 def test_the_gate(cli, new, better, options, code):
     files = table("a.csv", {"a": [1, 1], "b": [1, 1]}, better), table("b.csv", new, better)
     cli("compare", *files, "--gate", *options, code=code)
+
+
+def test_alpha_sets_how_sure_a_verdict_must_be(cli):
+    base, new = [1, 1.02, 0.98, 1.01], [1.05, 1.08, 1.04, 1.07]
+    shifted = np.log(new) - math.log(1.02)
+    p = stats.ttest_ind(shifted, np.log(base), equal_var=False, alternative="greater").pvalue
+    files = table("a.csv", {"k": base}), table("b.csv", {"k": new})
+    assert verdicts(cli, *files, "--alpha", p * 1.01) == {"k": "worse"}
+    assert verdicts(cli, *files, "--alpha", p * 0.99) == {"k": "undecided"}
+    assert "--alpha must be" in cli.refused("compare", *files, "--alpha", 0.7)
+
+
+def test_python_has_the_gate_as_a_value_that_outlives_the_file(house):
+    house.ingest(table("a.csv", {"j": [1, 1], "k": [1, 1]}), table("b.csv", {"j": [1, 1], "k": [4, 4]}))
+    result = house.gate("a", "b")
+    frame, summary = house.compare("a", "b"), house.sql("FROM compare_summary('a', 'b')")
+    house.path.unlink()
+    assert (result.code, result.passed, result.reason, result.counts["worse"]) == (1, False, "1 case got worse", 1)
+    assert result.geometric_mean == summary["geometric_mean"].item() == close(math.sqrt(1 * 4))
+    assert result.frame().equals(frame)
+    assert pickle.loads(pickle.dumps(result)) == result
 
 
 def test_renamed_subjects_match(cli):

@@ -1,8 +1,10 @@
 """The manual's examples, run on the samples. Blocks marked `shell` or `text` need what only the reader has."""
 
+import glob
 import importlib.util
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -39,20 +41,41 @@ def checkout(samples):
     return samples
 
 
+def run_script(cli, monkeypatch, script):
+    """Run a block's commands in this process, as `sh -e` would, and give its exit code."""
+    for line in script.replace("\\\n", " ").splitlines():
+        typed = shlex.split(os.path.expandvars(line), comments=True)
+        program, *words = (word for each in typed for word in sorted(glob.glob(each)) or [each])  # noqa: PTH207
+        if program == "export":
+            monkeypatch.setenv(*words[0].split("=", 1))
+        elif program != "warphouse":
+            run("bash", "-euc", line)
+        elif (result := cli(*words, code=None)).code:
+            print(result.err)
+            return result.code
+    return 0
+
+
+@pytest.fixture(autouse=True)
+def ci_variables(monkeypatch):
+    for name, value in {"JOB": "job", "BASE": "abc", "HEAD": "def"}.items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks("sh", [page])], ids=lambda page: page.name)
-def test_a_pages_commands_succeed_in_order(checkout, page):
+def test_a_pages_commands_succeed_in_order(cli, monkeypatch, checkout, page):
     shutil.copy(SAMPLES / "after" / "gbench.json", "base.json")
     shutil.copy(SAMPLES / "after" / "gbench.json", "head.json")
     for block in blocks("sh", [page]):
-        run("bash", "-euc", block, JOB="job", BASE="abc", HEAD="def")
+        assert run_script(cli, monkeypatch, block) == 0
         assert all(Path(name).stat().st_size for name in re.findall(r" -o (\S+)", block))
 
 
-def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment():
+def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment(cli, monkeypatch):
     (recipe,) = (block for block in blocks("sh") if "--gate" in block and "$JOB" in block)
     for name, mean in (("base.json", 10), ("head.json", 12)):
         write(name, "subject,metric,value,unit", *(f"copy,time,{mean + step / 100},ms" for step in range(10)))
-    assert run("bash", "-uc", f"(set -e\n{recipe}) >&2; echo $?", JOB="job", BASE="abc", HEAD="def") == "1\n"
+    assert run_script(cli, monkeypatch, recipe) == 1
     assert "1 worse" in Path("comment.md").read_text(encoding="utf-8")
     assert Path("report.html").exists()
 
@@ -70,10 +93,12 @@ def test_a_query_gives_rows(samples_file, query):
 
 
 @pytest.mark.parametrize("program", blocks("python"), ids=lambda program: program.split()[1])
-def test_a_python_example_finds_the_slower_kernel(checkout, program):
-    assert "softmax" in run(sys.executable, "-c", program)
+def test_a_python_example_finds_the_slower_kernel(checkout, capsys, program):
+    exec(program, {})
+    assert "softmax" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_node_example_prints_the_kernels(samples):
     needs((TOOLS / "node").is_dir(), "the Node client is not installed")
     Path("node_modules").symlink_to(TOOLS / "node" / "node_modules")
@@ -89,6 +114,7 @@ def test_the_example_reader_reads_its_format(house, monkeypatch):
     assert rows == [("dram", 1, close(9e-6)), ("l2", 2, close(2e-6))]
 
 
+@pytest.mark.slow
 def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
     needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
     from pyspark.sql import SparkSession

@@ -10,6 +10,8 @@ import pytest
 
 from support import ROOT, SAMPLES, needs
 
+pytestmark = pytest.mark.slow
+
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 

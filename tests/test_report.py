@@ -9,6 +9,8 @@ import pytest
 import warphouse
 from support import TOOLS, needs, write
 
+pytestmark = pytest.mark.slow
+
 AXE = TOOLS / "node" / "node_modules" / "axe-core" / "axe.min.js"
 NAMES = ["</script><b>x", "copy[bold]", "a|b", "50%_x", "=1+2", "it's $run {x}"]
 

@@ -1,11 +1,12 @@
 import os
 import pty
 import subprocess
+import tomllib
 
 import pytest
 
 from references import commands
-from support import PROGRAM, SAMPLES, process
+from support import PROGRAM, ROOT, SAMPLES, process
 
 
 @pytest.mark.parametrize(
@@ -73,3 +74,8 @@ def test_pipes_work_at_both_ends(house):
     assert long.stdout.readline() == b"range\n"
     long.stdout.close()
     assert (long.stderr.read(), long.wait()) == (b"", 0)
+
+
+def test_the_version_is_the_packages(cli):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert cli("--version").out == f"warphouse {version}\n"

@@ -1,29 +1,17 @@
 """Each case over time, and its steps."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from warphouse.analyses import cases
-from warphouse.errors import UsageError, listed, unknown
+from warphouse.errors import UsageError, unknown
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query
+from warphouse.store.runs import labelled
 from warphouse.store.session import Session
 
 # A level is three runs, so a step takes twice that.
 FEWEST_RUNS = 6
-
-
-def labelled(session: Session, labels: Mapping[str, str], among: Collection[str] | None = None) -> list[str]:
-    """The runs that have all of these labels, oldest first."""
-    stored = session.all("SELECT run, labels FROM runs ORDER BY sequence")
-    stored = [(run, own) for run, own in stored if among is None or run in among]
-    for name, value in labels.items():
-        if not (values := {own[name] for _, own in stored if name in own}):
-            raise unknown("label", name, sorted({name for _, own in stored for name in own}))
-        if str(value) not in values:
-            raise UsageError(f"no run has {name}={value}. There are: {listed(sorted(values), 10)}.")
-        stored = [(run, own) for run, own in stored if own.get(name) == str(value)]
-    return [run for run, _ in stored]
 
 
 @dataclass(frozen=True)

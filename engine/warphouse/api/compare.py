@@ -6,10 +6,11 @@ from warphouse import settings
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.compare import Rule, compare
 from warphouse.analyses.comparison import Comparison
-from warphouse.analyses.history import History, labelled
+from warphouse.analyses.history import History
 from warphouse.api.base import Base, R, flattened, many
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
+from warphouse.store.runs import labelled
 
 Side = PathLike | Sequence[PathLike] | None
 

@@ -45,6 +45,7 @@ def compare(
     CSV, JSON, LaTeX and Parquet hold every case.
     """
     from warphouse.render.comparison import comparison_document
+    from warphouse.render.documents import as_text
 
     if base_label and new is None:
         base, new = None, base
@@ -62,7 +63,7 @@ def compare(
         strict=strict,
     )
     if call.output.takes_documents:
-        call.output.document(comparison_document(comparison, limit))
+        call.output.text(as_text(comparison_document(comparison, limit), call.layout))
     else:
         for warning in comparison.warnings:
             call.notice(warning)

@@ -56,7 +56,7 @@ def diff(
         hide_table=hide_table,
         ignore_loops=ignore_loops,
         limit=limit,
-        layout=call.output.layout,
+        layout=call.layout,
     )
     call.output.text(text)
 

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.cases import NATURAL_ORDER, Filter
+from warphouse.analyses.cases import NATURAL_ORDER, CaseFilter
 from warphouse.errors import choose, counted
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import axis_title, fitting_axis, labels, scaled
@@ -63,7 +63,7 @@ def cases(data: Data) -> Chart:
     return alt.concat(*panels, columns=2, title=heading(f"{metric} against {x}", " ".join(notes).strip()))
 
 
-def _most_telling(data: Data, chosen: Filter) -> tuple[str, str, str]:
+def _most_telling(data: Data, chosen: CaseFilter) -> tuple[str, str, str]:
     """One family, metric and unit: a benchmark's time before all else."""
     found = data.session.all(
         f"""SELECT family, metric, unit FROM _case_statistics($runs, $families) WHERE {chosen.condition()} GROUP BY 1, 2, 3

@@ -9,8 +9,9 @@ import duckdb
 import pytest
 
 import warphouse
-from support import TOOLS, needs, process, rounded, write
+from support import ROOT, TOOLS, needs, process, rounded, write
 
+OLDEST = TOOLS / "duckdb-oldest"
 BARE_CLIENT = """
 import json, sys, duckdb
 connection = duckdb.connect()
@@ -30,10 +31,10 @@ def bare_client(path, alias, **environment):
 
 
 def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
-    needs((TOOLS / "duckdb-1.4").is_dir(), "`make test` installs DuckDB 1.4")
+    needs(OLDEST.is_dir(), "`make test` installs the oldest DuckDB that the docs promise")
     _, current = bare_client(samples.path, "results")
-    version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(TOOLS / "duckdb-1.4"))
-    assert version.startswith("1.4.")
+    version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(OLDEST))
+    assert f"DuckDB {version} and later" in (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
     assert [view for view, rows in current.items() if not rows] in ([], ["notices"])
     for view, rows in current.items():
         assert old[view] == rows, view

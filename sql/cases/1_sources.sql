@@ -1,12 +1,16 @@
 -- Each family's cases, as parts that have either samples or a summary. runs_ is a list of runs, or NULL for all.
 
 CREATE OR REPLACE MACRO _stored_cases(runs_, family_) AS TABLE
-WITH own AS NOT MATERIALIZED (SELECT file_id, run, family FROM _files WHERE family = family_ AND _among(run, runs_)), parts AS (
+WITH own AS NOT MATERIALIZED (
+    SELECT file_id, run, family FROM _files WHERE family = family_ AND _among(run, runs_)
+), parts AS (
     SELECT run, family, file_id, item, list(value) AS samples FROM own JOIN _case_values USING (file_id) GROUP BY ALL
     UNION ALL BY NAME
     FROM own JOIN _case_summaries USING (file_id)
+), described AS (
+    SELECT c.* FROM own JOIN _cases c USING (file_id)
 )
-SELECT * EXCLUDE (file_id, item) FROM parts JOIN (SELECT c.* FROM own JOIN _cases c USING (file_id)) USING (file_id, item);
+SELECT * EXCLUDE (file_id, item) FROM parts JOIN described USING (file_id, item);
 
 CREATE OR REPLACE MACRO _benchmark_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'benchmarks');
 CREATE OR REPLACE MACRO _table_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'tables');
@@ -15,11 +19,13 @@ CREATE OR REPLACE MACRO _case_parts(runs_, families_) AS TABLE
 {{cases_of_each_family}};
 
 CREATE OR REPLACE MACRO _pooled_cases(family_) AS TABLE
-SELECT run, format('several files give the same cases ({}), so they were pooled', count(DISTINCT (subject, metric))) AS message
-FROM (
+WITH repeated AS (
     SELECT run, subject, metric FROM _files JOIN _cases USING (file_id) WHERE family = family_
     GROUP BY run, subject, metric, unit HAVING min(file_id) < max(file_id)
-) GROUP BY run;
+)
+SELECT run, format('several files give the same cases ({}), so they were pooled',
+                   count(DISTINCT (subject, metric))) AS message
+FROM repeated GROUP BY run;
 
 CREATE OR REPLACE VIEW _benchmarks_remarks AS FROM _pooled_cases('benchmarks');
 CREATE OR REPLACE VIEW _tables_remarks AS FROM _pooled_cases('tables');

@@ -7,13 +7,14 @@
 --- families: The kinds of result that the run holds.
 --- files: How many files the run holds.
 --- sequence: The run's place in time, from 1. Runs of equal time keep the order of their ingest.
+--- key: run
 CREATE OR REPLACE VIEW runs AS
-SELECT run, measured_at, labels, families, files,
+WITH contents AS (
+    SELECT run, flatten(list(list_prepend(family, more_families))) AS fed, count(*) AS files FROM _files GROUP BY run
+)
+SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files,
        row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
-FROM _runs
-JOIN (
-    SELECT run, list_sort(list_distinct(flatten(list(list_prepend(family, more_families))))) AS families, count(*) AS files FROM _files GROUP BY run
-) USING (run);
+FROM _runs JOIN contents USING (run);
 
 --- One row is a file ingested into a run.
 --- path: The file's path from the working directory of the ingest, or else from the argument's own name down.
@@ -21,6 +22,7 @@ JOIN (
 --- sha256: The SHA-256 of the file's bytes, in hexadecimal.
 --- bytes: The file's size, byte.
 --- rows: How many rows of data the file gave the run.
+--- key: run, path, sha256
 CREATE OR REPLACE VIEW files AS
 SELECT run, path, reader, sha256, bytes, rows FROM _files;
 

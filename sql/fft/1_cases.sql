@@ -1,23 +1,29 @@
+CREATE OR REPLACE MACRO _chance_of_heads(heads_, tosses_) AS
+exp(lgamma(tosses_ + 1) - lgamma(heads_ + 1) - lgamma(tosses_ - heads_ + 1) - tosses_ * ln(2));
+
 -- The rank k for which the kth least and the kth greatest of n samples hold the median with 95% confidence or more:
 -- the number of outcomes in the lower 2.5% of n coin tosses. There is none below six samples.
 CREATE OR REPLACE VIEW _median_ranks AS
-WITH outcomes AS (
-    SELECT n, unnest(range(n // 2)) AS heads FROM (SELECT DISTINCT len(samples) AS n FROM _fft_rows)
+WITH sizes AS (
+    SELECT DISTINCT len(samples) AS n FROM _fft_rows
+), outcomes AS (
+    SELECT n, unnest(range(n // 2)) AS heads FROM sizes
+), tails AS (
+    SELECT n, sum(_chance_of_heads(heads, n)) OVER (PARTITION BY n ORDER BY heads) AS tail FROM outcomes
 )
-SELECT n, count(*) AS rank FROM (
-    SELECT n, sum(exp(lgamma(n + 1) - lgamma(heads + 1) - lgamma(n - heads + 1) - n * ln(2))) OVER (PARTITION BY n ORDER BY heads) AS tail
-    FROM outcomes
-) WHERE tail <= 0.025 GROUP BY n;
+SELECT n, count(*) AS rank FROM tails WHERE tail <= 0.025 GROUP BY n;
 
 -- Samples are stored in order. A file's median counts only where the run has no samples of that case.
 CREATE OR REPLACE VIEW _fft_timings AS
-SELECT run, file_id, line, suite, token, transform, samples, len(samples) AS n,
-       coalesce((samples[(len(samples) + 1) // 2] + samples[len(samples) // 2 + 1]) / 2, value) AS median_s,
-       coalesce(samples[rank], low) AS low_s, coalesce(samples[-rank], high) AS high_s, caption, figtype, ivariable, scaling
-FROM (
+WITH timed AS (
     SELECT run, r.* FROM _files JOIN _fft_rows r USING (file_id) WHERE kind <> 'reported'
     QUALIFY kind = max(kind) OVER (PARTITION BY run, suite, token)
-) LEFT JOIN _median_ranks m ON m.n = len(samples);
+)
+SELECT run, file_id, line, suite, token, transform, samples, len(samples) AS n,
+       coalesce((samples[(len(samples) + 1) // 2] + samples[len(samples) // 2 + 1]) / 2, value) AS median_s,
+       coalesce(samples[rank], low) AS low_s, coalesce(samples[-rank], high) AS high_s,
+       caption, figtype, ivariable, scaling
+FROM timed LEFT JOIN _median_ranks m ON m.n = len(samples);
 
 --- One row is a transform that a run timed. A field that its token lacks is NULL.
 --- suite: The file's title, or else its stem.
@@ -55,6 +61,7 @@ FROM (
 --- figtype: The kind of figure that the file asks for.
 --- ivariable: The x variable that the file asks for.
 --- scaling: The file's kind of scaling over devices.
+--- key: run, suite, token
 CREATE OR REPLACE VIEW fft_cases AS
 SELECT run, suite, token, transform.*, n, median_s, low_s, high_s,
        transform.batch * CASE transform.domain WHEN 'real' THEN 2.5 ELSE 5 END::DOUBLE * transform.elements
@@ -69,4 +76,5 @@ SELECT run, suite, token, unnest(samples) AS time_s FROM _files JOIN _fft_rows U
 
 CREATE OR REPLACE VIEW _fft_clashes AS
 SELECT run, max(file_id) AS file_id, min(file_id) AS earlier_id, concat('the case ', token, ' of ', suite) AS what
-FROM _files JOIN _fft_rows USING (file_id) GROUP BY run, kind, suite, token, base_name, new_name HAVING count(*) > 1;
+FROM _files JOIN _fft_rows USING (file_id)
+GROUP BY run, kind, suite, token, base_name, new_name HAVING count(*) > 1;

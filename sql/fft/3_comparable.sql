@@ -1,8 +1,13 @@
 CREATE OR REPLACE MACRO _fft_cases(runs_) AS TABLE
+WITH timed AS (
+    SELECT run, suite, token, samples, median_s, transform.*, array_to_string(transform.lengths, '×') AS size
+    FROM _fft_timings WHERE _among(run, runs_)
+)
 SELECT run, 'fft' AS family, token AS subject, 'time' AS metric, 's' AS unit, 'lower' AS better,
-       concat_ws(' ', array_to_string(t.lengths, '×'), t.domain, t.direction, t.precision, t.placement, 'batch=' || t.batch) AS label,
-       ['suite', 'domain', 'direction', 'precision', 'placement', 'devices', 'batch', 'elements', 'lengths'] AS parameter_names,
-       [suite, t.domain, t.direction, t.precision, t.placement, t.devices::VARCHAR, t.batch::VARCHAR, t.elements::VARCHAR,
-        array_to_string(t.lengths, '×')] AS parameter_values,
+       concat_ws(' ', size, domain, direction, precision, placement, 'batch=' || batch) AS label,
+       ['suite', 'domain', 'direction', 'precision', 'placement',
+        'devices', 'batch', 'elements', 'lengths'] AS parameter_names,
+       [suite, domain, direction, precision, placement,
+        devices::VARCHAR, batch::VARCHAR, elements::VARCHAR, size] AS parameter_values,
        samples, median_s AS median
-FROM (SELECT *, transform AS t FROM _fft_timings WHERE _among(run, runs_));
+FROM timed;

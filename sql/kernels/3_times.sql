@@ -15,6 +15,7 @@ FROM _kernel_summaries JOIN _kernel_known_series USING (file_id, series) GROUP B
 --- device: The device as the profiler names it.
 --- start_ns: When the launch began on the profiler's clock, ns.
 --- duration_s: How long it ran, s.
+--- key: run, tool, launch
 CREATE OR REPLACE VIEW kernel_launches AS
 SELECT s.run, tool, kernel, earlier + launch AS launch, launch_id, grid, block, device, nvtx, start_ns, duration_s
 FROM _kernel_launches
@@ -30,7 +31,8 @@ WITH parts AS (
     UNION ALL
     SELECT run, file_id, shape, 0, count(*), fsum(duration_s) FROM _kernel_durations GROUP BY ALL
     UNION ALL
-    SELECT run, file_id, shape, n, CASE WHEN duration IS NULL THEN 0 ELSE n END, n * duration.mean FROM _kernel_summary_durations
+    SELECT run, file_id, shape, n, CASE WHEN duration IS NULL THEN 0 ELSE n END, n * duration.mean
+    FROM _kernel_summary_durations
 )
 SELECT * FROM parts JOIN _kernel_sources USING (run, file_id, shape) WHERE counts_time;
 
@@ -39,24 +41,30 @@ SELECT * FROM parts JOIN _kernel_sources USING (run, file_id, shape) WHERE count
 --- total_s: The time of all its launches, s. NULL where the profile has no durations.
 --- share: Its fraction of the time of this tool's kernels, 0 to 1.
 --- mean_s: The mean time of a launch, s.
+--- key: run, tool, kernel
 CREATE OR REPLACE VIEW kernel_times AS
-SELECT run, tool, kernel, short_name, launches, total_s, total_s / nullif(sum(total_s) OVER (PARTITION BY run, tool), 0) AS share,
-       total_s / timed AS mean_s
-FROM (
+WITH totals AS (
     SELECT run, tool, kernel, sum(launches)::BIGINT AS launches, sum(timed) AS timed, fsum(total_s) AS total_s
     FROM _kernel_shape_times GROUP BY ALL
-) JOIN _kernel_names USING (run, kernel);
+)
+SELECT run, tool, kernel, short_name, launches, total_s,
+       total_s / nullif(sum(total_s) OVER (PARTITION BY run, tool), 0) AS share, total_s / timed AS mean_s
+FROM totals JOIN _kernel_names USING (run, kernel);
 
 CREATE OR REPLACE VIEW _kernels_remarks AS
 WITH sources AS (
     SELECT run, tool, kernel, count(DISTINCT file_id) FILTER (counts_time) > 1 AS pooled,
            bool_or(NOT counts_time) AS outranked
     FROM _kernel_sources GROUP BY ALL
+), counts AS (
+    SELECT run, tool, count(*) FILTER (pooled) AS pooled, count(*) FILTER (outranked) AS outranked
+    FROM sources GROUP BY run, tool
+), remarks AS (
+    SELECT run, unnest([pooled, outranked]) AS kernels, unnest([
+        format('several {} files give the same kernels ({}), so their launches were pooled', tool, pooled),
+        format('{} gives the same kernels ({}) in several forms; their time counts once, from the most detailed',
+               tool, outranked)
+    ]) AS message
+    FROM counts
 )
-SELECT run, unnest(list_filter([
-    CASE WHEN bool_or(pooled) THEN format('several {} files give the same kernels ({}), so their launches were pooled',
-                               tool, count(*) FILTER (pooled)) END,
-    CASE WHEN bool_or(outranked) THEN format('{} gives the same kernels ({}) in several forms; their time counts once, from the most detailed',
-                                  tool, count(*) FILTER (outranked)) END
-], lambda message_: message_ IS NOT NULL)) AS message
-FROM sources GROUP BY run, tool;
+SELECT run, message FROM remarks WHERE kernels > 0;

@@ -8,9 +8,11 @@ WITH readings AS (
     SELECT file_id, shape, -1 - shape, series, 1, value FROM _kernel_resources
 ), chosen AS (
     SELECT run, file_id, shape, launch, role, max(n) AS n, arg_min(value * factor, preference) AS value
-    FROM readings JOIN _kernel_known_series USING (file_id, series) WHERE role IS NOT NULL AND value IS NOT NULL GROUP BY ALL
+    FROM readings JOIN _kernel_known_series USING (file_id, series)
+    WHERE role IS NOT NULL AND value IS NOT NULL GROUP BY ALL
 )
-SELECT run, file_id, shape, launch, max(n) AS n, map(list(role), list(value)) AS role, max(n * value) FILTER (role = 'duration') AS time_s
+SELECT run, file_id, shape, launch, max(n) AS n, map(list(role), list(value)) AS role,
+       max(n * value) FILTER (role = 'duration') AS time_s
 FROM chosen GROUP BY run, file_id, shape, launch HAVING bool_or(role <> 'duration');
 
 CREATE OR REPLACE MACRO _time_weighted(value_, time_, n_) AS
@@ -26,6 +28,7 @@ CASE WHEN count(value_ * time_) = count(value_) AND sum(time_) FILTER (value_ IS
 --- l1_hit_percent: L1 hit rate, %.
 --- l2_hit_percent: L2 hit rate, %.
 --- bound: compute or memory, whichever is higher, where one reaches 60% of peak; else latency.
+--- key: run, tool, kernel
 CREATE OR REPLACE VIEW kernel_triage AS
 WITH signs AS (
     SELECT run, tool, kernel, _time_weighted(role['compute'], time_s, n) AS compute_percent,
@@ -47,6 +50,7 @@ FROM kernel_times LEFT JOIN signs USING (run, tool, kernel);
 --- intensity: Arithmetic intensity, FLOP/byte.
 --- peak_flop_per_s: The compute roof at the measured clock, FLOP/s.
 --- peak_bytes_per_s: The memory roof at the measured clock, byte/s.
+--- key: run, tool, kernel, precision
 CREATE OR REPLACE VIEW kernel_roofline AS
 WITH launches AS (
     SELECT run, tool, kernel, precision, time_s, n,
@@ -58,8 +62,10 @@ WITH launches AS (
     WHERE flops IS NOT NULL AND bytes IS NOT NULL
 )
 SELECT run, tool, kernel, short_name, precision, _time_weighted(flops, time_s, n) AS flop_per_s,
-       _time_weighted(bytes, time_s, n) AS dram_bytes_per_s, flop_per_s / nullif(dram_bytes_per_s, 0) AS intensity,
-       _time_weighted(peak_flops, time_s, n) AS peak_flop_per_s, _time_weighted(peak_bytes, time_s, n) AS peak_bytes_per_s
+       _time_weighted(bytes, time_s, n) AS dram_bytes_per_s,
+       flop_per_s / nullif(dram_bytes_per_s, 0) AS intensity,
+       _time_weighted(peak_flops, time_s, n) AS peak_flop_per_s,
+       _time_weighted(peak_bytes, time_s, n) AS peak_bytes_per_s
 FROM launches JOIN _kernel_names USING (run, kernel) GROUP BY run, tool, kernel, short_name, precision;
 
 --- One row is a finding of one of the profiler's own rules, on one kernel. Estimates overlap: never add them.
@@ -75,8 +81,11 @@ CREATE OR REPLACE VIEW kernel_advice AS
 WITH findings AS (
     -- One rule can find several things in a launch. Across launches their words agree, and only the numbers differ.
     SELECT *, hash(left(regexp_replace(description, '[0-9.,]+', '', 'g'), 200)) AS wording,
-           row_number() OVER (PARTITION BY run, file_id, launch, rule, wording ORDER BY percent DESC, description) AS turn
-    FROM _kernel_rules JOIN _kernel_sources USING (file_id, shape) LEFT JOIN _kernel_durations USING (run, file_id, shape, launch)
+           row_number() OVER (
+               PARTITION BY run, file_id, launch, rule, wording ORDER BY percent DESC, description
+           ) AS turn
+    FROM _kernel_rules JOIN _kernel_sources USING (file_id, shape)
+    LEFT JOIN _kernel_durations USING (run, file_id, shape, launch)
 ), advice AS (
     SELECT run, tool, kernel, rule, severity, scope, count(*) AS launches,
            _time_weighted(percent, duration_s, 1) AS speedup_percent,

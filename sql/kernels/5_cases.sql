@@ -1,17 +1,24 @@
 CREATE OR REPLACE MACRO _kernel_subject(source_) AS
 concat_ws(' ', source_.kernel, 'grid=' || source_.grid, 'block=' || source_.block, 'tool=' || source_.tool);
 
+-- The product of a size such as (4, 2, 1).
+CREATE OR REPLACE MACRO _grid_size(grid_) AS list_product(regexp_extract_all(grid_, '\d+')::DOUBLE[])::HUGEINT;
+
 CREATE OR REPLACE MACRO _kernel_cases(runs_) AS TABLE
 WITH parts AS (
-    SELECT file_id, shape, list(duration_s) AS samples FROM _kernel_durations WHERE _among(run, runs_) GROUP BY file_id, shape
+    SELECT file_id, shape, list(duration_s) AS samples
+    FROM _kernel_durations WHERE _among(run, runs_) GROUP BY file_id, shape
     UNION ALL BY NAME
-    SELECT file_id, shape, n, duration.* FROM _kernel_summary_durations WHERE _among(run, runs_) AND duration IS NOT NULL
+    SELECT file_id, shape, n, duration.*
+    FROM _kernel_summary_durations WHERE _among(run, runs_) AND duration IS NOT NULL
+), timed AS (
+    FROM _kernel_sources WHERE counts_time AND _among(run, runs_)
+), names AS (
+    FROM _kernel_names WHERE _among(run, runs_)
 )
 SELECT run, 'kernels' AS family, _kernel_subject(s) AS subject, 'duration' AS metric, 's' AS unit, 'lower' AS better,
        concat_ws(' ', short_name, replace(grid, ' ', '') || coalesce('×' || replace(block, ' ', ''), '')) AS label,
        ['kernel', 'tool', 'block', 'grid', 'grid_size'] AS parameter_names,
-       [short_name, tool, block, grid, list_product(regexp_extract_all(grid, '\d+')::DOUBLE[])::HUGEINT::VARCHAR] AS parameter_values,
+       [short_name, tool, block, grid, _grid_size(grid)::VARCHAR] AS parameter_values,
        samples, n, mean, median, stddev
-FROM parts
-JOIN (FROM _kernel_sources WHERE counts_time AND _among(run, runs_)) s USING (file_id, shape)
-JOIN (FROM _kernel_names WHERE _among(run, runs_)) USING (run, kernel);
+FROM parts JOIN timed s USING (file_id, shape) JOIN names USING (run, kernel);

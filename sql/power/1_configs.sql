@@ -18,6 +18,7 @@ SELECT *, bool_or(is_raw) OVER (PARTITION BY run, hardware) AS has_raw FROM matc
 --- utilization_usable: Whether its utilisation enters aggregates, fits and figures.
 --- meter_validated: Whether its meter readings enter the meter fits.
 --- note: The registry's note.
+--- key: run, hardware
 CREATE OR REPLACE VIEW power_gpus AS
 SELECT run, hardware, min(position) AS position, bool_or(has_raw) AS has_samples,
        bool_and(utilization_usable) AS utilization_usable, bool_and(meter_validated) AS meter_validated,
@@ -112,6 +113,9 @@ FROM _power_aggregated_samples;
 --- power_meter_apparent_power_va_mean: The meter's mean apparent power, VA.
 --- samples_per_config: How many samples have a throughput.
 --- cap_reached: Whether there are 300 samples or more.
+--- key: run, hardware, model_name, dtype, batch_size, sequence_length, context_window, learning_rate,
+---   warmup_iterations, cooldown_seconds, io_latency_enabled, io_latency_profile, io_latency_pattern,
+---   power_meter_available
 CREATE OR REPLACE VIEW power_configs AS
 SELECT c.* REPLACE (CASE WHEN g.utilization_usable THEN c.gpu_utilization_mean END AS gpu_utilization_mean)
 FROM _power_all_configs c JOIN power_gpus g USING (run, hardware)
@@ -119,6 +123,7 @@ WHERE NOT _is_baseline(c.model_name);
 
 --- One row is a GPU's baseline: its power with no work running.
 --- watts: Mean power over the baseline's samples, W.
+--- key: run, hardware
 CREATE OR REPLACE VIEW power_idle AS
 SELECT run, hardware, weighted_avg(power_draw_watts_mean, greatest(samples_per_config, 1)) AS watts
 FROM _power_all_configs WHERE _is_baseline(model_name) GROUP BY run, hardware;
@@ -157,6 +162,7 @@ WITH published AS (
            )) AS differs
     FROM published p FULL JOIN computed c USING (run, hardware, settings)
 )
-SELECT run, format('the aggregate file of {} disagrees with its raw samples in {} of {} configurations; the raw samples win',
-                   hardware, count(*) FILTER (differs), count(*)) AS message
+SELECT run,
+       format('the aggregate file of {} disagrees with its raw samples in {} of {} configurations; the raw samples win',
+              hardware, count(*) FILTER (differs), count(*)) AS message
 FROM compared GROUP BY run, hardware HAVING bool_or(is_published) AND bool_or(differs);

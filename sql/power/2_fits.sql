@@ -23,7 +23,8 @@ FROM power_points WHERE watts IS NOT NULL;
 
 CREATE OR REPLACE VIEW _power_sample_pairs AS
 SELECT run, hardware, model_name, dtype, batch_size, context_window, warmup_iterations, cooldown_seconds, predictor,
-       CASE WHEN predictor = 'mfu' THEN mfu_percentage_calflops WHEN utilization_usable THEN gpu_utilization END AS percent,
+       CASE WHEN predictor = 'mfu' THEN mfu_percentage_calflops
+            WHEN utilization_usable THEN gpu_utilization END AS percent,
        power_draw_watts AS watts
 FROM power_samples JOIN power_gpus USING (run, hardware), _power_predictors
 WHERE percent IS NOT NULL AND watts IS NOT NULL;
@@ -40,6 +41,7 @@ WHERE meter_validated AND watts IS NOT NULL AND meter_watts IS NOT NULL;
 --- slope: Metered W per reported W.
 --- intercept: The fitted power at zero, W.
 --- r2: The share of variance explained, 0 to 1.
+--- key: run, hardware, model_name
 CREATE OR REPLACE VIEW power_meter_fits AS
 SELECT run, hardware, model_name, fit.*
 FROM (SELECT run, hardware, model_name, _fit(meter_watts, watts) AS fit FROM power_meter_points GROUP BY ALL)
@@ -52,6 +54,7 @@ WHERE fit IS NOT NULL;
 --- r2_mean: Mean R².
 --- r2_min: Least R².
 --- r2_max: Greatest R².
+--- key: run, hardware
 CREATE OR REPLACE VIEW power_meter_summary AS
 SELECT run, hardware, count(*) AS models, avg(slope) AS slope_mean, stddev_samp(slope) AS slope_stddev,
        avg(r2) AS r2_mean, min(r2) AS r2_min, max(r2) AS r2_max
@@ -59,6 +62,7 @@ FROM power_meter_fits GROUP BY run, hardware;
 
 --- One row is the fit of power against a predictor over the configurations of one GPU and data type.
 --- slope: W per percentage point of the predictor.
+--- key: run, hardware, dtype, predictor
 CREATE OR REPLACE VIEW power_dtype_fits AS
 SELECT run, hardware, dtype, predictor, fit.*
 FROM (SELECT run, hardware, dtype, predictor, _fit(watts, percent) AS fit FROM _power_pairs GROUP BY ALL)
@@ -67,18 +71,21 @@ WHERE fit IS NOT NULL;
 --- One row is a predictor over a GPU's configurations of one batch size.
 --- mean: The predictor's mean, %.
 --- sem: The standard error of that mean, percentage points.
+--- key: run, hardware, predictor, batch_size
 CREATE OR REPLACE VIEW power_by_batch AS
 SELECT run, hardware, predictor, batch_size, count(*) AS n, avg(percent) AS mean,
        stddev_samp(percent) / sqrt(count(*)) AS sem
 FROM power_points GROUP BY ALL;
 
 --- One row is the fit of power against a predictor over all raw samples of a GPU.
+--- key: run, hardware, predictor
 CREATE OR REPLACE VIEW power_sample_fits AS
 SELECT run, hardware, predictor, fit.*
 FROM (SELECT run, hardware, predictor, _fit(watts, percent) AS fit FROM _power_sample_pairs GROUP BY ALL)
 WHERE fit IS NOT NULL;
 
 --- One row is the fit of power against a predictor within one configuration: 5 samples or more, both values varying.
+--- key: run, hardware, model_name, dtype, batch_size, context_window, warmup_iterations, cooldown_seconds, predictor
 CREATE OR REPLACE VIEW power_config_fits AS
 SELECT * EXCLUDE (fit), fit.*
 FROM (SELECT * EXCLUDE (percent, watts), _fit(watts, percent) AS fit FROM _power_sample_pairs GROUP BY ALL)
@@ -88,6 +95,7 @@ WHERE fit.n >= 5 AND fit.r2 IS NOT NULL;
 --- factor: batch_size, context_window, dtype or hardware.
 --- level: The factor's value, as text.
 --- r2_stddev: The sample deviation of R².
+--- key: run, factor, level, predictor
 CREATE OR REPLACE VIEW power_r2_by_factor AS
 SELECT run, factor,
        CASE factor WHEN 'batch_size' THEN batch_size::VARCHAR WHEN 'context_window' THEN context_window::VARCHAR

@@ -57,6 +57,7 @@ CREATE OR REPLACE MACRO _error_percent(predicted_, measured_) AS 100 * (predicte
 --- One row is a power model's error on one GPU.
 --- mape_percent: Mean absolute error on the rows that it was fitted to, % of measured power.
 --- holdout_mape_percent: The same with each language model predicted from the others, %. NULL where one cannot be.
+--- key: run, hardware, predictor, model
 CREATE OR REPLACE VIEW power_model_errors AS
 SELECT run, hardware, predictor, model, count(*) AS n,
        avg(abs(_error_percent(predicted_watts, watts))) AS mape_percent,

@@ -4,27 +4,31 @@ CREATE OR REPLACE MACRO _shader_key(name_) AS lower(trim(regexp_replace(name_, '
 CREATE OR REPLACE VIEW _shader_apps AS
 WITH names AS (
     SELECT DISTINCT run, database,
-           CASE WHEN reader = 'fossilize' THEN string_split(regexp_replace(database, '(.)\.foz$', '\1', 'i'), '.') ELSE [database] END AS words
+           CASE WHEN reader = 'fossilize' THEN string_split(regexp_replace(database, '(.)\.foz$', '\1', 'i'), '.')
+                ELSE [database] END AS words
     FROM _files JOIN _shader_sources USING (file_id)
 ), starts AS (
     SELECT run, database, len(words) AS whole, unnest(range(1, whole + 1)) AS length, words FROM names
 ), counted AS (
-    SELECT run, database, whole, length, array_to_string(words[:length], '.') AS start, count(*) OVER (PARTITION BY run, start) AS uses
+    SELECT run, database, whole, length, array_to_string(words[:length], '.') AS start,
+           count(*) OVER (PARTITION BY run, start) AS uses
     FROM starts
 )
-SELECT run, database, arg_min(start, length) AS app FROM counted WHERE (uses = 1 AND start <> '') OR length = whole GROUP BY ALL;
+SELECT run, database, arg_min(start, length) AS app
+FROM counted WHERE (uses = 1 AND start <> '') OR length = whole GROUP BY ALL;
 
 CREATE OR REPLACE VIEW _shader_groups AS
 SELECT run, file_id, source, s.path, database, executable, layout FROM _files JOIN _shader_sources s USING (file_id);
 
 -- What each number of a layout is. key matches a statistic between runs.
 CREATE OR REPLACE VIEW _shader_columns AS
-WITH known AS (
-    SELECT run, file_id, layout, l.position, l.name, coalesce(r.stat, r.name, l.name) AS current, r.better, r.short_name,
-           coalesce(r.position, 1000 + l.position) AS fossil_position, r.summable
-    FROM _files JOIN _shader_layouts l USING (file_id)
-    LEFT JOIN (SELECT DISTINCT ON (1) _shader_key(name) AS key, * FROM shader_statistics ORDER BY 1, rowid DESC) r
-        ON r.key = _shader_key(l.name)
+WITH registered AS (
+    -- The registry's last entry for a name wins.
+    SELECT DISTINCT ON (1) _shader_key(name) AS key, * FROM shader_statistics ORDER BY 1, rowid DESC
+), known AS (
+    SELECT run, file_id, layout, l.position, l.name, coalesce(r.stat, r.name, l.name) AS current,
+           r.better, r.short_name, coalesce(r.position, 1000 + l.position) AS fossil_position, r.summable
+    FROM _files JOIN _shader_layouts l USING (file_id) LEFT JOIN registered r ON r.key = _shader_key(l.name)
 )
 SELECT run, file_id, layout, position, fossil_position, coalesce(better, 'lower') AS better,
        -- A table that has a statistic under two of its names keeps both.
@@ -42,6 +46,7 @@ FROM known WHERE summable IS NOT false;
 --- value: Its value, in the driver's unit. true is 1.
 --- better: Whether lower or higher is better.
 --- subgroup_size: The shader's subgroup size, in threads.
+--- key: run, database, pipeline, executable, occurrence, stat
 CREATE OR REPLACE VIEW shader_stats AS
 SELECT run, database, app, pipeline, executable, occurrence, stat, numbers[position] AS value, better, subgroup_size
 FROM _shaders JOIN _shader_groups USING (file_id, source) JOIN _shader_apps USING (run, database)
@@ -55,10 +60,12 @@ CREATE OR REPLACE MACRO _shader_total(sum_) AS CASE WHEN sum_ = floor(sum_) THEN
 --- shaders: How many shaders it covers.
 --- total: The sum of its values.
 --- position: Its place in the file.
+--- key: run, stat
 CREATE OR REPLACE VIEW shader_totals AS
 SELECT run, min(stat) AS stat, min(better) AS better, sum(n)::BIGINT AS shaders, _shader_total(sum(total)) AS total,
        min(position) AS position
-FROM _shader_sums JOIN _shader_groups USING (file_id, source) JOIN _shader_columns USING (run, file_id, layout, position)
+FROM _shader_sums JOIN _shader_groups USING (file_id, source)
+JOIN _shader_columns USING (run, file_id, layout, position)
 GROUP BY run, key;
 
 CREATE OR REPLACE VIEW _shader_counts AS
@@ -69,6 +76,7 @@ WHERE position = 0 GROUP BY ALL;
 --- One row is a pipeline's compile time, counted once however many shaders it has.
 --- wall_s: The wall time of its creation, s.
 --- driver_s: The time that the driver reported, s. NULL where it gave no feedback.
+--- key: run, database, pipeline
 CREATE OR REPLACE VIEW shader_compile_times AS
 SELECT run, database, app, pipeline, max(wall_ns) / 1e9 AS wall_s, nullif(max(pso_ns), 0) / 1e9 AS driver_s
 FROM _shaders JOIN _shader_groups USING (file_id, source) JOIN _shader_apps USING (run, database)
@@ -76,6 +84,7 @@ WHERE wall_ns IS NOT NULL GROUP BY ALL;
 
 --- One row is the CPU time of a run's shader-db logs.
 --- cpu_s: The sum over their threads, s.
+--- key: run
 CREATE OR REPLACE VIEW shader_cpu_times AS
 SELECT run, fsum(seconds) AS cpu_s FROM _files JOIN _shader_threads USING (file_id) GROUP BY ALL;
 
@@ -84,5 +93,7 @@ WITH shared AS (
     FROM _shader_groups WINDOW same AS (PARTITION BY run, database, executable)
     QUALIFY min(file_id) OVER same < max(file_id) OVER same
 )
-SELECT run, max(s.file_id) AS file_id, min(s.file_id) AS earlier_id, concat('the shader ', database, '/', pipeline, '/', executable) AS what
-FROM shared s JOIN _shaders USING (file_id, source) GROUP BY run, database, pipeline, executable HAVING min(s.file_id) < max(s.file_id);
+SELECT run, max(s.file_id) AS file_id, min(s.file_id) AS earlier_id,
+       concat('the shader ', database, '/', pipeline, '/', executable) AS what
+FROM shared s JOIN _shaders USING (file_id, source)
+GROUP BY run, database, pipeline, executable HAVING min(s.file_id) < max(s.file_id);

@@ -1,42 +1,56 @@
 -- Per source and statistic: the base run's sum, less the shaders that may have changed, plus those that match.
 CREATE OR REPLACE VIEW _shader_parts AS
-WITH compared AS NOT MATERIALIZED (
-    SELECT base_run, new_run, file_id, source, affected, unnest(base_positions) AS position, unnest(bases) AS base, unnest(news) AS new
-    FROM _shader_matches
-), parts AS (
+WITH stored AS (
     SELECT base_run, new_run, file_id, source, position, n, total AS base, total AS new
     FROM _shader_run_pairs JOIN _files ON run = base_run JOIN _shader_sums USING (file_id)
-    UNION ALL BY NAME
+), doubtful AS (
+    SELECT base_run, new_run, file_id, source,
+           unnest(base_numbers) AS value, unnest(range(1, len(base_numbers) + 1)) AS position
+    FROM _shader_pairs
+), taken_out AS (
     SELECT base_run, new_run, file_id, source, position, -count(value) AS n, -sum(value) AS base, -sum(value) AS new
-    FROM (SELECT *, unnest(base_numbers) AS value, unnest(range(1, len(base_numbers) + 1)) AS position FROM _shader_pairs)
-    GROUP BY ALL
-    UNION ALL BY NAME
+    FROM doubtful GROUP BY ALL
+), compared AS (
+    SELECT base_run, new_run, file_id, source, affected,
+           unnest(base_positions) AS position, unnest(bases) AS base, unnest(news) AS new
+    FROM _shader_matches
+), put_back AS (
     SELECT base_run, new_run, file_id, source, position, count(*) AS n, sum(c.base) AS base, sum(c.new) AS new,
            sum((c.new < c.base)::INT) AS fell, sum((c.new > c.base)::INT) AS rose,
            sum(least(c.new - c.base, 0)) AS fell_by, sum(greatest(c.new - c.base, 0)) AS rose_by,
            sum(c.base * affected::INT) AS affected_base, sum(c.new * affected::INT) AS affected_new
     FROM compared c WHERE c.base IS NOT NULL AND c.new IS NOT NULL GROUP BY ALL
+), parts AS (
+    FROM stored UNION ALL BY NAME FROM taken_out UNION ALL BY NAME FROM put_back
+), names AS (
+    SELECT run AS base_run, *
+    FROM _shader_groups JOIN _shader_apps USING (run, database) JOIN _shader_columns USING (run, file_id, layout)
 )
-SELECT base_run, new_run, database, app, trim(regexp_replace(executable, 'SIMD\d+', '')) AS stage, key, stat, short_name, better,
-       position, fossil_position, n, base, new, affected_base, affected_new,
-       CASE better WHEN 'lower' THEN fell ELSE rose END AS helped, CASE better WHEN 'lower' THEN rose ELSE fell END AS hurt,
-       CASE better WHEN 'lower' THEN fell_by ELSE rose_by END AS helped_by, CASE better WHEN 'lower' THEN rose_by ELSE fell_by END AS hurt_by
-FROM parts JOIN (
-    SELECT run AS base_run, * FROM _shader_groups JOIN _shader_apps USING (run, database) JOIN _shader_columns USING (run, file_id, layout)
-) USING (base_run, file_id, source, position);
+SELECT base_run, new_run, database, app, trim(regexp_replace(executable, 'SIMD\d+', '')) AS stage,
+       key, stat, short_name, better, position, fossil_position, n, base, new, affected_base, affected_new,
+       CASE better WHEN 'lower' THEN fell ELSE rose END AS helped,
+       CASE better WHEN 'lower' THEN rose ELSE fell END AS hurt,
+       CASE better WHEN 'lower' THEN fell_by ELSE rose_by END AS helped_by,
+       CASE better WHEN 'lower' THEN rose_by ELSE fell_by END AS hurt_by
+FROM parts JOIN names USING (base_run, file_id, source, position);
 
+-- Those parts summed per statistic, and also per 'app' or 'stage'.
 CREATE OR REPLACE MACRO _shader_diff_sums(by_) AS TABLE
-SELECT base_run, new_run, database, app, stage, stat, _shader_total(base) AS base, _shader_total(new) AS new, helped, hurt,
-       _shader_ratio(_shader_total(base), _shader_total(new)) AS ratio, better, shaders, _shader_total(helped_by) AS helped_by,
-       _shader_total(hurt_by) AS hurt_by, _shader_total(affected_base) AS affected_base, _shader_total(affected_new) AS affected_new,
-       short_name, position, fossil_position
-FROM (
-    SELECT base_run, new_run, key, CASE WHEN by_ = 'app' THEN database END AS database, CASE WHEN by_ = 'app' THEN app END AS app,
-           CASE WHEN by_ = 'stage' THEN stage END AS stage, min(COLUMNS(['stat', 'short_name', 'better', 'position', 'fossil_position'])),
+WITH sums AS (
+    SELECT base_run, new_run, key,
+           CASE WHEN by_ = 'app' THEN database END AS database, CASE WHEN by_ = 'app' THEN app END AS app,
+           CASE WHEN by_ = 'stage' THEN stage END AS stage,
+           min(COLUMNS(['stat', 'short_name', 'better', 'position', 'fossil_position'])),
            sum(n)::BIGINT AS shaders, coalesce(sum(COLUMNS(['helped', 'hurt'])), 0)::BIGINT,
            coalesce(sum(COLUMNS(['base', 'new', 'helped_by', 'hurt_by', 'affected_base', 'affected_new'])), 0)
     FROM _shader_parts GROUP BY ALL
-) WHERE shaders > 0;
+)
+SELECT base_run, new_run, database, app, stage, stat, _shader_total(base) AS base, _shader_total(new) AS new,
+       helped, hurt, _shader_ratio(_shader_total(base), _shader_total(new)) AS ratio, better, shaders,
+       _shader_total(helped_by) AS helped_by, _shader_total(hurt_by) AS hurt_by,
+       _shader_total(affected_base) AS affected_base, _shader_total(affected_new) AS affected_new,
+       short_name, position, fossil_position
+FROM sums WHERE shaders > 0;
 
 --- One row is a statistic, summed over the shaders that have it in both runs.
 --- base: The total in the base run.
@@ -49,13 +63,16 @@ FROM (
 --- affected_new: The new total of the affected shaders alone.
 --- short_name: The statistic's name in the fossil style.
 --- fossil_position: Its place in the fossil style.
+--- key: base_run, new_run, stat
 CREATE OR REPLACE VIEW shader_diff_totals AS SELECT * EXCLUDE (database, app, stage) FROM _shader_diff_sums('run');
 
 --- One row is a statistic, summed over one application's shaders that have it in both runs.
+--- key: base_run, new_run, database, stat
 CREATE OR REPLACE VIEW shader_diff_apps AS SELECT * EXCLUDE (stage) FROM _shader_diff_sums('app');
 
 --- One row is a statistic, summed over one stage's shaders that have it in both runs.
 --- stage: The executable's name without its SIMD width.
+--- key: base_run, new_run, stage, stat
 CREATE OR REPLACE VIEW shader_diff_stages AS SELECT * EXCLUDE (database, app) FROM _shader_diff_sums('stage');
 
 --- One row is a statistic's total as shader-db reports it: a shader whose count of loops changed is left out of every
@@ -74,7 +91,19 @@ SELECT t.base_run, t.new_run, stat,
 FROM (SELECT *, _shader_key(stat) AS key FROM shader_diff_totals) t
 LEFT JOIN excluded e USING (base_run, new_run, key);
 
---- One row is the spread of a statistic's changes as shader-db reports it: over the helped, the hurt or all changed shaders.
+-- Two aggregates of changes: their sizes whatever the sign, and what an interval of their mean needs.
+CREATE OR REPLACE MACRO _sizes(change_) AS
+{'min': min(abs(change_)), 'max': max(abs(change_)), 'mean': avg(abs(change_)), 'median': median(abs(change_))};
+
+CREATE OR REPLACE MACRO _moments(change_) AS {'n': count(change_), 'mean': avg(change_), 'sd': stddev_samp(change_)};
+
+-- The 95% t-interval of a mean of more than three values.
+CREATE OR REPLACE MACRO _mean_interval(n_, mean_, sd_) AS CASE WHEN n_ > 3 THEN
+    list_transform([t_quantile(0.975, n_ - 1) * sd_ / sqrt(n_)], lambda half_: [mean_ - half_, mean_ + half_])[1]
+END;
+
+--- One row is the spread of a statistic's changes as shader-db reports it: over the helped, the hurt or all
+--- changed shaders.
 --- ignore_loops: If false, a shader whose count of loops changed is left out of the other statistics.
 --- verdict: helped, hurt or all.
 --- shaders: How many shaders changed so.
@@ -84,22 +113,21 @@ LEFT JOIN excluded e USING (base_run, new_run, key);
 --- relative: Likewise, as fractions of the base values. Growth from zero is left out.
 --- absolute_interval: The 95% t-interval of the mean change, as [low, high], given more than three changes.
 --- relative_interval: Likewise, of the mean relative change.
+--- key: base_run, new_run, ignore_loops, stat, verdict
 CREATE OR REPLACE VIEW shader_diff_spreads AS
 WITH changes AS (
+    -- Each change counts under its own verdict, and under all.
     SELECT base_run, new_run, ignore_loops, stat, unnest([verdict, 'all']) AS verdict, base, new, new - base AS step,
            (new - base) / nullif(abs(base), 0) AS share
     FROM _shader_values, (VALUES (true), (false)) AS conventions (ignore_loops)
     WHERE base <> new AND (ignore_loops OR stat = 'Loops' OR NOT loops_changed)
 ), spreads AS (
     SELECT base_run, new_run, ignore_loops, stat, verdict, count(*) AS shaders, sum(c.base) AS base, sum(c.new) AS new,
-           {'min': min(abs(step)), 'max': max(abs(step)), 'mean': avg(abs(step)), 'median': median(abs(step))} AS absolute,
-           {'min': min(abs(share)), 'max': max(abs(share)), 'mean': avg(abs(share)), 'median': median(abs(share))} AS relative,
-           [{'n': count(step), 'mean': avg(step), 'sd': stddev_samp(step)},
-            {'n': count(share), 'mean': avg(share), 'sd': stddev_samp(share)}] AS moments
+           _sizes(step) AS absolute, _sizes(share) AS relative, [_moments(step), _moments(share)] AS moments
     FROM changes c GROUP BY ALL
 ), bounded AS (
-    SELECT *, list_transform(moments, lambda m_: CASE WHEN m_.n > 3 THEN list_transform(
-               [t_quantile(0.975, m_.n - 1) * m_.sd / sqrt(m_.n)], lambda half_: [m_.mean - half_, m_.mean + half_])[1] END) AS intervals
+    SELECT *, list_transform(moments, lambda each_: _mean_interval(each_.n, each_.mean, each_.sd)) AS intervals
     FROM spreads
 )
-SELECT * EXCLUDE (moments, intervals), intervals[1] AS absolute_interval, intervals[2] AS relative_interval FROM bounded;
+SELECT * EXCLUDE (moments, intervals), intervals[1] AS absolute_interval, intervals[2] AS relative_interval
+FROM bounded;

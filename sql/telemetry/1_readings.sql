@@ -13,6 +13,7 @@ SELECT run, gpu, sampled_at, metric, unit, value, text FROM _files JOIN _telemet
 --- mean: Their mean, in unit.
 --- min: The least, in unit.
 --- max: The greatest, in unit.
+--- key: run, gpu, metric, unit
 CREATE OR REPLACE VIEW telemetry_stats AS
 SELECT run, gpu, metric, unit, count(*) AS n, avg(value) AS mean, min(value) AS min, max(value) AS max
 FROM telemetry WHERE value IS NOT NULL GROUP BY ALL;
@@ -23,10 +24,12 @@ WITH moments AS (
     SELECT run, gpu, metric, unit, sampled_at, avg(value) AS value FROM telemetry
     WHERE value IS NOT NULL AND sampled_at IS NOT NULL GROUP BY ALL
 ), steps AS (
-    SELECT *, epoch(sampled_at - lag(sampled_at) OVER own) AS seconds, (value + lag(value) OVER own) / 2 AS between_value
+    SELECT *, epoch(sampled_at - lag(sampled_at) OVER own) AS seconds,
+           (value + lag(value) OVER own) / 2 AS between_value
     FROM moments WINDOW own AS (PARTITION BY run, gpu, metric, unit ORDER BY sampled_at)
 )
-SELECT *, seconds > 5 * quantile_disc(seconds, 0.5) OVER (PARTITION BY run, gpu, metric, unit) AS after_gap FROM steps;
+SELECT *, seconds > 5 * quantile_disc(seconds, 0.5) OVER (PARTITION BY run, gpu, metric, unit) AS after_gap
+FROM steps;
 
 --- One row is a GPU's power over a log. Energy is its integral by trapezoids, and leaves out gaps.
 --- name: The GPU's model, where the log has it.
@@ -36,6 +39,7 @@ SELECT *, seconds > 5 * quantile_disc(seconds, 0.5) OVER (PARTITION BY run, gpu,
 --- energy_j: The energy, J. NULL without two readings in time.
 --- mean_w: The energy over that time, or else the mean of the readings, W.
 --- peak_w: The greatest reading, W.
+--- key: run, gpu
 CREATE OR REPLACE VIEW telemetry_energy AS
 WITH chosen AS (
     FROM telemetry_stats WHERE metric IN ('power.draw', 'power.draw.instant', 'power.draw.average')
@@ -47,12 +51,15 @@ WITH chosen AS (
 ), names AS (
     SELECT run, gpu, min(text) AS name FROM telemetry WHERE metric IN ('name', 'gpu_name') GROUP BY ALL
 )
-SELECT run, gpu, name, metric, n, seconds, coalesce(gaps, 0) AS gaps, energy_j, coalesce(energy_j / seconds, mean) AS mean_w, max AS peak_w
+SELECT run, gpu, name, metric, n, seconds, coalesce(gaps, 0) AS gaps, energy_j,
+       coalesce(energy_j / seconds, mean) AS mean_w, max AS peak_w
 FROM chosen LEFT JOIN integrals USING (run, gpu, metric) LEFT JOIN names USING (run, gpu);
 
 CREATE OR REPLACE VIEW _telemetry_remarks AS
 WITH spans AS (
-    SELECT run, gpu, file_id, min(sampled_at) AS first, max(sampled_at) AS last FROM _files JOIN _telemetry USING (file_id) GROUP BY ALL
+    SELECT run, gpu, file_id, min(sampled_at) AS first, max(sampled_at) AS last
+    FROM _files JOIN _telemetry USING (file_id) GROUP BY ALL
 )
-SELECT DISTINCT run, 'several logs cover one GPU at the same time, so they were pooled. Give each machine its own run' AS message
+SELECT DISTINCT run,
+       'several logs cover one GPU at the same time, so they were pooled. Give each machine its own run' AS message
 FROM spans a JOIN spans b USING (run, gpu) WHERE a.file_id < b.file_id AND a.first < b.last AND b.first < a.last;

@@ -1,0 +1,87 @@
+"""What holds for all of sql/: its width, and the keys that its views document."""
+
+import re
+import shutil
+
+import duckdb
+
+import warphouse
+from support import REAL, ROOT, real_files
+
+KEYLESS = {
+    # A measurement or a message may repeat.
+    "case_samples",
+    "fft_samples",
+    "kernel_advice",
+    "kernel_summaries",
+    "notices",
+    "power_relative_errors",
+    "power_samples",
+    "telemetry",
+    # These show only some of the settings that tell configurations apart.
+    "power_efficiency",
+    "power_meter_points",
+    "power_points",
+    "power_predictions",
+}
+REAL_RUNS = {
+    **{name: [name] for name in ("gbench", "ncu", "nsys", "nvbench", "nvidia-smi", "power", "scaling")},
+    "rocprof": ["rocprof/v3_trace.csv", "rocprof/v3_counters.csv", "rocprof/v3_kernel_stats.csv"],
+    "h100": ["h100/*.details.csv.gz", "h100/*.raw.csv.gz"],
+    "fft-before": ["fft/before"],
+    "fft-after": ["fft/after", "fft/*.sdat"],
+    "anv-old": ["shaders/anv-25.0-mtl-raytracing.csv"],
+    "anv-new": ["shaders/anv-26.2-mtl-raytracing.csv"],
+    "iris-old": ["shaders/iris-22.3-tgl.log"],
+    "iris-new": ["shaders/iris-26.2-tgl.log"],
+}
+
+
+def documented_keys(connection):
+    """Each public view's key, or None."""
+    views = connection.execute(
+        "SELECT view_name, comment FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_'"
+    )
+    return {
+        view: found[1] if (found := re.search(r"Its key is (.+)\.$", text)) else None for view, text in views.fetchall()
+    }
+
+
+def most_rows_per_key(path):
+    """For each view with a key, the most rows that share one value of it; None for an empty view."""
+    with duckdb.connect(path, read_only=True) as connection:
+        return {
+            view: connection.execute(
+                f"SELECT max(n) FROM (SELECT count(*) AS n FROM {view} GROUP BY {key})"
+            ).fetchall()[0][0]
+            for view, key in documented_keys(connection).items()
+            if key
+        }
+
+
+def test_no_line_passes_120_columns():
+    scripts = [script for script in (ROOT / "sql").rglob("*.sql") if script.name != "001_initial.sql"]
+    assert scripts
+    assert [
+        f"{script.relative_to(ROOT)}:{number}"
+        for script in scripts
+        for number, line in enumerate(script.read_text(encoding="utf-8").splitlines(), 1)
+        if len(line) > 120
+    ] == []
+
+
+def test_every_public_view_has_a_key_or_is_known_to_have_none(empty_file):
+    with duckdb.connect(empty_file, read_only=True) as connection:
+        assert {view for view, key in documented_keys(connection).items() if not key} == KEYLESS
+
+
+def test_each_key_is_unique_on_the_samples(samples_file):
+    assert {view: most for view, most in most_rows_per_key(samples_file).items() if most != 1} == {}
+
+
+@real_files
+def test_each_key_is_unique_on_real_files(empty_file):
+    house = warphouse.connect(shutil.copy(empty_file, "real.duckdb"))
+    for run, patterns in REAL_RUNS.items():
+        house.ingest([path for pattern in patterns for path in sorted(REAL.glob(pattern))], run=run)
+    assert {view: most for view, most in most_rows_per_key(house.path).items() if most not in (1, None)} == {}

@@ -43,7 +43,8 @@ def checkout(samples):
 
 def run_script(cli, monkeypatch, script):
     """Run a block's commands in this process, as `sh -e` would, and give its exit code."""
-    for line in script.replace("\\\n", " ").splitlines():
+    monkeypatch.delenv("WARPHOUSE_DB", raising=False)
+    for line in re.findall(r".*<<'?END(?s:.*?)\nEND|.+", script.replace("\\\n", " ")):
         typed = shlex.split(os.path.expandvars(line), comments=True)
         program, *words = (word for each in typed for word in sorted(glob.glob(each)) or [each])  # noqa: PTH207
         if program == "export":

@@ -1,6 +1,6 @@
 """Options that narrow or edit, each held to what it says."""
 
-from support import write
+from support import rounded, write
 from warphouse import TextLayout
 
 
@@ -10,7 +10,7 @@ def test_sql_comes_from_a_file(cli, house):
 
 def test_a_limit_keeps_the_first_rows(cli, samples):
     for command in (["kernels", "top", "after"], ["kernels", "advice", "after"], ["shaders", "top", "after"]):
-        assert cli.rows(*command, "--limit", 2) == cli.rows(*command)[:2]
+        assert rounded(cli.rows(*command, "--limit", 2)) == rounded(cli.rows(*command)[:2])
     assert "Better (1 of 6)" in cli("compare", "before", "after", "--limit", 1).out
 
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 import warphouse
 from support import SAMPLES, needs, write
 from warphouse.cli import main
-from warphouse.store import schema
+from warphouse.store import scripts
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
@@ -106,7 +106,7 @@ def next_format(monkeypatch, tmp_path):
     """Call it to make this process a later release, to which every warehouse is an older one."""
 
     def become():
-        later = [*schema.migrations(), write(tmp_path / "later.sql", "CREATE TABLE _later AS SELECT 1;")]
-        monkeypatch.setattr(schema, "migrations", lambda: later)
+        later = [*scripts.migrations(), write(tmp_path / "later.sql", "CREATE TABLE _later AS SELECT 1;")]
+        monkeypatch.setattr(scripts, "migrations", lambda: later)
 
     return become

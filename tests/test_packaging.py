@@ -36,7 +36,7 @@ def git_url():
 def test_an_installed_copy_ingests_and_reports(source, tmp_path):
     run(*PIP, "install", *OFFLINE, "--target", "site", source())
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    found = run(sys.executable, "-c", "from warphouse.store.schema import SQL; print(SQL)", env=environment)
+    found = run(sys.executable, "-c", "from warphouse.store.scripts import SQL; print(SQL)", env=environment)
     assert Path(found.strip()).is_relative_to(tmp_path)
     run("site/bin/warphouse", "ingest", SAMPLES / "power", env=environment)
     run("site/bin/warphouse", "report", "-o", "report.html", env=environment)

@@ -2,3 +2,8 @@
 -- options holds the options that shaped what was read. It is NULL for a file stored in format 1.
 ALTER TABLE _files ADD COLUMN more_families VARCHAR[];
 ALTER TABLE _files ADD COLUMN options VARCHAR;
+
+-- The version of the stored views and macros, which is a digest of their definitions.
+ALTER TABLE _format ADD COLUMN views_digest VARCHAR;
+-- The tables, views and macros that are ours. stored_as differs from name where a user's object had that name first.
+CREATE TABLE _own_objects (kind VARCHAR NOT NULL, name VARCHAR NOT NULL, stored_as VARCHAR NOT NULL);

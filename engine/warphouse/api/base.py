@@ -9,13 +9,14 @@ from pathlib import Path
 from threading import Thread
 from typing import Generic, Self, TypeVar
 
+from warphouse import settings
 from warphouse.analyses import catalog
 from warphouse.errors import UsageError, listed, unknown
 from warphouse.ingest.inputs import STANDARD_INPUT, PathLike, arguments
 from warphouse.ingest.request import Request
 from warphouse.options import ReadOptions, warehouse_path
 from warphouse.results import Query
-from warphouse.store import runs, schema
+from warphouse.store import overlay, runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.session import Session
 
@@ -27,15 +28,15 @@ class Base(Generic[R]):
         self,
         path: PathLike | None = None,
         *,
-        wait: float = 30.0,
+        wait: float = settings.WAIT_SECONDS,
         notify: Callable[[str], None] | None = None,
         reading: ReadOptions | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
         protected: list[Path] | None = None,
     ) -> None:
         self.path = warehouse_path(path)
-        self._file = WarehouseFile(self.path, wait)
         self._notify = notify or _log
+        self._file = WarehouseFile(self.path, wait, self._notify)
         self._request = Request(reading or ReadOptions(), progress=progress)
         # No output may be written over these.
         self._protected = [] if protected is None else protected
@@ -86,22 +87,23 @@ class Base(Generic[R]):
         with self._file.failures(), Session() as session:
             stored: list[str] = []
             if has_file := self._file.exists():
-                self._file.attach_for_reading(session, "warehouse")
+                version = self._file.attach(session, "warehouse", read_only=True)
             session.forbid_files()
             if has_file:
                 stored = runs.names(session, "warehouse")
             is_stored = [self._is_stored(argument, stored) for argument in wanted]
             names = [str(argument) for argument, kept in zip(wanted, is_stored, strict=True) if kept]
             if all(is_stored):
-                session.run("USE warehouse")
+                self._file.use_for_reading(session, version)
                 yield session, [[name] for name in names]
                 return
             import_readers_meanwhile()
             schema.create_scratch(session)
             if has_file:
-                runs.copy_registries(session, "warehouse")
-                runs.copy(session, "warehouse", {name: name for name in names})
-                session.run("DETACH warehouse")
+                source = overlay.current_tables(session, "warehouse", version)
+                runs.copy_registries(session, source)
+                runs.copy(session, source, {name: name for name in names})
+                self._file.detach(session, "warehouse")
             schema.require(session, *families)
             paths = [argument for argument, kept in zip(wanted, is_stored, strict=True) if not kept]
             read = iter(self._read_in_memory(session, paths, set(names), fingerprint))

@@ -2,19 +2,20 @@
 
 from collections.abc import Collection
 
-from warphouse.analyses import catalog
 from warphouse.render.formats import as_markdown
 from warphouse.render.text import markdown
+from warphouse.store import descriptions
 from warphouse.store.session import Session
 
 
 def sql_reference(session: Session, only: Collection[str] = ()) -> str:
     parts = []
-    for name, kind, comment in session.all(catalog.OBJECTS.sql):
-        if only and name not in only:
+    wanted = {session.renamed.stored_as(name) for name in only}
+    for name, kind, comment in descriptions.objects(session):
+        if only and name not in wanted:
             continue
         summary, *columns = (comment or "").split("\n")
-        rows = session.rows(catalog.describe(session, name))
+        rows = session.rows(descriptions.parts(name, kind))
         if kind.endswith("macro"):
             listing = "".join(
                 f"- `{line.partition(': ')[0]}`: {markdown(line.partition(': ')[2])}\n" for line in columns

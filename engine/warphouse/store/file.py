@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +15,7 @@ from warphouse import settings
 from warphouse.errors import WarehouseError
 from warphouse.outputs import staging_path
 from warphouse.results import literal
-from warphouse.store import schema
+from warphouse.store import locks, overlay, ownership, schema, views
 from warphouse.store.session import Session
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ _LOCKED = re.compile(r"Could not set lock|Unique file handle conflict|being used
 class WarehouseFile:
     path: Path
     wait: float = settings.WAIT_SECONDS
+    notify: Callable[[str], None] = lambda notice: None
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -49,18 +50,23 @@ class WarehouseFile:
 
     @contextmanager
     def reading(self, *, allow_files: bool = False) -> Iterator[Session]:
+        """A session that answers with the installed views, whatever the file's age, and never changes the file."""
         with self.failures(), Session() as session:
-            self.attach_for_reading(session, "warehouse")
-            session.run("USE warehouse")
+            version = self.attach(session, "warehouse", read_only=True)
             if not allow_files:
                 session.forbid_files()
-            yield session
+            self.use_for_reading(session, version)
+            with overlay.edits_refused(session) if allow_files else nullcontext():
+                yield session
 
-    def attach_for_reading(self, session: Session, alias: str) -> None:
-        if self.attach(session, alias, read_only=True) < schema.current_version():
-            session.run(f"DETACH {alias}")
-            self.write(lambda _: None)
-            self.attach(session, alias, read_only=True)
+    def use_for_reading(self, session: Session, version: int) -> None:
+        """Answer from the file that is attached as `warehouse`."""
+        session.run("USE warehouse")
+        if schema.is_current(session, "warehouse", version):
+            session.renamed = ownership.recorded_renaming(session, "warehouse")
+        else:
+            for notice in overlay.lay_over(session, "warehouse", version):
+                self.notify(notice)
 
     def write(
         self,
@@ -75,26 +81,35 @@ class WarehouseFile:
         """
         with self.failures():
             if not self.exists():
+                self._set_orphaned_log_aside()
                 with self.staged() as staged:
                     with Session() as session:
                         create_database(session, staged, "warehouse")
-                        result = _fill(session, work) if asks_for_views else _transact(session, 0, work, prepare)
+                        result = _fill(session, work) if asks_for_views else self._transact(session, 0, work, prepare)
+                        session.run("CHECKPOINT warehouse")  # Closing would hide a failure, and the log stays behind.
                     if self._publish(staged):
                         return result
             with Session() as session:
-                return _transact(session, self.attach(session, "warehouse", read_only=False), work, prepare)
+                version = self.attach(session, "warehouse", read_only=False)
+                # A COMMIT that also checkpoints could fail after taking effect.
+                session.run("SET checkpoint_threshold = '1000 TB'")
+                result = self._transact(session, version, work, prepare)
+                self._checkpoint(session)
+                return result
 
     def attach(self, session: Session, alias: str, *, read_only: bool) -> int:
         """Attach the file once its lock is free, and return its format version."""
         self.require()
         options = "TYPE duckdb, READ_ONLY" if read_only else "TYPE duckdb"
         deadline = time.monotonic() + self.wait
+        session.before_closing.append(lambda: locks.protect_readers(self.path))
         while True:
             before = self.path.stat().st_ino
             try:
-                session.run(f"ATTACH {literal(self.path.resolve())} AS {alias} ({options})")
-            except duckdb.Error as error:
-                if not _LOCKED.search(str(error)):
+                with locks.opening(self.path):
+                    session.run(f"ATTACH {literal(self.path.resolve())} AS {alias} ({options})")
+            except (duckdb.Error, locks.OpenForWritingError) as error:
+                if isinstance(error, duckdb.Error) and not _LOCKED.search(str(error)):
                     raise self._unusable(error) from error
                 if time.monotonic() >= deadline:
                     raise self._locked(error) from error
@@ -103,6 +118,10 @@ class WarehouseFile:
             if self.path.stat().st_ino == before:
                 return self._version(session, alias)
             session.run(f"DETACH {alias}")  # `compact` replaced the file while it was being opened.
+
+    def detach(self, session: Session, alias: str) -> None:
+        locks.protect_readers(self.path)
+        session.run(f"DETACH {alias}")
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
@@ -131,13 +150,46 @@ class WarehouseFile:
                 raise KeyboardInterrupt from None
             raise self._unusable(error) from error
 
+    def _transact(
+        self, session: Session, version: int, work: Callable[[Session], T], prepare: Callable[[Session], None]
+    ) -> T:
+        prepare(session)
+        session.run("USE warehouse")
+        notices = []
+        with session.transaction():
+            if schema.is_current(session, "warehouse", version):
+                session.renamed = ownership.recorded_renaming(session, "warehouse")
+            else:
+                notices = schema.upgrade(session, version)
+            result = work(session)
+        for notice in notices:
+            self.notify(notice)
+        return result
+
+    def _checkpoint(self, session: Session) -> None:
+        """Move what was committed from the log into the file. Closing would do it too, but hide a failure."""
+        try:
+            session.run("CHECKPOINT warehouse")
+        except duckdb.Error as error:
+            self.notify(
+                f"the change is saved, but part of it is still in {self.path}.wal. Keep that beside the warehouse "
+                f"until the next write moves it in. The cause: {_first_line(error)}"
+            )
+
+    def _set_orphaned_log_aside(self) -> None:
+        """DuckDB would take the log of a warehouse that was moved or deleted for that of the new one."""
+        log = Path(f"{self.path.resolve()}.wal")
+        if log.exists() and not self.exists():
+            aside = log.with_name(f"{log.name}.orphaned-{os.urandom(4).hex()}")
+            with suppress(FileNotFoundError):  # Another writer has moved it.
+                log.rename(aside)
+                self.notify(
+                    f"{log.name} was left by an earlier warehouse of this name, and was renamed to {aside.name}. "
+                    "If you moved that warehouse, put this beside it as its .wal, as it holds its last changes."
+                )
+
     def _version(self, session: Session, alias: str) -> int:
-        # A view of this name could run anything, and file access is still open here.
-        is_ours = session.value(
-            """SELECT count(*) FROM system.main.duckdb_tables()
-               WHERE database_name = $alias AND schema_name = 'main' AND table_name = '_format'""",
-            alias=alias,
-        )
+        is_ours = ownership.has_table(session, alias, "_format")
         version = session.value(f"SELECT version FROM {alias}._format") if is_ours else None
         if not isinstance(version, int):
             raise WarehouseError(f"{self.path} is a DuckDB database, but not a warphouse warehouse.")
@@ -177,23 +229,12 @@ def create_database(session: Session, path: Path, alias: str) -> None:
     session.run(f"ATTACH {literal(path)} AS {alias} (TYPE duckdb, STORAGE_VERSION '{STORAGE_VERSION}')")
 
 
-def _transact(session: Session, version: int, work: Callable[[Session], T], prepare: Callable[[Session], None]) -> T:
-    prepare(session)
-    session.run("USE warehouse")
-    with session.transaction():
-        if version < schema.current_version():
-            schema.upgrade(session, version)
-        result = work(session)
-    session.run("CHECKPOINT warehouse")  # Closing would hide a failure here.
-    return result
-
-
 def _fill(session: Session, work: Callable[[Session], T]) -> T:
     session.run("USE warehouse")
-    with schema.created_meanwhile(session), session.transaction():
-        result = work(session)
-    session.run("CHECKPOINT warehouse")
-    return result
+    with session.transaction():
+        schema.create_tables(session)
+    with views.defined_meanwhile(session), session.transaction():
+        return work(session)
 
 
 def _first_line(error: Exception) -> str:

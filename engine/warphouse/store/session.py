@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from warphouse.results import Query, Rows, identifier, literal
+from warphouse.store.renaming import Renaming
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,6 +50,12 @@ class Session:
         # The directories of sql/ whose views this database does not have yet.
         self.missing_layers: list[str] = []
         self.coming_views: Future[None] | None = None
+        # Our SQL follows this to the objects that gave way to a user's.
+        self.renamed = Renaming()
+        # Whether temporary objects stand in for an older file's, and which of the stored ones an upgrade would drop.
+        self.is_overlaid = False
+        self.obsolete: list[str] = []
+        self.before_closing: list[Callable[[], object]] = []
 
     def sibling(self) -> "Session":
         """Another connection to the attached warehouse, for another thread."""
@@ -61,7 +68,13 @@ class Session:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        for step in self.before_closing:
+            step()
         self.connection.close()
+
+    def use_stored_names(self) -> None:
+        """For a user's statements, in which a name means what the file holds under it."""
+        self.renamed = Renaming()
 
     def forbid_files(self, except_directory: Path | None = None) -> None:
         """From here on no view or macro can touch the disk. This cannot be undone."""
@@ -81,10 +94,10 @@ class Session:
         self.run("COMMIT")
 
     def run(self, sql: str, **params: Any) -> None:
-        self.connection.execute(sql, Query(sql, params).used_params())
+        self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params())
 
     def all(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql, Query(sql, params).used_params()).fetchall()
+        return self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params()).fetchall()
 
     def column(self, sql: str, **params: Any) -> list[Any]:
         return [row[0] for row in self.all(sql, **params)]
@@ -95,7 +108,7 @@ class Session:
 
     def rows(self, query: Query) -> Rows:
         if not query.is_users:  # Executing directly binds the query once, where a relation binds it twice.
-            cursor = self.connection.execute(query.sql, query.used_params())
+            cursor = self.connection.execute(self.renamed.apply(query.sql), query.used_params())
             return Rows([column[0] for column in cursor.description], cursor.fetchall(), query.shown)
         relation = self._relation(query, _CASTS_FOR_ROWS)
         return Rows([], []) if relation is None else Rows(relation.columns, relation.fetchall(), query.shown)
@@ -116,7 +129,8 @@ class Session:
         self.connection.unregister("_incoming")
 
     def _relation(self, query: Query, casts: dict[str, str]) -> duckdb.DuckDBPyRelation | None:
-        relation: duckdb.DuckDBPyRelation | None = self.connection.sql(query.sql, params=query.used_params() or None)
+        sql = query.sql if query.is_users else self.renamed.apply(query.sql)
+        relation: duckdb.DuckDBPyRelation | None = self.connection.sql(sql, params=query.used_params() or None)
         if relation is None or not any(kind.id in casts for kind in relation.types):
             return relation
         columns = (

@@ -19,9 +19,9 @@ from warphouse.parsing import limits
 ROWS = 150_000
 LATER_RELEASE = """
 from pathlib import Path
-from warphouse.store import schema
-later = [*schema.migrations(), Path("later.sql")]
-schema.migrations = lambda: later
+from warphouse.store import scripts
+later = [*scripts.migrations(), Path("later.sql")]
+scripts.migrations = lambda: later
 from warphouse.__main__ import run
 run()
 """
@@ -60,11 +60,12 @@ WRITES = {
     "ingest": [*PROGRAM, "ingest", "other.csv"],
     "replace": [*PROGRAM, "ingest", "other.csv", "--run", "kept", "--replace"],
     "merge": [*PROGRAM, "merge", "other.duckdb"],
-    "upgrade": [sys.executable, "-c", LATER_RELEASE, "runs"],
+    "upgrade": [sys.executable, "-c", LATER_RELEASE, "sql", "--write", "SELECT 1"],
     "compact": [*PROGRAM, "compact"],
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITES)
 def test_a_killed_or_interrupted_write_is_whole_or_absent(kept, name):
     def start(database):
@@ -98,6 +99,7 @@ def clear_failure(result):
     return result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ingest", "replace", "merge", "compact"])
 def test_a_full_disk_loses_nothing(kept, name):
     before = state(kept)
@@ -108,6 +110,7 @@ def test_a_full_disk_loses_nothing(kept, name):
     assert not list(Path().glob(".*.tmp*"))
 
 
+@pytest.mark.slow
 def test_an_output_is_whole_or_not_there_and_never_an_input(kept):
     write("out.csv", "earlier")
     full = at_most(resource.RLIMIT_FSIZE, 1000)
@@ -126,6 +129,7 @@ def obeying_permissions():
         ctypes.CDLL(None).prctl(24, 1, 0, 0, 0)
 
 
+@pytest.mark.slow
 def test_a_read_only_directory_can_be_read_but_not_written(kept):
     Path("locked").mkdir()
     path, before = shutil.copy(kept, "locked"), state(kept)
@@ -140,6 +144,7 @@ def test_a_read_only_directory_can_be_read_but_not_written(kept):
     assert state(path) == before
 
 
+@pytest.mark.slow
 def test_an_input_that_changes_while_it_is_read_is_refused(kept):
     before = state(kept)
     writer = subprocess.Popen([*PROGRAM, "ingest", "other.csv", "--db", kept], stderr=subprocess.PIPE, text=True)
@@ -176,6 +181,7 @@ def test_a_damaged_warehouse_is_named_and_left_alone(cli, kept, damage):
     assert (Path("bad.duckdb").read_bytes(), state(kept)) == (damaged, before)
 
 
+@pytest.mark.slow
 def test_eight_writers_and_some_readers_wait_their_turn():
     def start(*arguments):
         return subprocess.Popen(
@@ -229,6 +235,7 @@ PAST_LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", PAST_LIMITS)
 def test_input_past_a_limit_is_refused_within_a_gigabyte(house, cause):
     Path("input").write_bytes(PAST_LIMITS[cause]())

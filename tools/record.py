@@ -49,10 +49,12 @@ def view_rows(path: Path) -> dict[str, list[dict]]:
         views = connection.sql(
             "SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_'"
         ).fetchall()
-        results = {view: connection.sql(f"FROM {view}") for (view,) in views}
-        rows = {
-            view: [dict(zip(own.columns, row, strict=True)) for row in own.fetchall()] for view, own in results.items()
-        }
+        return rows_of_views(connection, [view for (view,) in views])
+
+
+def rows_of_views(connection: duckdb.DuckDBPyConnection, views: list[str]) -> dict[str, list[dict]]:
+    results = {view: connection.sql(f"FROM {view}") for view in views}
+    rows = {view: [dict(zip(own.columns, row, strict=True)) for row in own.fetchall()] for view, own in results.items()}
     return json.loads(json.dumps(rows, default=str))
 
 

@@ -1,13 +1,14 @@
 """The tables of a shader diff, and of one run's shaders."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from warphouse.errors import UsageError, choose, counted, listed, unknown
 from warphouse.results import Column, Query, Rows, where
+from warphouse.store import views
 from warphouse.store.session import Session
 
 PAIR = "base_run = $base AND new_run = $new"
@@ -194,13 +195,10 @@ def diff(session: Session, base: str, new: str, apps: Sequence[str] = (), stats:
             "FROM _shader_apps WHERE list_contains($apps, database)", {"apps": databases(session, [base, new], apps)}
         )
         pinned["_shader_apps"] = chosen
-    for view, query in pinned.items():
-        session.run(f"CREATE TEMP TABLE {view} AS {query.sql}", **query.params)
-    try:
+    with ExitStack() as stack:
+        for view, query in pinned.items():
+            stack.enter_context(views.pinned(session, view, query))
         yield Diff(session, base, new, [statistic(session, [base, new], name) for name in _split(stats, ())])
-    finally:
-        for view in pinned:
-            session.run(f"DROP TABLE temp.{view}")
 
 
 def _split(given: Sequence[str], known: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Outcome, utc
 from warphouse.results import Query
-from warphouse.store import runs
+from warphouse.store import descriptions, runs
 from warphouse.store.session import Session
 
 
@@ -103,6 +103,7 @@ class Storage(Base[R]):
         """
 
         def work(session: Session) -> R:
+            session.use_stored_names()
             with _query_errors():
                 statements = session.connection.extract_statements(query)
                 if not statements:
@@ -123,7 +124,7 @@ class Storage(Base[R]):
     def schema(self, view: str | None = None) -> R:
         """The public views, tables and macros with what a row is; or the columns of one."""
         with self._file.reading_or_empty() as session:
-            return self._deliver(session, catalog.describe(session, view))
+            return self._deliver(session, descriptions.describe(session, view))
 
 
 @contextmanager

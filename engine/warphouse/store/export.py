@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from warphouse.errors import UsageError, listed
 from warphouse.families import FAMILIES
 from warphouse.results import literal
-from warphouse.store import runs
+from warphouse.store import descriptions, runs
 from warphouse.store.session import Session
 
 # `files` is put in place first, as it claims the run's name; `runs` last, as it says that the run is whole.
@@ -21,8 +21,6 @@ VIEWS = (
     "case_stats",
     "runs",
 )
-_COMMENTS = """SELECT column_name, comment FROM duckdb_columns()
-               WHERE database_name = current_database() AND table_name = $view ORDER BY column_index"""
 
 
 def write_parquet(session: Session, names: list[str], staging: Path) -> dict[str, int]:
@@ -30,7 +28,7 @@ def write_parquet(session: Session, names: list[str], staging: Path) -> dict[str
     is_all = len(names) == len(runs.names(session))
     counts = {}
     for view in VIEWS:
-        comments = json.dumps(dict(session.all(_COMMENTS, view=view)), ensure_ascii=False)
+        comments = json.dumps(descriptions.column_comments(session, view), ensure_ascii=False)
         # The rank of a run holds only within one warehouse.
         columns = "* EXCLUDE (sequence)" if view == "runs" else "*"
         counts[view] = session.value(

@@ -18,11 +18,12 @@ def lay_over(session: Session, database: str, version: int) -> list[str]:
     """Make this session answer from the database in use with the installed tables and views. Gives notices."""
     plan = ownership.plan(session, database)
     if version < schema.current_version():
-        upgraded = _upgraded_tables(session, database, version)
+        upgraded = upgraded_tables(session, database, version, f"{database}_upgraded")
+        stored, wanted = _columns(session, database), _columns(session, upgraded)
         for table in scripts.created_by(scripts.migrations()):
-            if table in REGISTRIES:  # Views order these by rowid, which only a table has.
+            if not table.startswith("_"):  # Views order a registry by rowid, which only a table has.
                 session.run(f"CREATE TEMP TABLE {plan.renaming.stored_as(table)} AS FROM {upgraded}.{table}")
-            else:
+            elif stored.get(table) != wanted[table]:
                 session.run(f"CREATE TEMP VIEW {table} WITH (defer_binding) AS FROM {upgraded}.{table}")
     session.renamed = plan.renaming
     session.obsolete = [name for _, name in plan.obsolete]
@@ -35,12 +36,12 @@ def current_tables(session: Session, database: str, version: int) -> str:
     """Name a database from which this one's runs and registries can be copied as those of the current format."""
     if version == schema.current_version() and not ownership.recorded_renaming(session, database).names:
         return database
-    return _upgraded_tables(session, database, version)
+    return upgraded_tables(session, database, version, f"{database}_upgraded")
 
 
-def _upgraded_tables(session: Session, database: str, version: int) -> str:
-    """Name a new database in memory that shows this one's tables as an upgrade would leave them, by their own names."""
-    upgraded, in_use = f"{database}_upgraded", session.value("SELECT current_database()")
+def upgraded_tables(session: Session, database: str, version: int, upgraded: str) -> str:
+    """Create `upgraded` in memory. It shows the database's tables as an upgrade would leave them, by their own names."""
+    in_use = session.value("SELECT current_database()")
     session.run(f"ATTACH ':memory:' AS {upgraded}; USE {upgraded}")
     earlier, later = scripts.migrations()[:version], scripts.migrations()[version:]
     stored_tables = scripts.created_by(earlier)

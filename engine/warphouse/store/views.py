@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from warphouse.families import FAMILIES
+from warphouse.results import Query
 from warphouse.store import comments, scripts
 from warphouse.store.session import Session
 
@@ -53,6 +54,21 @@ def require(session: Session, *families: str) -> None:
     for script in scripts.definitions(wanted.intersection(session.missing_layers)):
         session.connection.execute(_unbound(scripts.text(script)))
     session.missing_layers = [layer for layer in session.missing_layers if layer not in wanted]
+
+
+@contextmanager
+def pinned(session: Session, view: str, rows: Query) -> Iterator[None]:
+    """Work these rows out once, and let them stand in for one of our views meanwhile."""
+    session.run(f"CREATE TEMP TABLE _pinned AS {rows.sql}", **rows.params)
+    if session.is_overlaid:  # The view is temporary too, so it has to make room.
+        session.run(f"ALTER VIEW {view} RENAME TO _unpinned{view}")
+    session.run(f"ALTER TABLE _pinned RENAME TO {view}")
+    try:
+        yield
+    finally:
+        session.run(f"DROP TABLE temp.{session.renamed.stored_as(view)}")
+        if session.is_overlaid:
+            session.run(f"ALTER VIEW _unpinned{view} RENAME TO {view}")
 
 
 def _unbound(script: str) -> str:

@@ -11,6 +11,7 @@ from record import RELEASED, rows_of_views, surface, view_rows
 from support import SAMPLES, rounded, write
 from warphouse.store import schema, scripts
 from warphouse.store.file import WarehouseFile
+from warphouse.store.renaming import Renaming
 
 FORMATS = sorted(path.name.removesuffix(".duckdb.gz") for path in RELEASED.glob("format-*.duckdb.gz"))
 
@@ -57,6 +58,7 @@ def test_each_format_is_read_unchanged_and_upgraded_whole_by_its_first_write(nam
     assert_recorded_rows(name, lambda _: view_rows(path))
 
 
+@pytest.mark.slow
 def test_commands_answer_from_an_older_file_as_from_its_upgrade(cli):
     path = released()
     before, upgraded = path.read_bytes(), shutil.copy(path, "upgraded.duckdb")
@@ -110,6 +112,7 @@ def test_stale_views_are_passed_over_by_readers_and_refreshed_by_writers(samples
     assert samples.schema().equals(listed)
 
 
+@pytest.mark.slow
 def test_every_view_and_macro_can_give_way_to_a_users_own():
     path = released()
     public = {name: kind for name, kind in scripts.created_by(scripts.definitions()).items() if name[0] != "_"}
@@ -134,6 +137,11 @@ def test_every_view_and_macro_can_give_way_to_a_users_own():
         assert "your view runs keeps its name, so warphouse's own is warphouse_runs" in notices
         assert rounded(warehouse.compare("before", "after").rows()) == answer
     assert_recorded_rows("format-1", as_read_by_us(path), lambda view: f"warphouse_{view}")
+
+
+def test_renaming_changes_objects_but_no_column_or_text():
+    query = "SELECT a, {0}, {1}.a, {1}(a), '{0}' FROM (SELECT a, {0} FROM {1}) x, {1} WHERE a IS DISTINCT FROM {0}"
+    assert Renaming({"runs": "ours"}).apply(query.format("runs", "runs")) == query.format("runs", "ours")
 
 
 def test_a_new_registry_gives_way_to_a_users_table(house, monkeypatch):

@@ -243,3 +243,27 @@ def test_input_past_a_limit_is_refused_within_a_gigabyte(house, cause):
     result = process("ingest", "input", preexec_fn=at_most(resource.RLIMIT_DATA, 2**30), timeout=60, env=few_threads)
     Path("input").unlink()
     assert cause in clear_failure(result)
+
+
+def test_a_full_disk_after_the_commit_is_a_notice(kept):
+    warphouse.connect(kept).compact()
+    # The log has room, but the file cannot grow.
+    full = at_most(resource.RLIMIT_FSIZE, kept.stat().st_size)
+    result = process("ingest", table("late.csv", rows=3), "--db", kept, preexec_fn=full)
+    assert result.returncode == 0, result.stderr
+    assert "the change is saved" in result.stderr
+    assert [(run, count) for run, _, count, *_ in state(kept)] == [("kept", ROWS), ("late", 3)]
+    warphouse.connect(kept).sql("SELECT 1", write=True)
+    assert (len(state(kept)), Path(f"{kept}.wal").exists()) == (2, False)
+
+
+def test_an_orphaned_log_is_set_aside_and_still_serves_its_own_warehouse(cli, kept):
+    with duckdb.connect(kept) as connection:
+        connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE TABLE last_change AS SELECT 7")
+    kept.rename("moved.duckdb")
+    messages = cli("ingest", table("new.csv", rows=3), "--db", kept).err
+    assert [run for run, *_ in state(kept)] == ["new"]
+    (aside,) = Path().glob("*.orphaned-*")
+    assert aside.name in messages
+    aside.rename("moved.duckdb.wal")
+    assert warphouse.connect("moved.duckdb").sql("FROM last_change").item() == 7

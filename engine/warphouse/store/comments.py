@@ -7,7 +7,6 @@ from an earlier object in the same directory, or else from core/1_runs.sql.
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,13 +34,6 @@ def documented(script: Path) -> Iterator[Documented]:
         if key := meanings.pop("key", None):
             summary += f" Its key is {key.rstrip('.')}."
         yield Documented("MACRO TABLE" if returns_table else kind, name, summary, meanings)
-
-
-@cache
-def column_names() -> set[str]:
-    """Of every public object."""
-    every_script = [*scripts.migrations(), *scripts.definitions()]
-    return {column for script in every_script for each in documented(script) for column in each.meanings}
 
 
 def write(session: Session, sources: list[Path], database: str | None = None) -> None:

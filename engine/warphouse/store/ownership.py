@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from warphouse.store import comments, scripts
+from warphouse.store import scripts
 from warphouse.store.renaming import Renaming
 from warphouse.store.session import Session
 
@@ -78,9 +78,9 @@ def has_table(session: Session, database: str, name: str) -> bool:
 
 
 def _renaming(names: Mapping[str, str]) -> Renaming:
-    # The names come from the file and go into our SQL, so they must be ones that `plan` could have chosen.
+    # The names come from the file and go into our SQL, so each must be a plain word.
     plain = {name: stored_as for name, stored_as in names.items() if stored_as.isidentifier()}
-    return Renaming(plain, comments.column_names()) if plain else Renaming()
+    return Renaming(plain)
 
 
 def _present(session: Session, database: str) -> set[Stored]:

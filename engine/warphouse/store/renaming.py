@@ -1,33 +1,44 @@
 """Making our SQL follow those of our objects that are stored under another name, because a user's had theirs."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-# Strings, quoted names and comments are matched only to be passed over.
-_WORD = re.compile(r"""'[^']*'|"[^"]*"|--.*|(?<![\w.$])(\w+)""")
-_BEFORE_A_TABLE = re.compile(r"(?<!DISTINCT )\b(FROM|JOIN|INTO|UPDATE|DESCRIBE|TABLE|VIEW|MACRO|WITH)\s+$")
-_AFTER_A_TABLE = re.compile(r"[.(]| AS (NOT )?(MATERIALIZED )?\(")
+# Strings, quoted names and comments are one token each, so nothing inside them changes.
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--.*|\$?\w+|\s+|.""")
+_BEFORE_AN_OBJECT = {"FROM", "JOIN", "INTO", "UPDATE", "DESCRIBE", "TABLE", "VIEW", "MACRO"}
+_AFTER_AN_OBJECT = re.compile(r"[.(]| AS (NOT )?(MATERIALIZED )?\(")
+_ENDS_A_FROM_CLAUSE = {"SELECT", "WHERE", "GROUP", "ORDER", "WINDOW", "QUALIFY", "RETURNING", "SET", ";"}
 
 
 @dataclass(frozen=True)
 class Renaming:
     names: Mapping[str, str] = field(default_factory=dict)
-    # Words that also name a column, as `runs` does. They are changed only where a table must stand.
-    columns: Collection[str] = ()
 
     def stored_as(self, name: str) -> str:
         return self.names.get(name, name)
 
     def apply(self, sql: str) -> str:
-        return _WORD.sub(self._replacement, sql) if self.names else sql
+        """A word changes only where it names an object: `runs` and `hardware` are also columns."""
+        return "".join(self._tokens(sql)) if self.names else sql
 
-    def _replacement(self, word: re.Match[str]) -> str:
-        if word[1] not in self.names:
-            return word[0]
-        is_object = (
-            word[1] not in self.columns
-            or _BEFORE_A_TABLE.search(word.string[: word.start()])
-            or _AFTER_A_TABLE.match(word.string, word.end())
-        )
-        return self.names[word[1]] if is_object else word[0]
+    def _tokens(self, sql: str) -> Iterator[str]:
+        previous = ""
+        lists_tables = [False]  # For each open bracket, whether a comma there separates tables.
+        for match in _TOKEN.finditer(sql):
+            token = match[0]
+            is_object = (
+                previous in _BEFORE_AN_OBJECT
+                or (previous == "," and lists_tables[-1])
+                or (previous != "." and _AFTER_AN_OBJECT.match(sql, match.end()))
+            )
+            yield self.stored_as(token) if is_object else token
+            if token.isspace() or token.startswith("--"):
+                continue
+            previous = "DISTINCT FROM" if (previous, token) == ("DISTINCT", "FROM") else token
+            if token in ("(", "[", "{"):
+                lists_tables.append(False)
+            elif token in (")", "]", "}"):
+                lists_tables.pop()
+            elif previous == "FROM" or token in _ENDS_A_FROM_CLAUSE:
+                lists_tables[-1] = previous == "FROM"

@@ -97,6 +97,16 @@ def test_exports_of_several_machines_share_a_directory(cli, job, samples):
     assert not list(Path("lake").glob(".*"))
 
 
+def test_long_run_names_are_exported_whole(house):
+    names = ["short", "測" * 40, "測" * 100 + "1", "測" * 100 + "2"]
+    for value, name in enumerate(names):
+        house.ingest(table("t.csv", value), run=name)
+        house.export("lake")
+        found = duckdb.sql("SELECT run FROM 'lake/case_samples/*/*.parquet' ORDER BY value").fetchall()
+        assert found == [(each,) for each in names[: value + 1]]
+    assert pl.read_parquet("lake/case_samples/*/*.parquet").sort("value")["run"].to_list() == names
+
+
 def test_compact_gives_space_back_and_keeps_all_else(cli, samples):
     rows = (f"k{index % 50},time,{(index * 0.6180339887) % 1!r}" for index in range(600_000))
     samples.ingest(write("large.csv", "subject,metric,value", *rows))

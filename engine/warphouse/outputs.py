@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,18 @@ from warphouse.errors import UsageError
 
 def staging_path(target: Path) -> Path:
     """A hidden, unused name beside `target`, so that renaming it is atomic."""
-    return target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.tmp")
+    return target.with_name(f"{_staging_prefix(target)}{os.urandom(6).hex()}.tmp")
+
+
+def staging_leftovers(target: Path) -> list[Path]:
+    """What killed commands left beside `target`."""
+    return list(target.parent.glob(f"{glob.escape(_staging_prefix(target))}{'[0-9a-f]' * 12}.tmp*"))
+
+
+def _staging_prefix(target: Path) -> str:
+    # A file's name may have 255 bytes, and a character up to four.
+    start = target.name[:100]
+    return f".{start if len(os.fsencode(start)) <= 200 else start[:50]}."
 
 
 def is_database(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """What the warehouse holds: its runs, and what an ingest added to them."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from warphouse.errors import UsageError
 from warphouse.ingest.request import Outcome
@@ -18,6 +18,12 @@ RUNS = Query(
         Column("labels", optional=True),
     ],
 )
+
+
+def runs_named(names: Sequence[str]) -> Query:
+    sql = """SELECT run, measured_at, labels, families, files FROM runs
+             WHERE run IN (SELECT unnest($names::VARCHAR[])) ORDER BY sequence"""
+    return replace(RUNS, sql=sql, params={"names": names})
 
 
 def outcomes(found: Sequence[Outcome]) -> Query:

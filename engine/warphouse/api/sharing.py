@@ -79,11 +79,18 @@ class Sharing(Base[R]):
                 listing = "SELECT unnest($views) AS view, unnest($rows::BIGINT[]) AS rows"
                 result = self._deliver(session, Query(listing, {"views": list(counts), "rows": list(counts.values())}))
             (staging / "README.md").write_text(documentation, encoding="utf-8", newline="")
-            export.publish(staging, target, replace=replace)
+            swapped = export.publish(staging, target, names, replace=replace)
         except OSError as error:
             raise UsageError(f"cannot write to {directory}: {error.strerror}") from error
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+        if swapped:
+            self._notify(f"--replace swapped a different run in {directory}: {', '.join(swapped)}")
+        for name in names:
+            if not (folder := export.folder_name(name)).startswith("run="):
+                self._notify(
+                    f"a run's name is too long for a directory, so it is in {folder}. Its files hold it whole."
+                )
         return result
 
     def compact(self) -> None:

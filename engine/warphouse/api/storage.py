@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace as with_changes
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ from warphouse.analyses import catalog
 from warphouse.api.base import Base, R, flattened, import_readers_meanwhile, many
 from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.inputs import PathLike, arguments
-from warphouse.ingest.request import Outcome, utc
+from warphouse.ingest.request import Outcome, time_before, utc
+from warphouse.outputs import check_target
 from warphouse.results import Query
-from warphouse.store import descriptions, runs
+from warphouse.store import descriptions, editing, runs
 from warphouse.store.session import Session
 
 
@@ -53,7 +54,7 @@ class Storage(Base[R]):
             self._request,
             reading=with_changes(self._request.reading, **{name: v for name, v in given.items() if v is not None}),
             run=run,
-            labels={str(name): str(value) for name, value in (labels or {}).items()},
+            labels=_as_text(labels),
             at=None if at is None else utc(at),
             replace=replace,
             keep_going=keep_going,
@@ -85,26 +86,89 @@ class Storage(Base[R]):
         self._protected += [Path(outcome.path) for outcome in outcomes]
         return self._deliver(session, catalog.outcomes(outcomes))
 
-    def runs(self) -> R:
-        """Every stored run, oldest first."""
+    def runs(self, *, labels: Mapping[str, str] | None = None) -> R:
+        """The stored runs that have all of these labels, oldest first."""
         with self._file.reading() as session:
-            return self._deliver(session, catalog.RUNS)
+            listing = catalog.runs_named(runs.labelled(session, _as_text(labels))) if labels else catalog.RUNS
+            return self._deliver(session, listing)
 
-    def drop(self, run: str) -> None:
-        """Remove a run. `compact` then gives its space back."""
+    def rename(self, old: str, new: str) -> None:
+        """Give a run another name, which no run has yet."""
         self._file.require()
-        self._file.write(lambda session: runs.drop(session, run))
+        self._file.write(lambda session: editing.rename(session, old, new))
 
-    def sql(self, query: str, params: Mapping[str, Any] | None = None, *, write: bool = False) -> R:
+    def label(
+        self,
+        run: str,
+        labels: Mapping[str, str] | None = None,
+        *,
+        remove: str | Sequence[str] = (),
+        at: datetime | str | None = None,
+    ) -> R:
+        """Set or `remove` labels of a run, or set the time `at` which it was measured; and give its row."""
+        if not (labels or remove or at is not None):
+            raise UsageError("give a label as KEY=VALUE, one to --remove, or a time with --at.")
+        time = None if at is None else utc(at)
+
+        def work(session: Session) -> tuple[list[str], R]:
+            notices = editing.label(session, run, _as_text(labels), many(remove), time)
+            return notices, self._deliver(session, catalog.runs_named([run]))
+
+        self._file.require()
+        notices, result = self._file.write(work)
+        for notice in notices:
+            self._notify(notice)
+        return result
+
+    def drop(
+        self,
+        run: str | Sequence[str] | None = None,
+        *more: str,
+        labels: Mapping[str, str] | None = None,
+        older_than: timedelta | datetime | str | None = None,
+        dry_run: bool = False,
+    ) -> R:
+        """Remove the runs that meet every condition, and give a row for each. `compact` then gives their space back.
+
+        `older_than` is an age, such as "30d", or a time.
+        """
+        if run is None and not labels and older_than is None:
+            raise UsageError("name the runs to drop, or choose them with --label or --older-than.")
+        named = None if run is None else [*many(run), *more]
+        before = None if older_than is None else time_before(older_than)
+
+        def work(session: Session) -> R:
+            names = editing.chosen(session, named, _as_text(labels), before)
+            result = self._deliver(session, catalog.runs_named(names))
+            if not dry_run:
+                editing.drop(session, names)
+            return result
+
+        self._file.require()
+        if not dry_run:
+            return self._file.write(work)
+        with self._file.reading() as session:
+            return work(session)
+
+    def sql(
+        self,
+        query: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        write: bool = False,
+        exact_types: bool = False,
+        must_not_read: PathLike | None = None,
+    ) -> R:
         """Run SQL with `$name` parameters, and give the rows of its last statement.
 
         This is the one method in which a query may read and write other files. With `write`, the statements may
-        change the warehouse, and take effect together or not at all.
+        change the warehouse, and take effect together or not at all. With `exact_types`, DECIMAL and HUGEINT columns
+        stay decimals. The call fails if the SQL opens the file `must_not_read`, which the caller means to overwrite.
         """
 
         def work(session: Session) -> R:
             session.use_stored_names()
-            with _query_errors():
+            with _query_errors(), _unread(session, must_not_read):
                 statements = session.connection.extract_statements(query)
                 if not statements:
                     raise UsageError("the query is empty.")
@@ -113,8 +177,9 @@ class Storage(Base[R]):
                 if any("rollback" in each.query.lower() for each in statements if each.query not in texts):
                     raise UsageError("the statements run as one transaction, so they cannot hold a ROLLBACK.")
                 for text in texts[:-1]:
-                    session.run(text, **(params or {}))
-                return self._deliver(session, Query(texts[-1] if texts else "", params or {}, is_users=True))
+                    session.rows(Query(text, params or {}, is_users=True))
+                last = Query(texts[-1] if texts else "", params or {}, is_users=True, exact_types=exact_types)
+                return self._deliver(session, last)
 
         if write:
             return self._file.write(work, prepare=lambda _: None)
@@ -125,6 +190,22 @@ class Storage(Base[R]):
         """The public views, tables and macros with what a row is; or the columns of one."""
         with self._file.reading_or_empty() as session:
             return self._deliver(session, descriptions.describe(session, view))
+
+
+def _as_text(labels: Mapping[str, str] | None) -> dict[str, str]:
+    return {str(name): str(value) for name, value in (labels or {}).items()}
+
+
+@contextmanager
+def _unread(session: Session, target: PathLike | None) -> Iterator[None]:
+    """Fail if the block opens `target`. Only DuckDB knows which files the globs, views and macros of a query reach."""
+    if target is None or not Path(target).is_file():
+        yield
+        return
+    session.all("CALL enable_logging('FileSystem', storage = 'memory')")
+    yield
+    opened = session.column("SELECT DISTINCT path FROM duckdb_logs_parsed('FileSystem') WHERE op = 'OPEN'")
+    check_target(Path(target), (Path(path.removeprefix("file://")).expanduser() for path in opened))
 
 
 @contextmanager

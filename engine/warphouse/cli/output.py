@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warphouse.errors import UsageError
-from warphouse.outputs import whole_file
+from warphouse.outputs import check_target, whole_file
 from warphouse.render.text import visible
 
 if TYPE_CHECKING:
@@ -56,6 +56,11 @@ class Output:
     @property
     def width(self) -> int:
         return 80 if self.target else max(shutil.get_terminal_size().columns, 40)
+
+    def check(self, *inputs: str | Path) -> None:
+        """Refuse a wrong -o before the command changes anything."""
+        if self.target:
+            check_target(self.target, [*self.protected, *map(Path, inputs)])
 
     def rows(self, result: "Rows | pl.DataFrame") -> None:
         from warphouse.results import Rows

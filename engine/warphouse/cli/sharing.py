@@ -8,7 +8,6 @@ import typer
 from warphouse.cli import completion
 from warphouse.cli.commands import Call, command, group, pairs
 from warphouse.cli.output import to_stderr
-from warphouse.outputs import check_target
 
 app = group()
 
@@ -22,8 +21,7 @@ def merge(
 ) -> None:
     """Add the runs of other warehouses."""
     warehouse = call.warehouse()
-    if call.output.target:
-        check_target(call.output.target, call.output.protected)
+    call.output.check()
     call.output.rows(warehouse.merge(others, rename=pairs(rename, "--rename"), prefix=prefix))
 
 

@@ -11,9 +11,13 @@ from warphouse.cli import completion
 from warphouse.cli.commands import Call, command, group, pairs
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError, counted
-from warphouse.outputs import check_target
 
 app = group()
+
+StoredRun = Annotated[str, typer.Argument(help="A stored run.", autocompletion=completion.runs)]
+WithLabels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only runs with this label; repeatable.")
+]
 
 
 @command(app, "ingest results/ --run nightly-42 --label commit=abc123")
@@ -23,7 +27,7 @@ def ingest(
     run: Annotated[str | None, typer.Option(help="One run for all paths. [default: a run per path]")] = None,
     label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the run; repeatable.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was measured. [default: now]")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Swap the whole run for these files.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Swap the run's files for these.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what each file is; store nothing.")] = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Store what can be read; exit 2.")] = False,
 ) -> None:
@@ -31,8 +35,7 @@ def ingest(
     from warphouse.results import Rows
 
     warehouse = call.warehouse()
-    if call.output.target:
-        check_target(call.output.target, [*call.output.protected, *map(Path, paths)])
+    call.output.check(*paths)
     result = warehouse.ingest(
         paths, run=run, labels=pairs(label, "--label"), at=at, replace=replace, dry_run=dry_run, keep_going=keep_going
     )
@@ -50,17 +53,50 @@ def ingest(
         raise typer.Exit(2)
 
 
-@command(app, "runs", reads_files=False)
-def runs(call: Call) -> None:
+@command(app, "runs\nruns --label branch=main", reads_files=False)
+def runs(call: Call, labels: WithLabels = None) -> None:
     """List the stored runs, oldest first."""
-    call.output.rows(call.warehouse().runs())
+    call.output.rows(call.warehouse().runs(labels=pairs(labels, "--label")))
 
 
-@command(app, "drop nightly-41", prints_rows=False, reads_files=False)
-def drop(call: Call, run: Annotated[str, typer.Argument(help="A stored run.", autocompletion=completion.runs)]) -> None:
-    """Remove a run."""
-    call.plain().drop(run)
-    to_stderr(f"Dropped {run}.")
+@command(app, "rename results nightly-42", prints_rows=False, reads_files=False)
+def rename(call: Call, old: StoredRun, new: Annotated[str, typer.Argument(help="A name that no run has.")]) -> None:
+    """Give a run another name."""
+    call.plain().rename(old, new)
+    to_stderr(f"Renamed {old} to {new}.")
+
+
+@command(app, "label nightly-42 branch=main --remove draft", reads_files=False)
+def label(
+    call: Call,
+    run: StoredRun,
+    labels: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Labels to set.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this label; repeatable.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When the run was measured.")] = None,
+) -> None:
+    """Set or remove a run's labels, or set its time."""
+    warehouse = call.warehouse()
+    call.output.check()
+    call.output.rows(warehouse.label(run, pairs(labels, "label"), remove=remove or (), at=at))
+
+
+@command(app, "drop nightly-41\ndrop --label branch=topic --older-than 30d --dry-run", reads_files=False)
+def drop(
+    call: Call,
+    run: Annotated[list[str] | None, typer.Argument(help="Stored runs.", autocompletion=completion.runs)] = None,
+    labels: WithLabels = None,
+    older_than: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Only runs measured before this: 12h, 30d, 8w or a date.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would go; drop nothing.")] = False,
+) -> None:
+    """Remove runs by name, label or age, and list them."""
+    warehouse = call.warehouse()
+    call.output.check()
+    result = warehouse.drop(run or None, labels=pairs(labels, "--label"), older_than=older_than, dry_run=dry_run)
+    call.output.rows(result)
+    count = counted(len(result), "run")
+    to_stderr(f"Would drop {count}. Nothing was changed." if dry_run else f"Dropped {count}.")
 
 
 @command(app, 'sql "SELECT * FROM power_idle" --format csv', reads_files=False)
@@ -79,7 +115,10 @@ def sql(
             query = file.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise UsageError(f"cannot read {file} as UTF-8 text: {getattr(error, 'strerror', error)}") from error
-    call.output.rows(call.warehouse().sql(sys.stdin.read() if query == "-" else query or "", write=write))
+    text = sys.stdin.read() if query == "-" else query or ""
+    warehouse, output = call.warehouse(), call.output
+    output.check()
+    output.rows(warehouse.sql(text, write=write, exact_types=output.is_parquet, must_not_read=output.target))
 
 
 @command(app, "schema power_configs", reads_files=False)

@@ -1,5 +1,6 @@
 """Storing what a reader gives for one file."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,10 +9,12 @@ from datetime import datetime
 import polars as pl
 
 from warphouse.errors import InputError
-from warphouse.ingest.inputs import InputFile
+from warphouse.ingest.inputs import Argument, InputFile
+from warphouse.ingest.request import Outcome
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Reader
 from warphouse.store import runs
+from warphouse.store.identity import HeldFile
 from warphouse.store.session import Session
 
 # Small batches are held back until they are worth a statement; large ones must not pile up in memory.
@@ -25,6 +28,32 @@ class StoredFile:
     ids: dict[str, int] = field(default_factory=dict)
     times: dict[str, datetime] = field(default_factory=dict)
     rows: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class NewFile:
+    """A file that this ingest stored."""
+
+    argument: Argument
+    file: InputFile
+    source: Source
+    stored: StoredFile
+    outcome: Outcome
+    names_runs: bool
+
+    def is_at(self, held: HeldFile) -> bool:
+        return held.path == self.file.stored or held.origin == self.file.origin
+
+
+def options_of(source: Source, reader: Reader) -> str:
+    """The options that were given and that this reader heeds, as JSON."""
+    given = source.options
+    heeded: dict[str, object] = {"encoding": given.encoding, "decimal_comma": given.decimal_comma}
+    if reader.family == "power":
+        heeded["hardware"] = given.hardware
+    if reader.name == "table":
+        heeded |= {"key": list(given.keys) or None, "metric": list(given.metrics) or None}
+    return json.dumps({name: value for name, value in heeded.items() if value is not None})
 
 
 def store(session: Session, file: InputFile, source: Source, reader: Reader, run: str | None) -> StoredFile:
@@ -73,14 +102,16 @@ def _store_batches(session: Session, source: Source, reader: Reader, stored: Sto
 
 def _record(session: Session, file: InputFile, source: Source, reader: Reader, stored: StoredFile) -> None:
     session.run(
-        """INSERT INTO _files (file_id, run, rows, path, origin, reader, family, more_families, sha256, bytes)
-           SELECT unnest($ids), unnest($runs), unnest($rows), $path, $origin, $reader, $family, $more, $sha256, $bytes""",
+        """INSERT INTO _files (file_id, run, rows, path, origin, reader, options, family, more_families, sha256, bytes)
+           SELECT unnest($ids), unnest($runs), unnest($rows),
+                  $path, $origin, $reader, $options, $family, $more, $sha256, $bytes""",
         ids=list(stored.ids.values()),
         runs=list(stored.ids),
         rows=[stored.rows.get(run, source.rows) for run in stored.ids],
         path=file.stored,
         origin=file.origin,
         reader=reader.name,
+        options=options_of(source, reader),
         family=reader.family,
         more=sorted(source.more_families),
         sha256=source.sha256 if source.options.fingerprint else "",

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from warphouse.errors import InputError, NotAnInputError, listed, place
-from warphouse.ingest import checks
-from warphouse.ingest.files import StoredFile, store
+from warphouse.ingest import checks, replacing
+from warphouse.ingest.files import NewFile, options_of, store
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
 from warphouse.readers import reader_for
 from warphouse.readers.reader import Reader
 from warphouse.store import runs
+from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
 
 _WAYS_OUT = "Give another --run to keep both, or --replace to swap it."
@@ -24,15 +25,6 @@ class Loaded:
     notices: list[str] = field(default_factory=list)
     # For each argument, the runs that it fed.
     runs: list[list[str]] = field(default_factory=list)
-
-
-@dataclass
-class _NewFile:
-    argument: Argument
-    file: InputFile
-    source: Source
-    stored: StoredFile
-    outcome: Outcome
 
 
 def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcome]:
@@ -55,9 +47,10 @@ class _Loader:
     def __init__(self, session: Session, arguments: Sequence[Argument], request: Request) -> None:
         self.session, self.arguments, self.request = session, arguments, request
         self.result = Loaded()
-        self.new_files: list[_NewFile] = []
+        self.new_files: list[NewFile] = []
         self.skipped: list[tuple[str, str, str]] = []
         self.first_new_id = runs.next_file_id(session)
+        self.failed_paths: set[str] = set()
         self.bytes_read = 0
         files = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
         self.bytes_in_all = sum(path.stat().st_size for path in files)
@@ -65,10 +58,10 @@ class _Loader:
     def load(self) -> Loaded:
         for argument in self.arguments:
             self._load_argument(argument)
+        self._refuse_clashes()
         if self.request.replace:
             self._remove_replaced()
-        touched = list(dict.fromkeys(run for fed in self.result.runs for run in fed))
-        self._refuse_clashes(touched)
+        touched = self._touched()
         self._record_runs(touched)
         for new in self.new_files:
             self.result.notices += [f"{place(new.file.shown, at)}: {text}" for text, at in new.source.notices.items()]
@@ -77,6 +70,9 @@ class _Loader:
         if self.new_files:
             self.result.notices += checks.refresh_remarks(self.session, touched)
         return self.result
+
+    def _touched(self) -> list[str]:
+        return list(dict.fromkeys(run for fed in self.result.runs for run in fed))
 
     def _load_argument(self, argument: Argument) -> None:
         run = self.request.run or argument.run
@@ -92,6 +88,8 @@ class _Loader:
                 outcomes.append(outcome)
                 if outcome.status == "skipped":
                     self.result.notices.append(f"{file.shown}: skipped: {outcome.detail}")
+                else:
+                    self.failed_paths.add(file.stored)
                 self.skipped.append((run, file.stored, f"{outcome.status}: {outcome.detail}"))
         if all(outcome.status == "skipped" for outcome in outcomes):
             reasons = listed((f"{outcome.path} ({outcome.detail})" for outcome in outcomes), 3)
@@ -104,37 +102,41 @@ class _Loader:
 
     def _load_file(self, argument: Argument, file: InputFile, run: str, fed: list[str]) -> Outcome:
         source, reader = _opened(file, self.request, self)
-        if reader.names_runs(source):
-            if self.request.run:
-                raise source.error("the table has a run column, which names its runs. Leave out --run.")
-            stored = store(self.session, file, source, reader, None)
-            fed += stored.ids
-            label = listed(stored.ids, 1)
-            self._settle_table_of_runs(file, source, stored)
-        else:
-            stored = StoredFile()
-            if not self._is_known(argument, file, source, run):
-                stored = store(self.session, file, source, reader, run)
-            fed.append(label := run)
-        if not stored.ids:
-            return Outcome(label, file.shown, reader.name, "unchanged", detail="the run already holds these bytes")
-        outcome = Outcome(label, file.shown, reader.name, "read", source.rows)
-        self.new_files.append(_NewFile(argument, file, source, stored, outcome))
+        names_runs = reader.names_runs(source)
+        if names_runs and self.request.run:
+            raise source.error("the table has a run column, which names its runs. Leave out --run.")
+        outcome = Outcome(run, file.shown, reader.name, "unchanged", detail="the run already holds these bytes")
+        if not names_runs and self._is_known(argument, file, source, reader, run):
+            fed.append(run)
+            return outcome
+        stored = store(self.session, file, source, reader, None if names_runs else run)
+        new, own_runs = NewFile(argument, file, source, stored, outcome, names_runs), list(stored.ids)
+        try:
+            self._forget_where_held(new)
+        except InputError:
+            runs.remove_files(self.session, list(stored.ids.values()))
+            raise
+        fed += own_runs
+        outcome.run = listed(own_runs, 1)
+        if stored.ids:
+            outcome.status, outcome.rows, outcome.detail = "read", source.rows, None
+            self.new_files.append(new)
         return outcome
 
-    def _is_known(self, argument: Argument, file: InputFile, source: Source, run: str) -> bool:
-        """Whether the run has these bytes already. Raises where the file cannot join the run."""
-        held = self.session.all(
-            "SELECT path, bytes, sha256 FROM _files WHERE run = $run AND file_id >= $first",
-            run=run,
-            first=self.first_new_id if self.request.replace else 0,
-        )
-        for path, size, sha256 in held:
-            if size == source.size and sha256 == source.sha256:
-                if path != file.stored:
-                    self.result.notices.append(f"{file.shown}: the same bytes as {path}, so they count once")
-                return True
-        if any(path == file.stored for path, _, _ in held):
+    def _staying(self, names: list[str]) -> list[HeldFile]:
+        """The files of these runs that a new file has to get along with."""
+        first_id = self.first_new_id if self.request.replace else 0
+        return [held for held in held_files(self.session, names) if held.file_id >= first_id]
+
+    def _is_known(self, argument: Argument, file: InputFile, source: Source, reader: Reader, run: str) -> bool:
+        """Whether the run is known to have this file, without reading it. Raises where it cannot join the run."""
+        staying = self._staying([run])
+        for held in staying:
+            if held.bytes == source.size and held.sha256 == source.sha256:
+                if is_known := held.was_read_with(reader.name, options_of(source, reader)):
+                    self._note_twin(file, held)
+                return is_known
+        if any(held.path == file.stored for held in staying):
             raise source.error(f"the run '{run}' already holds {file.stored} with other content. {_WAYS_OUT}")
         if not (self.request.run or self.request.replace):
             origins = self.session.column("SELECT origin FROM _runs WHERE run = $run", run=run)
@@ -144,55 +146,63 @@ class _Loader:
                 )
         return False
 
-    def _settle_table_of_runs(self, file: InputFile, source: Source, stored: StoredFile) -> None:
-        """Apply the rules of `_is_known` to a file whose runs are known only now that it is read."""
-        new_ids = list(stored.ids.values())
-        earlier = self.session.all(
-            """SELECT file_id, run, sha256 = $sha256 FROM _files
-               WHERE file_id < $first AND (
-                   origin = $origin OR (run IN (SELECT unnest($runs)) AND (path = $path OR sha256 = $sha256))
-               ) AND reader = (SELECT reader FROM _files WHERE file_id = $first)""",
-            sha256=source.sha256,
-            first=min(new_ids),
-            origin=file.origin,
-            runs=list(stored.ids),
-            path=file.stored,
-        )
-        if self.request.replace:
-            runs.remove_files(self.session, [file_id for file_id, _, _ in earlier])
-        elif all(same for _, _, same in earlier):
-            runs.remove_files(self.session, [stored.ids.pop(run) for _, run, _ in earlier if run in stored.ids])
-        else:
-            runs.remove_files(self.session, new_ids)
-            raise source.error(f"{file.stored} is already stored with other content. Pass --replace to load it anew.")
-
-    def _remove_replaced(self) -> None:
-        """The old files go only now, so that one whose new form failed under --keep-going stays."""
-        failed = {(run, path) for run, path, message in self.skipped if message.startswith("failed")}
-        new_paths = {(run, new.file.stored) for new in self.new_files for run in new.stored.ids}
-        replaced = {run for new in self.new_files if not new.stored.rows for run in new.stored.ids}
-        for run in sorted(replaced):
-            held = self.session.all(
-                "SELECT file_id, path FROM _files WHERE run = $run AND file_id < $first ORDER BY path",
-                run=run,
-                first=self.first_new_id,
+    def _forget_where_held(self, new: NewFile) -> None:
+        """Take a file that is now read out of the runs that had it already. Raises where they had it otherwise."""
+        ids = new.stored.ids
+        staying = self._staying(list(ids))
+        own = {held.run: held for held in staying if held.file_id == ids[held.run]}
+        twins = []
+        for held in (each for each in staying if each != own[each.run]):
+            if held.sha256 and held.sha256 == own[held.run].sha256:
+                twins.append((held, own[held.run]))
+            elif new.names_runs and new.is_at(held):
+                raise new.source.error(
+                    f"the run '{held.run}' already holds {held.path} with other content. "
+                    "Pass --replace to load it anew."
+                )
+        if not twins:
+            return
+        first = twins[0][0]
+        if not are_read_alike(self.session, twins):
+            raise new.source.error(
+                f"the run '{first.run}' holds these bytes as {first.path}, but read in another way, to other values. "
+                "Pass --replace to read them anew."
             )
-            old = {file_id: path for file_id, path in held if (run, path) not in failed}
-            runs.remove_files(self.session, list(old))
-            self.session.run("DELETE FROM _run_notices WHERE run = $run", run=run)
-            self.session.run("DELETE FROM _runs WHERE run = $run", run=run)
-            if gone := [path for path in old.values() if (run, path) not in new_paths]:
-                self.result.notices.append(f"{run}: --replace removed {listed(gone)}")
+        self._note_twin(new.file, first)
+        runs.remove_files(self.session, [ids.pop(run) for run in {held.run for held, _ in twins}])
 
-    def _refuse_clashes(self, touched: list[str]) -> None:
-        while self.new_files and (clash := checks.first_clash(self.session, touched)):
+    def _note_twin(self, file: InputFile, held: HeldFile) -> None:
+        if held.path != file.stored:
+            self.result.notices.append(f"{file.shown}: the same bytes as {held.path}, so they count once")
+
+    def _outgoing(self) -> list[HeldFile]:
+        if not self.request.replace:
+            return []
+        return replacing.outgoing(self.session, self.new_files, self.failed_paths, self.first_new_id)
+
+    def _refuse_clashes(self) -> None:
+        """Judge each run as it would be in the end. A refused file brings its old copy back, so the check repeats."""
+        while self.new_files:
+            with runs.set_aside(self.session, [old.file_id for old in self._outgoing()]):
+                clash = checks.first_clash(self.session, self._touched())
+            if not clash:
+                return
             new = next(new for new in self.new_files if clash.file_id in new.stored.ids.values())
             if not self.request.keep_going:
                 raise new.source.error(clash.cause)
             runs.remove_files(self.session, list(new.stored.ids.values()))
             self.new_files.remove(new)
+            self.failed_paths.add(new.file.stored)
             new.outcome.status, new.outcome.rows, new.outcome.detail = "failed", None, clash.cause
             self.skipped += [(run, new.file.stored, f"failed: {clash.cause}") for run in new.stored.ids]
+
+    def _remove_replaced(self) -> None:
+        """The old files go last, so that one whose new form failed under --keep-going stays."""
+        gone = self._outgoing()
+        runs.remove_files(self.session, [old.file_id for old in gone])
+        swapped = replacing.swapped_runs(self.new_files)
+        self.session.run("DELETE FROM _run_notices WHERE list_contains($runs::VARCHAR[], run)", runs=swapped)
+        self.result.notices += replacing.notices(gone, self.new_files)
 
     def _record_runs(self, touched: list[str]) -> None:
         labels: dict[str, dict[str, str]] = {run: {} for run in touched}
@@ -203,8 +213,12 @@ class _Loader:
             for run in new.stored.ids:
                 labels[run] = new.source.labels | labels[run]
                 origins.setdefault(run, new.argument.origin)
+        if self.request.replace:
+            for run in replacing.swapped_runs(self.new_files):
+                if self._keep_description(run, origins[run], labels[run], times.get(run)):
+                    times.pop(run, None)
         if self.request.at:
-            own_times = {run for new in self.new_files if new.stored.rows for run in new.stored.times}
+            own_times = {run for new in self.new_files if new.names_runs for run in new.stored.times}
             times |= {run: self.request.at for run in touched if run not in own_times}
         runs.record(
             self.session,
@@ -212,6 +226,21 @@ class _Loader:
             now=utc(datetime.now(UTC)),
         )
         runs.note_skipped(self.session, self.skipped)
+
+    def _keep_description(self, run: str, origin: str, labels: dict[str, str], time: datetime | None) -> bool:
+        """Whether the swapped run was stored before. It keeps its labels and time, whatever its new files say."""
+        self.session.run("UPDATE _runs SET origin = $origin WHERE run = $run", run=run, origin=origin)
+        found = self.session.all("SELECT labels, measured_at FROM _runs WHERE run = $run", run=run)
+        for kept_labels, kept_time in found:
+            kept = [
+                f"{name}={kept_labels[name]}, where its new files say {value}"
+                for name, value in labels.items()
+                if kept_labels.get(name, value) != value and name not in self.request.labels
+            ]
+            if time and time != kept_time and not self.request.at:
+                kept.append(f"its time, where its new files say {time:%Y-%m-%d %H:%M:%S}")
+            self.result.notices += [f"{run}: keeps {what}. `warphouse label` changes that." for what in kept]
+        return bool(found)
 
     def advance(self, count: int) -> None:
         self.bytes_read += count

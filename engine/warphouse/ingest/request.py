@@ -1,8 +1,9 @@
 """What an ingest is asked to do, and what it reports."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from warphouse.errors import UsageError
 from warphouse.options import ReadOptions
@@ -46,3 +47,13 @@ def utc(moment: datetime | str) -> datetime:
                 f"'{moment}' is not a time. Write it as 2026-01-31 or 2026-01-31T14:30:00+01:00."
             ) from None
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def time_before(age: timedelta | datetime | str) -> datetime:
+    """The time that lies an age such as `30d` back. A date or time stands for itself."""
+    try:
+        if isinstance(age, str) and (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([hdw])", age.strip().lower())):
+            age = timedelta(hours=float(match[1]) * {"h": 1, "d": 24, "w": 7 * 24}[match[2]])
+        return utc(datetime.now(UTC) - age if isinstance(age, timedelta) else age)
+    except (UsageError, OverflowError):
+        raise UsageError(f"'{age}' is neither an age, such as 12h, 30d or 8w, nor a date such as 2026-01-31.") from None

@@ -12,6 +12,7 @@ from warphouse.errors import UsageError, listed, unknown
 from warphouse.families import REGISTRIES
 from warphouse.store import runs, schema
 from warphouse.store.file import WarehouseFile
+from warphouse.store.identity import are_read_alike, held_files
 from warphouse.store.session import Session
 
 
@@ -39,7 +40,7 @@ class Merge:
         for index, (file, _) in enumerate(self.others):
             if file.attach(session, f"other{index}", read_only=True) < schema.current_version():
                 session.run(f"DETACH other{index}")
-                self._copy_of(file).attach_for_reading(session, f"other{index}")
+                self._copy_of(file).attach(session, f"other{index}", read_only=True)
         session.forbid_files()
         # For the registries as they are before any edit.
         schema.create_scratch(session)
@@ -63,14 +64,15 @@ class Merge:
         names = {run: other.prefix + self.renames.get(run, run) for run in held}
         if len(set(names.values())) < len(names):
             raise UsageError(f"--rename gives two runs of {other.file.path} one name.")
-        if different := [run for run, name in names.items() if name in ours and not held[run].is_same(ours[name])]:
+        known = {run: name for run, name in names.items() if name in ours}
+        different = [run for run, name in known.items() if not held[run].is_same(ours[name])]
+        if different := different or _read_differently(session, alias, known):
             raise UsageError(
                 f"{other.file.path} holds a different run under a name that is taken: "
                 f"{listed(names[run] for run in different)}. "
                 f"Pass --rename '{different[0]}=NEW', or --prefix to put each file's name before its runs."
             )
         runs.copy(session, alias, {run: name for run, name in names.items() if name not in ours})
-        known = {run: name for run, name in names.items() if name in ours}
         session.run(
             f"""UPDATE _runs SET measured_at = least(_runs.measured_at, o.measured_at),
                        labels = map_concat(_runs.labels, o.labels),
@@ -92,16 +94,28 @@ class Merge:
         for path in (file.path.resolve(), Path(f"{file.path.resolve()}.wal")):
             if path.exists():
                 shutil.copyfile(path, folder / path.name)
-        return replace(file, path=folder / file.path.resolve().name)
+        copy = replace(file, path=folder / file.path.resolve().name)
+        copy.write(lambda _: None)
+        return copy
+
+
+def _read_differently(session: Session, alias: str, known: dict[str, str]) -> list[str]:
+    """Of the other's runs, which have the same bytes as those that they map to, the ones with other values."""
+    ours = {(file.run, file.sha256): file for file in held_files(session, list(known.values()))}
+    pairs = [(file, ours[known[file.run], file.sha256]) for file in held_files(session, list(known), alias)]
+    if are_read_alike(session, pairs):
+        return []
+    return [run for run in known if not are_read_alike(session, [pair for pair in pairs if pair[0].run == run])]
 
 
 def _merge_registry(session: Session, alias: str, table: str, path: Path) -> Iterator[str]:
     """Take over the other's edits, except of entries that were edited here too."""
     key, *rest = session.column(f"SELECT column_name FROM (DESCRIBE memory.{table})")
     columns = ", ".join([key, *rest])
+    our_table, their_table = (f"{each}.{schema.registry_table(session, each, table)}" for each in ("main", alias))
     original, ours, theirs = (
-        {row[0]: row for row in session.all(f"SELECT {columns} FROM {database}.{table}")}
-        for database in ("memory", "main", alias)
+        {row[0]: row for row in session.all(f"SELECT {columns} FROM {stored}")}
+        for stored in (f"memory.{table}", our_table, their_table)
     )
     for name, row in theirs.items():
         if row in (original.get(name), ours.get(name)):
@@ -111,7 +125,7 @@ def _merge_registry(session: Session, alias: str, table: str, path: Path) -> Ite
             continue
         updates = ", ".join(f"{column} = excluded.{column}" for column in rest)
         session.run(
-            f"""INSERT INTO {table} ({columns}) SELECT {columns} FROM {alias}.{table} WHERE {key} = $name
+            f"""INSERT INTO {our_table} ({columns}) SELECT {columns} FROM {their_table} WHERE {key} = $name
                 ON CONFLICT DO UPDATE SET {updates}""",
             name=name,
         )

@@ -1,7 +1,8 @@
 """Stored runs: recording, removing and copying them."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -117,12 +118,17 @@ def remove_files(session: Session, file_ids: Sequence[int]) -> None:
         )
 
 
-def drop(session: Session, run: str) -> None:
-    if run not in (known := names(session)):
-        raise unknown("run", run, known)
-    remove_files(session, session.column("SELECT file_id FROM _files WHERE run = $run", run=run))
-    session.run("DELETE FROM _run_notices WHERE run = $run", run=run)
-    session.run("DELETE FROM _runs WHERE run = $run", run=run)
+@contextmanager
+def set_aside(session: Session, file_ids: Sequence[int]) -> Iterator[None]:
+    """Hide these files from every view while the block runs. If it fails, the transaction must be rolled back."""
+    if not file_ids:
+        yield
+        return
+    session.run("CREATE TEMP TABLE _set_aside AS FROM _files WHERE file_id IN (SELECT unnest($ids))", ids=file_ids)
+    session.run("DELETE FROM _files WHERE file_id IN (SELECT file_id FROM _set_aside)")
+    yield
+    session.run("INSERT INTO _files FROM _set_aside")
+    session.run("DROP TABLE _set_aside")
 
 
 def copy(session: Session, source: str, renames: dict[str, str]) -> None:

@@ -1,0 +1,62 @@
+"""When two stored files are the same: they have the same bytes, and those were read to the same values."""
+
+from typing import NamedTuple
+
+from warphouse.store import schema
+from warphouse.store.session import Session
+
+
+class HeldFile(NamedTuple):
+    database: str
+    file_id: int
+    run: str
+    path: str
+    origin: str
+    sha256: str
+    bytes: int
+    reader: str
+    # None for a file stored in format 1, which did not record them.
+    options: str | None
+
+    def was_read_with(self, reader: str, options: str | None) -> bool:
+        return options is not None and (self.reader, self.options) == (reader, options)
+
+
+def held_files(session: Session, runs: list[str], database: str = "main") -> list[HeldFile]:
+    found = session.all(
+        f"""SELECT {", ".join(HeldFile._fields[1:])} FROM {database}._files
+            WHERE run IN (SELECT unnest($runs::VARCHAR[])) ORDER BY run, path, file_id""",
+        runs=runs,
+    )
+    return [HeldFile(database, *row) for row in found]
+
+
+def are_read_alike(session: Session, pairs: list[tuple[HeldFile, HeldFile]]) -> bool:
+    """Whether each pair of files with the same bytes has the same values. Each side lies in one database.
+
+    An option need not have changed anything, so where the options differ or are unknown, the stored rows decide.
+    """
+    doubtful = [(one, other) for one, other in pairs if not one.was_read_with(other.reader, other.options)]
+    if not doubtful:
+        return True
+    ones, others = zip(*doubtful, strict=True)
+    return all(
+        _digest(session, table, ones) == _digest(session, table, others)
+        for table in schema.data_tables(session)
+        if table not in ("_files", "_file_notices")
+    )
+
+
+def _digest(session: Session, table: str, files: tuple[HeldFile, ...]) -> list[tuple[int, int]]:
+    """Of these files' rows, whatever their order and the files' ids."""
+    ids = [file.file_id for file in files]
+    return session.all(
+        f"""WITH numbered AS (
+                SELECT * REPLACE (list_position($ids, file_id) AS file_id) FROM {files[0].database}.{table}
+                WHERE file_id BETWEEN $low AND $high AND list_contains($ids, file_id)
+            )
+            SELECT count(*), sum(hash(numbered)) FROM numbered""",
+        ids=ids,
+        low=min(ids),
+        high=max(ids),
+    )

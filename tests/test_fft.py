@@ -144,3 +144,19 @@ def test_figures_keep_unlike_cases_apart(house, x):
     drawing = Path("a.svg").read_text(encoding="utf-8")
     assert "64×32" in drawing
     assert drawing.count('aria-roledescription="line mark"') == {"lengths": 2, "placeness": 0}.get(x, 4)
+
+
+def test_suite_means_are_over_the_transforms_that_pass_the_filters(house):
+    times = {token(8): 2, token(16, "single_op_batch_10"): 8, token("8_8", "double_op_batch_10"): 32}
+    timings("old/s.dat", {key: [time] for key, time in times.items()})
+    timings("new/s.dat", {key: [1] for key in times})
+    house.ingest(["old", "new"])
+    for filters, cases, mean in [
+        ({}, 3, 8.0),
+        ({"suite": "s", "precision": "single"}, 2, 4.0),
+        ({"placement": "out-of-place"}, 2, 16.0),
+        ({"dimension": 2}, 1, 32.0),
+    ]:
+        means = house.fft_speedup("old", "new", by="suite", **filters)
+        assert means.select("cases", "geometric_mean").rows() == [(cases, close(mean))], filters
+    assert house.sql("FROM fft_filtered_suite_speedups(suites := ['other'])").is_empty()

@@ -169,6 +169,13 @@ def test_the_shader_db_style_has_t_intervals_and_leaves_out_changed_loops(cli):
     assert "150 -> 94" in cli("shaders", "diff", old, new, "--style", "shader-db", "--ignore-loops").out
 
 
+def test_a_view_has_the_totals_without_shaders_whose_loops_changed(house):
+    house.ingest([log("old.log", [50, 10, 20]), log("new.log", [5, 9, 17], loops=1)])
+    totals = """SELECT stat, base, new, shaders, left_out FROM shader_diff_totals_same_loops
+                WHERE base_run = 'old' AND new_run = 'new' AND stat IN ('Instructions', 'Loops') ORDER BY stat"""
+    assert house.sql(totals).rows() == [("Instructions", 10 + 20, 9 + 17, 2, 1), ("Loops", 0, 1, 3, 0)]
+
+
 @pytest.mark.parametrize(
     ("text", "executable", "expected"),
     [

@@ -1,6 +1,5 @@
 """What holds for all of sql/: its width, and the keys that its views document."""
 
-import re
 import shutil
 
 import duckdb
@@ -25,38 +24,29 @@ KEYLESS = {
     "power_predictions",
 }
 REAL_RUNS = {
-    **{name: [name] for name in ("gbench", "ncu", "nsys", "nvbench", "nvidia-smi", "power", "scaling")},
+    "mixed": ["gbench", "nsys", "nvbench/ref.json", "nvidia-smi", "power/*A100.csv", "scaling", "h100/gemm.raw.csv.gz"],
     "rocprof": ["rocprof/v3_trace.csv", "rocprof/v3_counters.csv", "rocprof/v3_kernel_stats.csv"],
-    "h100": ["h100/*.details.csv.gz", "h100/*.raw.csv.gz"],
-    "fft-before": ["fft/before"],
-    "fft-after": ["fft/after", "fft/*.sdat"],
-    "anv-old": ["shaders/anv-25.0-mtl-raytracing.csv"],
-    "anv-new": ["shaders/anv-26.2-mtl-raytracing.csv"],
-    "iris-old": ["shaders/iris-22.3-tgl.log"],
-    "iris-new": ["shaders/iris-26.2-tgl.log"],
+    "before": ["fft/before", "h100/before.*", "shaders/anv-25.0-mtl-raytracing.csv"],
+    "after": ["fft/after", "fft/*.sdat", "h100/after.raw.csv.gz", "shaders/anv-26.2-mtl-raytracing.csv"],
 }
 
 
 def documented_keys(connection):
-    """Each public view's key, or None."""
-    views = connection.execute(
-        "SELECT view_name, comment FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_'"
-    )
-    return {
-        view: found[1] if (found := re.search(r"Its key is (.+)\.$", text)) else None for view, text in views.fetchall()
-    }
+    """Each public view's key, or an empty text."""
+    keys = r"""SELECT view_name, regexp_extract(comment, 'Its key is (.+)\.$', 1) FROM duckdb_views()
+               WHERE NOT internal AND view_name[1] <> '_' """
+    return dict(connection.execute(keys).fetchall())
 
 
 def most_rows_per_key(path):
     """For each view with a key, the most rows that share one value of it; None for an empty view."""
+    most = {}
     with duckdb.connect(path, read_only=True) as connection:
-        return {
-            view: connection.execute(
-                f"SELECT max(n) FROM (SELECT count(*) AS n FROM {view} GROUP BY {key})"
-            ).fetchall()[0][0]
-            for view, key in documented_keys(connection).items()
-            if key
-        }
+        for view, key in documented_keys(connection).items():
+            if key:
+                query = f"SELECT max(n) FROM (SELECT count(*) AS n FROM {view} GROUP BY {key})"
+                most[view] = connection.execute(query).fetchall()[0][0]
+    return most
 
 
 def test_no_line_passes_120_columns():

@@ -47,9 +47,6 @@ class TransformFilter:
         return Query(sql, params)
 
 
-Filter = TransformFilter
-
-
 def cases(session: Session, run: str, chosen: TransformFilter) -> Query:
     condition = chosen.condition(session, run=run)
     times = [Column(f"{name}_s", name, "s", optional=True) for name in ("median", "low", "high")]

@@ -10,7 +10,6 @@ from warphouse.render.text import visible
 
 __all__ = ["StyleOptions", "styled"]
 
-Options = StyleOptions
 STYLES = {"anv": anv.text, "fossil": fossil.text, "shader-db": shader_db.text}
 
 

@@ -9,8 +9,7 @@ import duckdb
 import pytest
 
 import warphouse
-from record import RELEASED
-from support import SAMPLES, write
+from support import ROOT, SAMPLES, write
 
 OF_RUNS = "run,subject,metric,value"
 
@@ -131,6 +130,6 @@ def test_merge_and_export_tell_two_readings_of_one_file_apart(cli, house, job, a
 
 def test_files_stored_in_format_1_are_still_recognised(monkeypatch):
     old = warphouse.connect(Path("old.duckdb").resolve())
-    old.path.write_bytes(gzip.decompress((RELEASED / "format-1.duckdb.gz").read_bytes()))
+    old.path.write_bytes(gzip.decompress((ROOT / "tests/released/format-1.duckdb.gz").read_bytes()))
     monkeypatch.chdir(SAMPLES.parent)
     assert set(old.ingest(sorted(SAMPLES.iterdir()))["status"]) == {"unchanged"}

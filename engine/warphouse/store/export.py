@@ -128,7 +128,7 @@ def _readings(folder: Path) -> dict[str, str | None]:
     """The hash of each of a run's files, with how it was read where that is known."""
     import polars as pl
 
-    found = {}
+    found: dict[str, str | None] = {}
     for path in folder.glob("*.parquet"):
         data = path.read_bytes()
         options = json.loads(pl.read_parquet_metadata(data).get("options", "{}"))

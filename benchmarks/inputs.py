@@ -53,6 +53,20 @@ def table(path: Path, cases: int, samples: int, seed: int = 1, runs: range | Non
     return path
 
 
+def wide_and_long(folder: Path, rows: int, metrics: int) -> tuple[Path, Path]:
+    """The same values with a column per metric, and with a row per value. Every tenth row is of the same kernel."""
+    rng, names = random.Random(4), [f"counter_{number}" for number in range(metrics)]
+    paths = folder / "wide.csv", folder / "long.csv"
+    with paths[0].open("w") as wide, paths[1].open("w") as long:
+        wide.write(",".join(["kernel", *names]) + "\n")
+        long.write("subject,metric,value\n")
+        for row in range(rows):
+            kernel, values = f"kernel_{row % 10}", [f"{rng.gauss(10, 0.1):.4f}" for _ in names]
+            wide.write(",".join([kernel, *values]) + "\n")
+            long.writelines(f"{kernel},{name},{value}\n" for name, value in zip(names, values, strict=True))
+    return paths
+
+
 def fossils(path: Path, apps: int, *, changed: bool) -> Path:
     """5,000 shaders per application. A change touches one in twenty."""
     rng = random.Random(2)

@@ -1,4 +1,4 @@
-"""A million-row trace and a million-row table into a new warehouse, against DuckDB's own loading."""
+"""A million-row trace and a million-row table into a new warehouse, against DuckDB's own loading; and a wide table."""
 
 from pathlib import Path
 
@@ -21,3 +21,10 @@ def main(folder: Path) -> None:
             prepare=lambda: database.unlink(missing_ok=True),
         )
         show(f"`ingest`, {what} of 1 million rows", ours, "DuckDB's `read_csv`", theirs)
+    wide, long = inputs.wide_and_long(folder, 500, 2_000)
+    ours, theirs = best(
+        [WARPHOUSE, "ingest", wide, "--key", "kernel", "--db", database],
+        [WARPHOUSE, "ingest", long, "--db", database],
+        prepare=lambda: database.unlink(missing_ok=True),
+    )
+    show("`ingest`, an own table of 2,000 metric columns and 500 rows", ours, "The same values as a long table", theirs)

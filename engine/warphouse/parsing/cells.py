@@ -1,14 +1,32 @@
 """Cutting lines into cells, whatever their quoting."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from warphouse.parsing.blocks import joined, plain
+from warphouse.parsing.blocks import Block, joined, plain
 from warphouse.parsing.headers import Header, escaped, split_cells
 
 _MOST_LINES_IN_A_CELL = 50
+
+
+def with_whole_cells(blocks: Iterator[Block]) -> Iterator[Block]:
+    """The blocks, with a row moved on to the next where a quoted cell with line breaks runs past the end."""
+    held: Block | None = None
+    for block in blocks:
+        if held:
+            block, held = Block.of(held.data + block.data, held.lines["line"][0]), None
+        last_lines = block.lines.tail(_MOST_LINES_IN_A_CELL)
+        unpaired = last_lines.filter(pl.col("raw").str.count_matches('"', literal=True) % 2 == 1)
+        if unpaired.height and block.data.count(b'"') % 2:
+            is_held = pl.col("line") >= unpaired["line"][-1]
+            done, rest = block.lines.filter(~is_held), block.lines.filter(is_held)
+            block, held = Block(joined(done), done), Block(joined(rest), rest)
+        if block.lines.height:
+            yield block
+    if held:
+        yield held
 
 
 def cut(lines: pl.DataFrame, header: Header, unused: Collection[int] = ()) -> pl.DataFrame:

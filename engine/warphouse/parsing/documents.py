@@ -8,21 +8,22 @@ from itertools import accumulate
 from typing import Any
 
 from warphouse.parsing import limits
-from warphouse.parsing.source import UNDECODABLE, Source
+from warphouse.parsing.source import Source
+from warphouse.parsing.text import UNDECODABLE
 
 _START = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
 _ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++')
 
 
 def is_json_with(source: Source, *keys: str) -> bool:
-    return all(f'"{key}"' in source.head for key in keys) and bool(_START.search(source.head))
+    return all(f'"{key}"' in source.text.head for key in keys) and bool(_START.search(source.text.head))
 
 
 def json_objects(source: Source) -> Iterator[dict[str, Any]]:
     """Each object that starts a line, as output that was appended to a file holds several."""
-    text, at = source.text(limits.JSON_BYTES), 0
+    text, at = source.text.whole(limits.JSON_BYTES), 0
     if (damage := text.find(UNDECODABLE)) >= 0:
-        raise source.undecodable(text.count("\n", 0, damage) + 1)
+        raise source.text.undecodable(text.count("\n", 0, damage) + 1)
     depths = accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
     if any(depth > limits.JSON_DEPTH for depth in depths):
         raise source.error(f"the JSON is nested more than {limits.JSON_DEPTH} deep")

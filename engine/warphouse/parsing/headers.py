@@ -12,6 +12,7 @@ from warphouse.parsing.source import Source
 SEPARATORS = ",;\t|"
 
 
+@lru_cache(maxsize=2 * limits.COLUMNS)
 def key(name: str) -> str:
     """A column name without what varies between typists: letter case, and spaces, hyphens or underscores."""
     return re.sub(r"[\s_-]+", " ", name.strip("\ufeff")).strip().casefold()
@@ -29,15 +30,22 @@ class Header:
     def keys(self) -> tuple[str, ...]:
         return tuple(map(key, self.names))
 
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.keys):
+            positions.setdefault(name, []).append(position)
+        return positions
+
     def position(self, *aliases: str) -> int | None:
         """Where the first alias that is present stands."""
-        return next((self.keys.index(key(alias)) for alias in aliases if key(alias) in self.keys), None)
+        return next((self._positions[key(alias)][0] for alias in aliases if key(alias) in self._positions), None)
 
     def has(self, *names: str) -> bool:
-        return all(key(name) in self.keys for name in names)
+        return all(key(name) in self._positions for name in names)
 
     def count(self, name: str) -> int:
-        return self.keys.count(key(name))
+        return len(self._positions.get(key(name), ()))
 
     def has_any(self, *names: str) -> bool:
         return self.position(*names) is not None
@@ -50,7 +58,10 @@ class Header:
 
     def has_measures(self, *names: str) -> bool:
         """As `has`, where a column may also have a unit."""
-        return self.without_units(names).has(*names)
+        return self.count_measures(*names) == len(names)
+
+    def count_measures(self, *names: str) -> int:
+        return sum(map(self.without_units(names).has, names))
 
     def unit(self, name: str) -> str:
         return "" if (position := self.position(name)) is None else self.units[position]
@@ -96,5 +107,5 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def head_headers(source: Source, *markers: str) -> list[Header]:
     """The headers near the start of a file that have one of these columns."""
-    candidates = source.head_matching(marker_pattern(markers)).unique(maintain_order=True).head(200)
+    candidates = source.text.head_matching(marker_pattern(markers)).unique(maintain_order=True).head(200)
     return [header for line in candidates if (header := parse_header(line, markers))]

@@ -1,25 +1,15 @@
-"""Numbers as locales write them, and settling which convention a file follows."""
+"""Numbers as locales write them."""
 
 from collections.abc import Collection, Mapping
 from typing import Literal
 
 import polars as pl
 
-from warphouse.errors import listed
+from warphouse.parsing.marks import COMMA, POINT, SPACES, DecimalMarks, Follow
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import trimmed
 
 MISSING = ["na", "n/a", "#n/a", "nan", "-nan", "none", "null", "-", "–", "—"]
-_SPACES = " \u00a0\u202f\u2009'’"
-
-
-def _grammar(decimal: str, group: str) -> str:
-    # Groups of two are Indian lakhs and crores.
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{_SPACES}][0-9]{{2,3}})*[{group}{_SPACES}][0-9]{{3}})"
-    return rf"^[-+−]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
-
-
-_POINT, _COMMA = _grammar(".", ","), _grammar(",", ".")
 
 
 def _parsed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
@@ -29,9 +19,9 @@ def _parsed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
         digits = cells.str.replace_all("." if decimal_comma else ",", "", literal=True)
         if decimal_comma:
             digits = digits.str.replace(",", ".", literal=True)
-        values, valid = digits.cast(pl.Float64, strict=False), cells.str.contains(_COMMA if decimal_comma else _POINT)
+        values, valid = digits.cast(pl.Float64, strict=False), cells.str.contains(COMMA if decimal_comma else POINT)
         if (valid & values.is_null()).any():
-            digits = digits.str.replace_all(f"[{_SPACES}]", "").str.replace("−", "-", literal=True)
+            digits = digits.str.replace_all(f"[{SPACES}]", "").str.replace("−", "-", literal=True)
             values = digits.cast(pl.Float64, strict=False)
         values = _null_unless(valid, values)
     return _null_unless(values.is_finite(), values)
@@ -41,122 +31,95 @@ def _null_unless(kept: pl.Series, values: pl.Series) -> pl.Series:
     return values if kept.all() else values.set(~kept.fill_null(True), None)
 
 
-def _evidence(cells: pl.Series) -> bool | None:
-    """Whether the cells that only one convention can read mostly have a decimal comma."""
-    if not cells.str.contains(",", literal=True).any() and _shown(cells.head(100)) is False:
-        return False
-    return _shown(cells)
-
-
-def _shown(cells: pl.Series) -> bool | None:
-    marked = cells.filter(cells.str.contains("[.,]"))
-    point, comma = marked.str.contains(_POINT), marked.str.contains(_COMMA)
-    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
-    return commas > points if points or commas else None
+def _parsed_anyhow(cells: pl.Series) -> pl.Series:
+    """Each cell in a convention that can read it. One that both can is taken as whole, which no reader refuses."""
+    as_point, as_comma = pl.lit(_parsed(cells, False)), pl.lit(_parsed(cells, True))
+    chosen = pl.when(as_comma.abs() > as_point.abs()).then(as_comma).otherwise(pl.coalesce(as_point, as_comma))
+    return pl.select(chosen.alias(cells.name)).to_series()
 
 
 class Numbers:
-    """Parses the numeric cells of one file. The first block that has a column settles its convention.
-
-    A column's own cells decide, or else those of the whole file. Where no cell decides, `1,234` is refused, or with
-    `unsettled="notice"` is read as 1234.
-    """
+    """Parses the numeric cells of one file. `DecimalMarks` says how it chooses between point and comma."""
 
     def __init__(self, source: Source, *, unsettled: Literal["refuse", "notice"] = "refuse") -> None:
-        self.source, self._unsettled = source, unsettled
-        self._decimal_comma: dict[str, bool] = {}
+        self.source, self._marks = source, DecimalMarks(source, unsettled)
 
     def lenient(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str = ",") -> pl.DataFrame:
         """`rows` with these trimmed text columns as numbers, null for words. The mapping gives names for messages."""
-        self._settle(rows, columns, separator)
-        numbers = [_parsed(rows[column], self._decimal_comma[name]).alias(column) for column, name in columns.items()]
-        for values, name in zip(numbers, columns.values(), strict=True):
-            if values.null_count() > rows[values.name].null_count():
-                self._refuse_other_convention(rows.filter(values.is_null()), values.name, name)
-        return rows.with_columns(numbers)
+        still_open = self._marks.still_open(columns.values())
+        cells = [
+            rows.select("line", name=pl.lit(name), cell=column)
+            for column, name in columns.items()
+            if name in still_open and rows[column].str.contains("[.,]").any()
+        ]
+        if cells:
+            self._marks.settle(pl.concat(cells), separator, "all")
+        return rows.with_columns(
+            self._values(rows, column, self._marks.has_comma(name)) for column, name in columns.items()
+        )
 
     def strict(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str = ",") -> pl.DataFrame:
         """As `lenient`, but cells need no trimming, and a word that does not mean "missing" is refused."""
-        untidy = [name for name in columns if rows[name].cast(pl.Float64, strict=False).count() < rows[name].count()]
-        rows = rows.with_columns(trimmed(pl.col(name)).alias(name) for name in untidy)
+        rows = _tidied(rows, columns)
         parsed = self.lenient(rows, columns, separator)
         for column, name in columns.items():
-            if parsed[column].null_count() > rows[column].null_count():
-                cell = pl.col(column)
-                self.source.refuse(
-                    rows.filter(parsed[column].is_null()),
-                    ~cell.str.to_lowercase().is_in(MISSING),
-                    pl.format("'{}' in the column '{}' is not a number", cell, pl.lit(name)),
-                )
+            self._refuse_words(rows, parsed[column], pl.lit(name))
         return parsed
 
-    def numeric(self, rows: pl.DataFrame, columns: Mapping[str, str]) -> dict[str, str]:
-        """Those of these optional columns that do not consist of words."""
-        words = [
-            at
-            for at in columns
-            if rows[at].count() and not rows[at].str.contains(r"(?i)^\s*(-?[\d.]|-?nan|-?inf)").any()
-        ]
-        if words:
-            self.source.notice(f"columns with no numbers were passed over: {listed(columns[at] for at in words)}")
-        return {at: name for at, name in columns.items() if at not in words}
+    def lenient_stacked(self, rows: pl.DataFrame, separator: str = ",", follow: Follow = "all") -> pl.DataFrame:
+        """As `lenient`, for many columns stacked in `value`, with each cell's column named in `metric`."""
+        names, metric = rows["metric"].unique().to_list(), pl.col("metric")
+        if still_open := self._marks.still_open(names):
+            cells = rows.filter(metric.is_in(still_open)).select("line", name=metric.cast(pl.String), cell="value")
+            self._marks.settle(cells, separator, follow)
+        with_comma = list(filter(self._marks.has_comma, names))
+        if len(with_comma) in (0, len(names)):
+            return rows.with_columns(self._values(rows, "value", bool(with_comma)))
+        has_comma = metric.is_in(with_comma)
+        commas = self._values(rows.with_columns(pl.when(has_comma).then("value")), "value", True)
+        points = self._values(rows.with_columns(pl.when(~has_comma).then("value")), "value", False)
+        return rows.with_columns(value=pl.coalesce(commas, points))
 
-    def by_group(self, rows: pl.DataFrame, column: str, group: str, *, follow_file: bool) -> pl.DataFrame:
-        """As `lenient`, where each group of rows has its own convention. One that shows none may follow the file."""
-        point, comma = (pl.col(column).str.contains(grammar) for grammar in (_POINT, _COMMA))
-        lead = ((comma & ~point).cast(pl.Int64) - (point & ~comma).cast(pl.Int64)).sum()
-        own = lead.over(group)
-        shown = (pl.when(own != 0).then(own).otherwise(lead) if follow_file else own).sign()
-        parts = rows.with_columns(_shown=shown).with_row_index("_row").partition_by("_shown", as_dict=True)
-        if self.source.options.decimal_comma is None:
-            self._decimal_comma |= {"1": True, "-1": False}
-        parsed = [self.lenient(part, {column: str(sign)}) for (sign,), part in parts.items()]
-        return pl.concat(parsed).sort("_row").drop("_row", "_shown")
+    def strict_stacked(self, rows: pl.DataFrame, separator: str) -> pl.DataFrame:
+        """As `strict`, for the rows that `lenient_stacked` takes."""
+        rows = _tidied(rows, ["value"])
+        parsed = self.lenient_stacked(rows, separator)
+        self._refuse_words(rows, parsed["value"], pl.col("metric"))
+        return parsed
 
-    def _settle(self, rows: pl.DataFrame, columns: Mapping[str, str], separator: str) -> None:
-        new = {column: name for column, name in columns.items() if name not in self._decimal_comma}
-        if (chosen := self.source.options.decimal_comma) is not None:
-            self._decimal_comma.update(dict.fromkeys(new.values(), chosen))
-            return
-        evidence = {column: _evidence(rows[column]) for column in new}
-        seen = {found for found in evidence.values() if found is not None}
-        of_file = seen.pop() if len(seen) == 1 else None
-        for column, name in new.items():
-            found = of_file if evidence[column] is None else evidence[column]
-            if found is None:
-                self._report_doubt(rows, column, separator)
-            self._decimal_comma[name] = bool(found)
+    def _values(self, rows: pl.DataFrame, column: str, decimal_comma: bool) -> pl.Series:
+        if self.source.survey.collecting and self.source.options.decimal_comma is None:
+            return _parsed_anyhow(rows[column])
+        values = _parsed(rows[column], decimal_comma)
+        if values.null_count() > rows[column].null_count():
+            self._refuse_other_convention(rows.filter(values.is_null()), column, decimal_comma)
+        return values
 
-    def _report_doubt(self, rows: pl.DataFrame, column: str, separator: str) -> None:
-        # Only a semicolon gives cause to doubt a point in a table that a person saved.
-        marks = "[.,]" if self._unsettled == "notice" or separator == ";" else ","
-        doubtful = rows.filter(pl.col(column).str.contains(marks)).filter(pl.col(column).str.contains(_POINT))
-        if doubtful.is_empty():
-            return
-        line, cell = doubtful.select("line", column).row(0)
-        if self._unsettled == "refuse" and "," in cell:
-            raise self.source.error(
-                f"'{cell}' has either a decimal comma or a thousands separator, and no other cell tells which. "
-                "Pass --decimal-comma or --decimal-point.",
-                line,
+    def _refuse_words(self, rows: pl.DataFrame, values: pl.Series, name: pl.Expr) -> None:
+        if values.null_count() > rows[values.name].null_count():
+            cell = pl.col(values.name)
+            self.source.refuse(
+                rows.filter(values.is_null()),
+                ~cell.str.to_lowercase().is_in(MISSING),
+                pl.format("'{}' in the column '{}' is not a number", cell, name),
             )
-        self.source.notice(
-            f"no cell shows the decimal mark, so '{cell}' was read as {cell.replace(',', '')}. "
-            "Pass --decimal-comma if the file has decimal commas.",
-            line,
-        )
 
-    def _refuse_other_convention(self, unread: pl.DataFrame, column: str, name: str) -> None:
-        ours, theirs = ("comma", "point") if self._decimal_comma[name] else ("point", "comma")
+    def _refuse_other_convention(self, unread: pl.DataFrame, column: str, decimal_comma: bool) -> None:
+        ours, theirs = ("comma", "point") if decimal_comma else ("point", "comma")
         self.source.refuse(
             unread,
-            pl.col(column).str.contains(_POINT if ours == "comma" else _COMMA) & pl.col(column).str.contains("[.,]"),
+            pl.col(column).str.contains(POINT if ours == "comma" else COMMA) & pl.col(column).str.contains("[.,]"),
             pl.format(
                 f"'{{}}' has a decimal {theirs}, but the numbers are being read with a decimal {ours}. "
                 f"Correct the cell, or pass --decimal-{theirs} if all are written so.",
                 pl.col(column),
             ),
         )
+
+
+def _tidied(rows: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
+    untidy = [name for name in columns if rows[name].cast(pl.Float64, strict=False).count() < rows[name].count()]
+    return rows.with_columns(trimmed(pl.col(name)).alias(name) for name in untidy)
 
 
 def whole(source: Source, rows: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
@@ -186,8 +149,8 @@ def exact_integers(source: Source, rows: pl.DataFrame, columns: Mapping[str, str
         if values.null_count() > rows[column].null_count():
             cell = trimmed(pl.col(column))
             digits = cell.str.replace(r"[.,]0{1,2}$", "")
-            grouped = digits.str.contains(rf"^[-+]?([0-9]+|[0-9]{{1,3}}([.,{_SPACES}][0-9]{{3}})+)$")
-            in_full = pl.when(grouped).then(digits.str.replace_all(f"[.,{_SPACES}]", "").cast(pl.Int64, strict=False))
+            grouped = digits.str.contains(rf"^[-+]?([0-9]+|[0-9]{{1,3}}([.,{SPACES}][0-9]{{3}})+)$")
+            in_full = pl.when(grouped).then(digits.str.replace_all(f"[.,{SPACES}]", "").cast(pl.Int64, strict=False))
             # A spreadsheet's exponent is exact only if it kept every digit.
             written = cell.str.extract_groups(r"^\d[.,](\d{0,14})[eE]\+?(\d\d?)$").struct
             is_exact = written[0].str.len_chars() >= written[1].cast(pl.Int64, strict=False)

@@ -1,6 +1,5 @@
-"""One input file as a stream of text, with what its reader has to say about it."""
+"""One input file as a stream of bytes, with what its reader has to say about it."""
 
-import codecs
 import gzip
 import hashlib
 import io
@@ -8,26 +7,23 @@ import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import chardet
 import polars as pl
 
-from warphouse.errors import InputError, NotAnInputError, UsageError
+from warphouse.errors import InputError, NotAnInputError
 from warphouse.options import ReadOptions
 from warphouse.parsing import limits
-from warphouse.parsing.blocks import Block, with_few_lines
+from warphouse.parsing.survey import Survey
+from warphouse.parsing.text import Text
 
 # Large enough that the cost of each Polars call vanishes, small enough that the allocator reuses the memory.
 BLOCK_BYTES = 16 * 2**20
 _HEAD_BYTES = 2**20
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-
-# Stands for bytes that do not decode, which are harmless around a table and an error inside one.
-UNDECODABLE = "\ufdd0"
-codecs.register_error("warphouse.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
 
 class Source:
@@ -42,7 +38,8 @@ class Source:
         self.notices: dict[str, int | None] = {}
         # The number of the last line, where it has no line end.
         self.unterminated_line: int | None = None
-        self._advance, self._has_undecodable = advance, False
+        self.text, self.survey = Text(self), Survey(self)
+        self._advance = advance
         with self._read_errors():
             self._state = self._current_state()
         self.size = self._state[0]
@@ -63,15 +60,6 @@ class Source:
             line, text = rows.with_columns(_cause=message).filter(wrong).sort("line").select("line", "_cause").row(0)
             raise self.error(text if len(text) <= 400 else f"{text[:200]}…{text[-200:]}", line)
 
-    def refuse_undecodable(self, rows: pl.DataFrame) -> None:
-        if self._has_undecodable:
-            self.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), self.undecodable().cause)
-
-    def undecodable(self, line: int | None = None) -> InputError:
-        return self.error(
-            f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding.", line
-        )
-
     def check_unchanged(self) -> None:
         with self._read_errors():
             if self._current_state() != self._state:
@@ -83,92 +71,17 @@ class Source:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @cached_property
-    def encoding(self) -> str:
-        if named := self.options.encoding:
-            try:
-                "".encode(named)
-            except LookupError:
-                raise UsageError(f"--encoding {named} is not a known encoding. Try utf-8, utf-16 or cp1252.") from None
-            return named
-        found = chardet.detect(self._head_bytes, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
-        if found is None:
-            raise self.look_alike("this is a binary file, not text. Export the results as CSV or JSON.")
-        return "utf-8" if found == "ascii" else found
-
-    @cached_property
-    def head(self) -> str:
-        """The start of the text, by which formats are recognised."""
-        return self._decoder().decode(self._head_bytes, final=self.is_all_head).lstrip("\ufeff")
+    def head(self) -> bytes:
+        """The first gunzipped bytes, by which formats are recognised."""
+        with self._read_errors(), self.path.open("rb") as file:
+            return _unzipped(file).read(_HEAD_BYTES)
 
     @property
     def is_all_head(self) -> bool:
-        return len(self._head_bytes) < _HEAD_BYTES
+        return len(self.head) < _HEAD_BYTES
 
-    def head_has(self, pattern: str) -> bool:
-        return not self.head_matching(pattern).is_empty()
-
-    def head_matching(self, pattern: str) -> pl.Series:
-        """The lines of the head that match. Polars' engine needs linear time, whatever the file holds."""
-        # Most patterns are other formats', and one search of the whole text rules those out sooner.
-        if not self._head_text.str.contains(f"(?m){pattern}").item():
-            return self.head_lines.clear()
-        return self.head_lines.filter(self.head_lines.str.contains(pattern))
-
-    @cached_property
-    def head_lines(self) -> pl.Series:
-        return self._head_text.str.split("\n").explode(empty_as_null=False)
-
-    @cached_property
-    def _head_text(self) -> pl.Series:
-        return pl.Series("raw", [self.head])
-
-    def text(self, most: int) -> str:
-        """All of the text, which may be at most this many bytes."""
-        data = bytearray()
-        for piece in self._pieces():
-            data += piece
-            if len(data) > most:
-                raise self.error(f"the file is larger than {most // 2**20} MB, the limit for its format")
-        return data.decode()
-
-    def _pieces(self) -> Iterator[bytes]:
-        """The text as UTF-8 in pieces of whole lines, with every kind of line end as a line feed."""
-        decoder, pending, started = self._decoder(), b"", False
-        for data in self._bytes():
-            # Copying ASCII through the decoder would take a tenth of a large ingest.
-            if not (
-                started
-                and self.encoding == "utf-8"
-                and data.isascii()
-                and b"\r" not in data
-                and not any(decoder.getstate())
-            ):
-                data = self._encoded(decoder.decode(data) if started else decoder.decode(data).lstrip("\ufeff"))
-            data, started = pending + data, True
-            # A piece with no line end at all goes out too, so that callers can apply their own limit.
-            end = data.rfind(b"\n") + 1 or (len(data) if len(data) > limits.LINE_BYTES else 0)
-            pending = data[end:]
-            if end:
-                yield data[:end]
-        if last := pending + self._encoded(decoder.decode(b"", final=True)):
-            yield last
-
-    def _encoded(self, text: str) -> bytes:
-        self._has_undecodable |= UNDECODABLE in text
-        return text.encode(errors="replace")
-
-    def blocks(self) -> Iterator[Block]:
-        first_line = 1
-        for data in (part for piece in self._pieces() for part in with_few_lines(piece)):
-            if len(data) > limits.LINE_BYTES and not 0 <= data.find(b"\n") <= limits.LINE_BYTES:
-                raise self.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
-            block = Block.of(data, first_line)
-            first_line += block.lines.height
-            if not data.endswith(b"\n"):
-                self.unterminated_line = first_line - 1
-            yield block
-
-    def _bytes(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
+        """All of the gunzipped bytes. A block may end anywhere."""
         digest, produced, consumed = hashlib.sha256(), 0, 0
         with self._read_errors(), self.path.open("rb") as file, ThreadPoolExecutor(1) as hasher:
             stream = _unzipped(file)
@@ -193,14 +106,27 @@ class Source:
         if hashes:
             self.sha256 = digest.hexdigest()
 
-    @cached_property
-    def _head_bytes(self) -> bytes:
+    @contextmanager
+    def unzipped(self) -> Iterator[Path]:
+        """A file on disk with the gunzipped bytes, for a library that needs a path."""
         with self._read_errors(), self.path.open("rb") as file:
-            return _unzipped(file).read(_HEAD_BYTES)
+            is_zipped = _unzipped(file) is not file
+        if not is_zipped:
+            yield self.path
+            self._advance(self.size)
+            return
+        with TemporaryDirectory(prefix="warphouse-") as folder:
+            copy = Path(folder, "unzipped")
+            try:
+                with copy.open("wb") as target:
+                    target.writelines(self.blocks())
+            except OSError as error:
+                raise self.error(f"cannot be unpacked into a temporary file: {error.strerror}") from error
+            yield copy
 
-    def _decoder(self) -> io.IncrementalNewlineDecoder:
-        decoder = codecs.getincrementaldecoder(self.encoding)("warphouse.mark")
-        return io.IncrementalNewlineDecoder(decoder, translate=True)
+    def again(self) -> "Source":
+        """The same file for another pass, whose progress, rows and notices do not count."""
+        return Source(self.path, self.shown, replace(self.options, fingerprint=False), lambda _: None)
 
     def _current_state(self) -> tuple[int, int, int]:
         state = self.path.stat()

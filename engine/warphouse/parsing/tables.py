@@ -1,19 +1,20 @@
 """Finding delimited tables among other text."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from warphouse.parsing import limits
 from warphouse.parsing.blocks import Block, ahead
-from warphouse.parsing.cells import cut, cut_regular
+from warphouse.parsing.cells import cut, cut_regular, with_whole_cells
 from warphouse.parsing.headers import Header, escaped, marker_pattern, parse_header
 from warphouse.parsing.source import Source
 
 RAW = pl.col("raw")
 NO_TEXT = pl.lit(None, pl.String)
 _MOST_CELLS = 4_000_000
+_NUMBER_CELL = r'(^|[,;\t|]) *"?[-+]?\d[\d.]*([eE][-+]?\d+)?( \S{1,3})?"? *([,;\t|]|$)'
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Table:
         """Count these lines as data, and refuse any that is damaged or ends before the position `through`."""
         width, separator = len(self.header.names), self.header.separator
         needed = width if through is None else through + 1
-        self.source.refuse_undecodable(self.frame)
+        self.source.text.refuse_undecodable(self.frame)
         self.source.refuse(self.frame, pl.col("unclosed"), "the row is cut off, or has a quote that is never closed")
         cells = RAW.str.replace_all(r'"[^"]*"', "").str.count_matches(separator, literal=True) + 1
         if self.frame[str(needed - 1)].has_nulls():
@@ -101,10 +102,20 @@ def find_tables(
 ) -> Iterator[Table]:
     """The non-empty lines under each header that has one of the `markers` columns, a block at a time.
 
-    Text before the first header is passed over, unless `initial` stands in for a header. `repair` may rewrite the
-    `raw` lines of a format that does not quote, or else returns its argument. Leaving out `unused` columns saves time.
+    Text before the first header is passed over, with a notice if it looks like rows, unless `initial` stands in for a
+    header. `repair` may rewrite the `raw` lines of a format that does not quote, or else returns its argument. Leaving
+    out `unused` columns saves time.
     """
     return ahead(_Finder(source, markers, is_header, repair, unused, (0, initial)).tables())
+
+
+def whole_tables(tables: Iterable[Table]) -> Iterator[Table]:
+    """One table for all the lines under each header, for small formats whose rows explain each other."""
+    parts: dict[Header, list[Table]] = {}
+    for table in tables:
+        parts.setdefault(table.header, []).append(table)
+    for own in parts.values():
+        yield replace(own[0], frame=pl.concat([table.frame for table in own], how="diagonal"))
 
 
 @dataclass
@@ -116,20 +127,36 @@ class _Finder:
     unused: tuple[str, ...]
     # The header in force, and its line.
     current: tuple[int, Header | None]
+    # Lines above the first header that have a number for a cell.
+    above: list[pl.DataFrame] = field(default_factory=list)
 
     def tables(self) -> Iterator[Table]:
-        for block in self.source.blocks():
+        for block in with_whole_cells(self.source.text.blocks()):
             if table := self._continued(block):
                 if table.frame.height:
                     yield table
                 continue
             starts = [self.current, *self._headers(block.lines)]
+            if self.current[1] is None:
+                self._note_rows_above(block.lines, starts)
             self.current = starts[-1]
             for header, lines in _lines_by_header(block.lines, starts):
                 lines = lines.filter(_has_content(header))
                 lines = self.repair(header, lines) if self.repair else lines
                 for part in lines.iter_slices(max(1, _MOST_CELLS // len(header.names))):
                     yield Table(self.source, header, cut(part, header, self._unused(header)))
+
+    def _note_rows_above(self, lines: pl.DataFrame, starts: list[tuple[int, Header | None]]) -> None:
+        """Rows that lost their header, as in a log cut at the top, cannot be read, but must not vanish unseen."""
+        header_line, header = starts[1] if len(starts) > 1 else (0, None)
+        above = lines.filter(pl.col("line") < header_line) if header else lines
+        if above.height:
+            self.above.append(above.filter(RAW.str.contains(_NUMBER_CELL), ~RAW.str.starts_with("#")).head(1000))
+        if header and self.above:
+            filled = RAW.str.count_matches(rf'[^\s"{escaped(header.separator)}][^{escaped(header.separator)}]*')
+            for line in pl.concat(self.above).filter(filled > len(header.names) * 2 / 3)["line"].head(1):
+                message = f"rows above the first header, which is on line {header_line:,}, were passed over"
+                self.source.notice(f"{message}. Put their header above them to have them read.", line)
 
     def _continued(self, block: Block) -> Table | None:
         """The block as more of the current table, if that is all it holds. This spares searching every line."""
@@ -168,7 +195,7 @@ class _Finder:
                 if len(header.names) > limits.COLUMNS:
                     raise self.source.error(f"the table has more than {limits.COLUMNS:,} columns", line)
                 if not raw.isascii():
-                    self.source.refuse_undecodable(pl.DataFrame({"line": [line], "raw": [raw]}))
+                    self.source.text.refuse_undecodable(pl.DataFrame({"line": [line], "raw": [raw]}))
                 yield line, header
 
 

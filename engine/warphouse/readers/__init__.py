@@ -1,5 +1,7 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
+import re
+
 from warphouse.errors import choose
 from warphouse.parsing.source import Source
 from warphouse.readers import (
@@ -18,7 +20,8 @@ from warphouse.readers import (
 )
 from warphouse.readers.reader import Reader
 
-# The first reader that recognises a file reads it.
+# The first reader that recognises a file reads it. Readers of binary formats stand first, as one that looks at
+# `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
     nvbench.NVBENCH,
     gbench.GBENCH,
@@ -38,11 +41,19 @@ READERS: tuple[Reader, ...] = (
     scaling.SCALING,
     table.TABLE,
 )
+# Spaces and line ends, perhaps in UTF-16 or after a byte-order mark.
+_BLANK = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\0?\s\0?)*+")
 
 
 def reader_for(source: Source) -> Reader:
     """The reader that `--reader` names, or else the one that recognises the file."""
-    if source.size < 2**20 and not source.head.strip():
+    reader = _chosen(source)
+    source.survey.read = reader.read
+    return reader
+
+
+def _chosen(source: Source) -> Reader:
+    if source.is_all_head and _BLANK.fullmatch(source.head):
         raise source.look_alike("the file is empty")
     if named := source.options.reader:
         by_name = {reader.name: reader for reader in READERS}
@@ -50,7 +61,7 @@ def reader_for(source: Source) -> Reader:
     for reader in READERS:
         if reader.recognises(source):
             return reader
-    if source.head.lstrip().startswith(("{", "[{", "[\n")):
+    if source.text.head.lstrip().startswith(("{", "[{", "[\n")):
         raise source.look_alike("this is JSON, but neither Google Benchmark's nor NVBench's")
     if source.options.keys:
         raise source.look_alike(f"no header has the column '{source.options.keys[0]}'")

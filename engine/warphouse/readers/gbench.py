@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from warphouse.errors import counted, listed
+from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.headers import Header, head_headers
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import find_tables
+from warphouse.parsing.tables import find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import Unit, base_unit, direction
@@ -144,8 +145,8 @@ def _is_header(header: Header) -> bool:
 
 
 def _csv_entries(source: Source) -> Iterator[_Entry]:
-    numbers = Numbers(source)
-    for table in find_tables(source, ("real_time",), _is_header):
+    numbers, numeric_columns = Numbers(source), NumericColumns(source)
+    for table in whole_tables(find_tables(source, ("real_time",), _is_header)):
         # Output that was appended brings its preamble again.
         is_row = table.text("real_time").is_not_null() & ~table.text("name").str.starts_with("Load Average")
         is_row |= table.text("error_message").is_not_null() | pl.col("raw").str.contains(r'^"[^"]*("?$|",\d)')
@@ -157,13 +158,16 @@ def _csv_entries(source: Source) -> Iterator[_Entry]:
         rows = table.select(*(table.text_at(int(at)).alias(at) for at in names))
         numeric = {at: name for at, name in names.items() if name not in _TEXTS}
         counters = {at: name for at, name in numeric.items() if name not in own}
-        numeric = {at: name for at, name in numeric.items() if name in own} | numbers.numeric(rows, counters)
+        numeric = {at: name for at, name in numeric.items() if name in own} | numeric_columns.among(rows, counters)
+        # A counter that no row has is missing, and not a column of words.
+        numeric |= {at: name for at, name in counters.items() if not rows[at].count()}
         rows = rows.with_columns(pl.col(list(numeric)).replace(["inf", "-inf"], "nan"))
         parsed = numbers.strict(rows, numeric, table.header.separator)
         not_finite = (pl.when(rows[at].is_not_null()).then(pl.col(at).fill_null(float("nan"))) for at in numeric)
         for line, *cells in parsed.with_columns(not_finite).iter_rows():
             fields = dict(zip(names.values(), cells, strict=True))
             yield _entry(fields | {"skipped": bool(fields.get("error_message"))}, line)
+    numeric_columns.notice_the_others()
 
 
 def _read(source: Source) -> Batches:
@@ -173,7 +177,7 @@ def _read(source: Source) -> Batches:
         else:
             entries = list(_csv_entries(source))
         # The version that first printed the load also began to count an aggregate's repetitions as its iterations.
-        _mark_aggregates(entries, counts_repetitions="Load Average" in source.head)
+        _mark_aggregates(entries, counts_repetitions="Load Average" in source.text.head)
         yield from _cases(source, entries)
 
 

@@ -8,7 +8,7 @@ from warphouse.errors import counted
 from warphouse.parsing.headers import Header, head_headers
 from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 from warphouse.units import base_unit
@@ -126,13 +126,17 @@ def _summary(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
 def _read(source: Source) -> Batches:
     numbers = Numbers(source)
     kernels, others = KernelRows("nsys", numbers), 0
+    summaries = []
     for found in find_tables(source, _MARKERS, _is_header, unused=_UNUSED):
         table = found.without_units()
-        if _is_trace(table.header) or _is_summary(table.header):
-            others += (_trace if _is_trace(table.header) else _summary)(_without_messages(table), kernels, numbers)
+        if _is_trace(table.header):
+            others += _trace(_without_messages(table), kernels, numbers)
             yield from kernels.batches()
+        elif _is_summary(table.header):
+            summaries.append(_without_messages(table))
         else:
             source.notice("tables that do not time kernels were passed over", table.header_line)
+    others += sum(_summary(table, kernels, numbers) for table in whole_tables(summaries))
     if source.rows == others:
         raise source.look_alike(_NO_KERNELS)
     if others:
@@ -144,7 +148,7 @@ def _recognises(source: Source) -> bool:
     headers = [header.without_units() for header in head_headers(source, "Total Time", "Duration")]
     if any(_is_trace(header) or _is_summary(header) for header in headers):
         return True
-    if any(map(_is_other_report, headers)) or source.head_has(r"^Processing \[.*\] with \[.*\]"):
+    if any(map(_is_other_report, headers)) or source.text.head_has(r"^Processing \[.*\] with \[.*\]"):
         if source.is_all_head:
             raise source.look_alike(_NO_KERNELS)
         return True

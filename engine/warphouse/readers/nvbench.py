@@ -12,7 +12,7 @@ from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.headers import Header, head_headers, key, split_unit
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import base_unit, direction
@@ -192,7 +192,7 @@ def _read(source: Source) -> Batches:
             states = list(_json_states(source))
         else:
             numbers = Numbers(source)
-            tables = find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types)
+            tables = whole_tables(find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types))
             states = [state for table in tables for state in _csv_states(table, numbers)]
         cases = [case for state in states if not state.skipped for case in _cases(state)]
         if not cases:

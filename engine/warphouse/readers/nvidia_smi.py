@@ -6,11 +6,12 @@ from collections import Counter
 import polars as pl
 
 from warphouse.errors import counted, listed
+from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.headers import Header, head_headers
 from warphouse.parsing.numbers import MISSING, Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables
-from warphouse.parsing.times import timestamps
+from warphouse.parsing.times import Times
 from warphouse.readers.reader import Batches, Reader
 from warphouse.units import base_unit
 
@@ -35,30 +36,38 @@ _ABSENT = rf"(?i)^(\[.*\]|{'|'.join(MISSING)}|err!|unknown error|not supported)$
 _CELL = r"^([-+]?[\d.,]*\d) ?(%|°?[A-Za-z]{1,3})?$"
 
 
-def _unit(metric: str, header: Header, in_cells: pl.Series) -> str:
-    own = next((unit for pattern, unit in _OWN_UNITS.items() if re.search(pattern, metric)), "")
-    return own if own == "°C" else header.unit(metric) or next(iter(in_cells.drop_nulls().head(1)), own)
+class _Columns:
+    """Reads the columns of one log, and remembers from block to block what their cells have shown."""
 
+    def __init__(self, source: Source) -> None:
+        self._numbers, self._numeric = Numbers(source), NumericColumns(source, _CELL)
+        self._units_in_cells: dict[str, str] = {}
 
-def _readings(table: Table, polls: pl.DataFrame, position: int, numbers: Numbers) -> pl.DataFrame:
-    """One column's cells that are not missing."""
-    header, metric = table.header, table.header.names[position].lower()
-    rows = polls.with_columns(table.select(text=table.text_at(position))["text"], metric=pl.lit(metric))
-    rows = rows.filter(~pl.col("text").str.contains(_ABSENT))
-    parts = rows["text"].str.extract_groups(_CELL).struct.unnest()
-    unit = _unit(metric, header, parts["2"])
-    if _TEXT.search(metric) or not (unit or parts["1"].count()):
-        return rows.with_columns(unit=pl.lit(""))
-    rows = rows.with_columns(value=pl.coalesce(parts["1"], "text"), written=parts["2"], text=NO_TEXT)
-    cause = pl.format("the column '{}' is in {}, but this cell is in {}", "metric", pl.lit(unit), "written")
-    table.source.refuse(rows, (pl.col("written") != unit) & pl.lit(unit != "°C"), cause)
-    rows, base = numbers.strict(rows, {"value": metric}, header.separator), base_unit(unit)
-    value = pl.col("value") * base.scale.numerator / base.scale.denominator
-    return rows.drop("written").with_columns(value, unit=pl.lit(base.name))
+    def readings(self, table: Table, polls: pl.DataFrame, position: int) -> pl.DataFrame:
+        """One column's cells that are not missing."""
+        header, metric = table.header, table.header.names[position].lower()
+        rows = polls.with_columns(table.select(text=table.text_at(position))["text"], metric=pl.lit(metric))
+        rows = rows.filter(~pl.col("text").str.contains(_ABSENT))
+        parts = rows["text"].str.extract_groups(_CELL).struct.unnest()
+        unit = self._unit(metric, header, parts["2"])
+        if _TEXT.search(metric) or not (self._numeric.among(rows, {"text": metric}) or unit):
+            return rows.with_columns(unit=pl.lit(""))
+        rows = rows.with_columns(value=pl.coalesce(parts["1"], "text"), written=parts["2"], text=NO_TEXT)
+        cause = pl.format("the column '{}' is in {}, but this cell is in {}", "metric", pl.lit(unit), "written")
+        table.source.refuse(rows, (pl.col("written") != unit) & pl.lit(unit != "°C"), cause)
+        rows, base = self._numbers.strict(rows, {"value": metric}, header.separator), base_unit(unit)
+        value = pl.col("value") * base.scale.numerator / base.scale.denominator
+        return rows.drop("written").with_columns(value, unit=pl.lit(base.name))
+
+    def _unit(self, metric: str, header: Header, in_cells: pl.Series) -> str:
+        for written in in_cells.drop_nulls().head(1):
+            self._units_in_cells.setdefault(metric, written)
+        own = next((unit for pattern, unit in _OWN_UNITS.items() if re.search(pattern, metric)), "")
+        return own if own == "°C" else header.unit(metric) or self._units_in_cells.get(metric, own)
 
 
 def _read(source: Source) -> Batches:
-    numbers, missing = Numbers(source), Counter[str]()
+    columns, times, missing = _Columns(source), Times(source), Counter[str]()
     for found in find_tables(source, _MARKERS):
         table = found.without_units().keep(~RAW.str.starts_with("#")).whole_rows()
         header = table.header
@@ -67,10 +76,10 @@ def _read(source: Source) -> Batches:
         gpu = table.text(*_GPU, "name", "gpu_name") if header.has_any(*_GPU, "name", "gpu_name") else pl.lit("0")
         polls = table.select(gpu=gpu, sampled_at=table.text(*_TIME))
         source.refuse(polls, pl.col("gpu").is_null(), "the row does not say which GPU it is of")
-        polls = timestamps(source, polls, "sampled_at", "timestamp")
+        polls = times.parse(polls, "sampled_at", "timestamp")
         for position in sorted(set(range(len(header.names))) - {header.position(*_GPU), header.position(*_TIME)}):
             if header.position(header.names[position]) == position:
-                rows = _readings(table, polls, position, numbers)
+                rows = columns.readings(table, polls, position)
                 missing[header.names[position].lower()] += polls.height - rows.height
                 yield "_telemetry", rows.drop("line")
     if missing := +missing:

@@ -24,18 +24,20 @@ _MS = 1000
 def _kind(source: Source) -> str | None:
     """A header tells, as its names vary but a .dat has none; or else the suffix."""
     by_suffix = _KINDS.get(PurePath(source.name).suffix.lower())
-    if not (source.head_has(_ROW) or (by_suffix and source.head_has(r"(?i)^#\s*title:"))):
+    if not (source.text.head_has(_ROW) or (by_suffix and source.text.head_has(r"(?i)^#\s*title:"))):
         return None
-    if source.head_has(r"(?i)^[^#]*[\t;,| ]\W*speed.?up.*[\t;,|].*[\t;,|]"):
+    if source.text.head_has(r"(?i)^[^#]*[\t;,| ]\W*speed.?up.*[\t;,|].*[\t;,|]"):
         return "reported"
-    return "median" if source.head_has(r"(?i)^[^#]*[\t;,| ]\W*median.*[\t;,|].*[\t;,|]") else by_suffix or "samples"
+    return (
+        "median" if source.text.head_has(r"(?i)^[^#]*[\t;,| ]\W*median.*[\t;,|].*[\t;,|]") else by_suffix or "samples"
+    )
 
 
 def _rows(source: Source) -> pl.DataFrame:
     """Each row's `token` and its other `cells`, with the settings above it."""
-    found = source.head_lines.str.extract(_ROW).drop_nulls()
+    found = source.text.head_lines.str.extract(_ROW).drop_nulls()
     separator = found[0] if len(found) else "\t"
-    lines = pl.concat(block.lines for block in source.blocks())
+    lines = pl.concat(block.lines for block in source.text.blocks())
     lines = lines.with_columns(RAW.str.strip_chars_start().str.strip_chars_end(f"{separator} \t"))
     comment = RAW.str.contains('^"?#')
     settings = {name: RAW.str.extract(rf'(?i)^"?#\s*{name}\s*:\s*(.*?)"?$').forward_fill() for name in _SETTINGS}
@@ -45,7 +47,7 @@ def _rows(source: Source) -> pl.DataFrame:
         lines, (RAW != "") & ~(comment | is_row | is_header), "the row has no token with lengths, and no times"
     )
     rows = lines.with_columns(**settings).filter(is_row)
-    source.refuse_undecodable(rows)
+    source.text.refuse_undecodable(rows)
     cells = RAW.str.split(separator)
     if separator == " " or rows["raw"].str.contains('"', literal=True).any():
         cells = RAW.str.extract_all(rf'"[^"]*"|[^"{escaped(separator)}]+').list.eval(pl.element().str.strip_chars('"'))
@@ -105,7 +107,7 @@ def _read(kind: str, source: Source) -> Batches:
 
 
 def _read_specs(source: Source) -> Batches:
-    for line in source.text(2**20).splitlines():
+    for line in source.text.whole(2**20).splitlines():
         if match := re.fullmatch(r"\s+([^:]+):\s*(.*?)\s*", line):
             key, value = match[1].strip(), match[2]
             source.rows += 1
@@ -124,4 +126,4 @@ SAMPLES, MEDIANS, SPEEDUPS = (
     _reader("rocfft-medians", "median"),
     _reader("rocfft-speedups", "reported"),
 )
-SPECS = Reader("rocfft-specs", None, lambda source: source.head_has(r"(?i)^(Host|Device) info:\s*$"), _read_specs)
+SPECS = Reader("rocfft-specs", None, lambda source: source.text.head_has(r"(?i)^(Host|Device) info:\s*$"), _read_specs)

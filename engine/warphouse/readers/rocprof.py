@@ -5,10 +5,11 @@ import re
 import polars as pl
 
 from warphouse.errors import counted
+from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.headers import Header, head_headers, key
 from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import RAW, Table, find_tables
+from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 
@@ -50,6 +51,7 @@ class _Dispatches:
     def __init__(self, source: Source) -> None:
         self.source, self.numbers = source, Numbers(source)
         self.kernels = KernelRows("rocprof", self.numbers)
+        self.numeric_columns = NumericColumns(source)
         self.launches = self.untimed = 0
 
     def read(self, table: Table) -> None:
@@ -60,7 +62,8 @@ class _Dispatches:
         if header.has_any(*_START) != header.has_any(*_END):
             raise self.source.error("the table has only one of the start and the end time", table.header_line)
         counters = {} if is_long else {str(at): name for at, name in enumerate(header.names) if key(name) not in _KNOWN}
-        counters = self.numbers.numeric(table.frame, counters)
+        has_counters = is_long or bool(counters)
+        counters = self.numeric_columns.among(table.frame, counters)
         resources = {what[0]: what for what, names in _RESOURCES.items() if header.has_any(*names)}
         rows = table.select(
             *map(pl.col, counters),
@@ -75,7 +78,7 @@ class _Dispatches:
             header_line=pl.col("header_line"),
         )
         rows = exact_integers(self.source, rows, {"launch_id": "dispatch", "start_ns": "start", "end_ns": "end"})
-        precedence = Precedence.TIMED_COUNTERS if is_long or counters else Precedence.TRACE
+        precedence = Precedence.TIMED_COUNTERS if has_counters else Precedence.TRACE
         rows = self.kernels.launches(
             rows,
             precedence if header.has_any(*_START) else Precedence.UNTIMED_COUNTERS,
@@ -109,6 +112,7 @@ def _read_dispatches(source: Source) -> Batches:
     for table in find_tables(source, _KERNEL, _has_dispatches, unused=_UNUSED):
         dispatches.read(table.keep(~RAW.str.starts_with("#")).whole_rows())
         yield from dispatches.kernels.batches()
+    dispatches.numeric_columns.notice_the_others()
     if dispatches.untimed:
         source.notice(f"no duration for {counted(dispatches.untimed, 'dispatch', 'dispatches')} with no valid end time")
     yield from dispatches.kernels.finish()
@@ -131,7 +135,7 @@ _NOT_KERNELS = "these are rocprof's statistics of API calls or copies, not of ke
 def _read_stats(source: Source) -> Batches:
     numbers = Numbers(source)
     kernels = KernelRows("rocprof", numbers)
-    for table in find_tables(source, ("TotalDurationNs",)):
+    for table in whole_tables(find_tables(source, ("TotalDurationNs",))):
         table.require("Name", "Calls")
         table = table.keep(~RAW.str.starts_with("#") & table.text("Name").ne_missing("Total")).whole_rows()
         rows = table.select(kernel=table.text("Name"), **{column: table.text(name) for column, name in _STATS.items()})

@@ -17,7 +17,7 @@ def _separator(source: Source) -> str | None:
     for separator in SEPARATORS:
         mark = f'"? *{escaped(separator)} *"?'
         start = rf"(?:sequential|parallel){mark}\w+|\w+{mark}{_BACKENDS}"
-        if source.head_has(
+        if source.text.head_has(
             rf'(?i)^\s*"?(?:{start}){mark}.*[a-z].*{mark}-?\d+([.,]0)?{mark}[^{escaped(separator)}]*({mark})*$'
         ):
             return separator

@@ -90,7 +90,7 @@ def _refuse_short_rows(source: Source, uses: pl.DataFrame) -> None:
 def _read(source: Source) -> Batches:
     database = pl.col("path").str.replace(r"^(\./|(.*?/)??shaders(/|$))", "").replace("", ".")
     shaders, uses, others = ShaderRows(database), [], []
-    for block in ahead(source.blocks()):
+    for block in ahead(source.text.blocks()):
         lines = block.lines.filter(RAW.str.contains(r"\S"))
         threads = lines["raw"].str.extract(_THREAD)
         seconds = threads.drop_nulls().str.replace(",", ".").cast(pl.Float64)
@@ -98,7 +98,7 @@ def _read(source: Source) -> Batches:
         rows = _statistic_lines(lines)
         others.append(lines.filter(threads.is_null()).join(rows, on="line", how="anti"))
         if rows.height:
-            source.refuse_undecodable(rows)
+            source.text.refuse_undecodable(rows)
             rows = _with_values(source, rows, shaders)
             source.rows += rows.height
             uses.append(rows.group_by("executable", "template", "layout").agg(pl.col("line").min(), pl.len()))
@@ -115,7 +115,7 @@ def _read(source: Source) -> Batches:
 
 
 def _recognises(source: Source) -> bool:
-    return source.head_has(rf"{_THREAD}|^\S.* - (?:[\w +]+ shader: *\d|Shader Stats: SGPRS|type: \d+, \w+: \d)")
+    return source.text.head_has(rf"{_THREAD}|^\S.* - (?:[\w +]+ shader: *\d|Shader Stats: SGPRS|type: \d+, \w+: \d)")
 
 
 SHADER_DB = Reader("shader-db", "shaders", _recognises, _read, ends_lines=True)

@@ -1,25 +1,27 @@
 """A user's own table: long, with `subject`, `metric` and `value`, or wide, as --key and --metric describe it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from warphouse.errors import counted, listed
 from warphouse.options import Metric
+from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.headers import Header, head_headers, key, split_unit
 from warphouse.parsing.ids import Ids
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables, trimmed
-from warphouse.parsing.times import timestamps
+from warphouse.parsing.times import Times
 from warphouse.readers.reader import Batches, Reader
 from warphouse.units import base_unit, direction
 
 _LONG = ("subject", "metric", "value")
 _OF_RUNS = ("run", "measured_at")
 _BETTER = r"^(lower|higher)( is better)?$"
-_NUMBER = r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$"
+_NUMBER = r"^\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*$"
+# Enough names to find a header by. A pattern of thousands would be slow.
+_MOST_MARKERS = 20
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ def _layout(source: Source) -> _Layout | None:
         if header.has_measures(*_LONG):
             return _Layout(header, True, ["subject", *(name for name in keys if key(name) not in _LONG)], [])
     wanted = [*keys, *(metric.name for metric in metrics)]
-    headers = head_headers(source, *wanted) if wanted else []
-    best = max(headers, key=lambda header: sum(map(header.has_measures, wanted)), default=None)
+    headers = head_headers(source, *wanted[:_MOST_MARKERS]) if wanted else []
+    best = max(headers, key=lambda header: header.count_measures(*wanted), default=None)
     return _Layout(best, False, keys, metrics) if best else None
 
 
@@ -67,53 +69,72 @@ class _Cases:
     def __init__(self, source: Source, layout: _Layout) -> None:
         self.source, self.layout, self.numbers = source, layout, Numbers(source)
         self.key_columns = [f"key{index}" for index in range(len(layout.keys))]
-        self.ids, self.missing = Ids(), 0
+        self.times, self.numeric_columns = Times(source), NumericColumns(source, _NUMBER)
+        self.ids, self.values = Ids(), 0
+        self.header_lines: dict[Header, int | None] = {}
         self.cases: list[pl.DataFrame] = []
         self.factors = pl.DataFrame(schema={"times": pl.Float64, "over": pl.Float64})
-        self.metrics = layout.metrics
+        self.metrics = [Metric("value")] if layout.is_long else layout.metrics
 
     def read(self, table: Table) -> Batches:
         layout, header = self.layout, table.header
-        self.metrics = self.metrics or ([Metric("value")] if layout.is_long else list(self._numeric_columns(table)))
+        if not (layout.is_long or layout.metrics):
+            self._find_metrics(table)
         needed = [*layout.keys, *(each.name for each in self.metrics), *(["metric"] * layout.is_long)]
         table.require(*needed, *(["run"] * layout.names_runs))
         last = max(header.position(name) or 0 for name in (*needed, *_OF_RUNS))
         table = table.keep(~RAW.str.starts_with("#") | pl.col(str(last)).is_not_null()).whole_rows(last)
-        used = {*map(header.position, (*needed, *_OF_RUNS, *(("unit", "better") * layout.is_long)))}
-        if unused := [name for at, name in enumerate(header.names) if at not in used and name]:
-            advice = "Rows that differ only there are samples of one case; --key keeps them apart."
-            self.source.notice(f"columns not read: {listed(unused)}. {advice}", table.header_line)
+        self.header_lines[header] = self.header_lines.get(header) or table.header_line
         yield from self._runs(table)
         named = {column: table.cell(name) for column, name in zip(self.key_columns, layout.keys, strict=True)}
         named |= {"run": table.text("run")} if layout.names_runs else {}
-        for metric in self.metrics:
-            rows = table.select(value=table.cell(metric.name), **named, **self._description(table, metric))
-            rows = self.numbers.strict(rows, {"value": metric.name}, header.separator)
-            self.missing += rows["value"].null_count()
-            yield from self._values(rows.drop_nulls("value"))
+        if layout.is_long:
+            yield self._long(table, named)
+        elif self.metrics and table.frame.height:
+            yield self._wide(table, named)
 
-    def _numeric_columns(self, table: Table) -> Iterator[Metric]:
+    def _find_metrics(self, table: Table) -> None:
+        """With no --metric, a column is a metric from its first number on."""
         taken = {*map(table.header.position, (*self.layout.keys, *_OF_RUNS))}
-        found = [
-            Metric(name.lower())
-            for at, name in enumerate(table.header.names)
-            if at not in taken and name and table.frame[str(at)].str.strip_chars().str.contains(_NUMBER).any()
-        ]
-        if not found:
-            raise self.source.error("no column besides the keys holds numbers. Name one with --metric.")
-        self.source.notice(f"taken as metrics: {listed(each.name for each in found)}. --metric names them yourself.")
-        yield from found
+        others = {str(at): name.lower() for at, name in enumerate(table.header.names) if at not in taken and name}
+        found = self.numeric_columns.among(table.frame.filter(~RAW.str.starts_with("#")), others)
+        self.metrics = list(dict.fromkeys([*map(Metric, found.values()), *self.metrics]))
 
-    def _description(self, table: Table, metric: Metric) -> dict[str, pl.Expr]:
+    def _long(self, table: Table, named: dict[str, pl.Expr]) -> tuple[str, pl.DataFrame]:
+        described = {name: table.cell(name) for name in ("metric", "unit", "better") if table.header.has(name)}
+        if in_header := table.header.unit("value"):
+            described["unit"] = table.text("unit").fill_null(in_header)
+        rows = table.select(value=table.cell("value"), **named, **described)
+        rows = self.numbers.strict(rows, {"value": "value"}, table.header.separator).drop_nulls("value")
+        items, first = self.ids.assign(rows.drop("line", "value"))
+        return self._values(rows, items, rows[first].drop("value").with_columns(item=items.gather(first)))
+
+    def _wide(self, table: Table, named: dict[str, pl.Expr]) -> tuple[str, pl.DataFrame]:
+        """The columns are stacked and read as one, so that thousands of them cost no more than a few."""
+        keys = table.select(**named)
+        metrics = pl.DataFrame(
+            [(metric.name, self._unit(table, metric), metric.better) for metric in self.metrics],
+            dict.fromkeys(("metric", "unit", "better"), pl.String),
+            orient="row",
+        )
+        cells = pl.concat([table.frame[str(table.header.position(metric.name))] for metric in self.metrics])
+        place = pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
+        row, column = place % keys.height, place // keys.height
+        names = metrics["metric"].cast(pl.Enum(metrics["metric"].unique()))
+        stacked = {"line": keys["line"][row], "row": row, "column": column, "metric": names[column], "value": cells}
+        rows = self.numbers.strict_stacked(pl.DataFrame(stacked), table.header.separator).drop_nulls("value")
+        row, column = rows["row"], rows["column"]
+        hashes = {"keys": keys.drop("line").hash_rows()[row], "metric": metrics.hash_rows()[column]}
+        items, first = self.ids.assign(pl.DataFrame(hashes))
+        new = keys[row[first]].hstack(metrics[column[first]]).with_columns(item=items.gather(first))
+        return self._values(rows.with_columns(run=keys["run"][row]) if "run" in keys else rows, items, new)
+
+    def _unit(self, table: Table, metric: Metric) -> str:
         in_header = table.header.unit(metric.name)
-        if self.layout.is_long:
-            given = {name: table.cell(name) for name in ("metric", "unit", "better") if table.header.has(name)}
-            return given | ({"unit": table.text("unit").fill_null(in_header)} if in_header else {})
         if in_header and metric.unit and base_unit(in_header) != base_unit(metric.unit):
             cause = f"the header has '{metric.name}' in {in_header}, but --metric says {metric.unit}"
             raise self.source.error(cause, table.header_line)
-        texts = {"metric": metric.name, "unit": metric.unit or in_header, "better": metric.better}
-        return {name: pl.lit(text, pl.String) for name, text in texts.items()}
+        return metric.unit or in_header
 
     def _runs(self, table: Table) -> Batches:
         if not (self.layout.names_runs or table.header.has("measured_at")):
@@ -122,22 +143,22 @@ class _Cases:
         runs = table.select(run=run, measured_at=table.cell("measured_at")).group_by("run", "measured_at")
         rows = runs.agg(pl.col("line").min(), rows=pl.len()).sort("line")
         rows = rows.with_columns(trimmed(pl.col(name)).alias(name) for name in _OF_RUNS)
-        rows = timestamps(self.source, rows, "measured_at", "measured_at")
+        rows = self.times.parse(rows, "measured_at", "measured_at")
         if self.layout.names_runs:
             self.source.refuse(rows, pl.col("run").is_null(), "'run' is empty")
             yield "_runs", rows
         elif times := [time for time in (self.source.measured_at, rows.select(pl.min("measured_at")).item()) if time]:
             self.source.measured_at = min(times)
 
-    def _values(self, rows: pl.DataFrame) -> Batches:
-        items, first = self.ids.assign(rows.drop("line", "value"))
-        if len(first):
-            new = self._described(rows[first].drop("value").with_columns(item=items.gather(first)))
+    def _values(self, rows: pl.DataFrame, items: pl.Series, new_cases: pl.DataFrame) -> tuple[str, pl.DataFrame]:
+        self.values += rows.height
+        if new_cases.height:
+            new = self._described(new_cases)
             self.cases.append(new.drop("times", "over"))
             self.factors = pl.concat([self.factors, new.select("times", "over")])
         factors = self.factors[items]
         value = pl.col("value") * factors["times"] / factors["over"]
-        yield "_case_values", rows.select(value, *(["run"] * self.layout.names_runs), item=items)
+        return "_case_values", rows.select(value, *(["run"] * self.layout.names_runs), item=items)
 
     def _described(self, cases: pl.DataFrame) -> pl.DataFrame:
         texts = [*self.key_columns, "metric", "unit", "better"]
@@ -185,9 +206,23 @@ class _Cases:
             parameter_values=pl.concat_list(values),
         ).drop(self.key_columns)
 
+    def _notice_columns(self) -> None:
+        layout, metrics = self.layout, [metric.name for metric in self.metrics]
+        if not (layout.is_long or layout.metrics) and self.header_lines:
+            if not metrics:
+                raise self.source.error("no column besides the keys holds numbers. Name one with --metric.")
+            self.source.notice(f"taken as metrics: {listed(metrics)}. --metric names them yourself.")
+        read = (*layout.keys, *metrics, *_OF_RUNS, *(("metric", "unit", "better") * layout.is_long))
+        for header, line in self.header_lines.items():
+            used = set(map(header.position, read))
+            if unused := [name for at, name in enumerate(header.names) if at not in used and name]:
+                advice = "Rows that differ only there are samples of one case; --key keeps them apart."
+                self.source.notice(f"columns not read: {listed(unused)}. {advice}", line)
+
     def finish(self) -> Batches:
-        if self.missing:
-            self.source.notice(f"{counted(self.missing, 'cell')} with no value left out")
+        self._notice_columns()
+        if missing := self.source.rows * len(self.metrics) - self.values:
+            self.source.notice(f"{counted(missing, 'cell')} with no value left out")
         if not self.cases:
             raise self.source.error("the table has no values")
         cases = pl.concat(self.cases)
@@ -211,9 +246,9 @@ class _Cases:
 def _read(source: Source) -> Batches:
     layout = _required_layout(source)
     cases = _Cases(source, layout)
-    markers = (*layout.keys, *(metric.name for metric in layout.metrics))
-    for table in find_tables(source, markers, layout.is_header):
-        yield from cases.read(table.without_units(keep=markers))
+    names = (*layout.keys, *(metric.name for metric in layout.metrics))
+    for table in find_tables(source, names[:_MOST_MARKERS], layout.is_header):
+        yield from cases.read(table.without_units(keep=names))
     yield from cases.finish()
 
 

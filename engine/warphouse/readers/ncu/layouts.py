@@ -35,8 +35,8 @@ def split_gui_unit(name: str) -> tuple[str, str]:
 
 
 def transposed_header(source: Source) -> tuple[int, Header] | None:
-    lines = source.head_lines
-    if source.head_has(r'(?i)^[\s"]*(Function|Demangled)[ _]Name[\s"]*[,;\t]'):
+    lines = source.text.head_lines
+    if source.text.head_has(r'(?i)^[\s"]*(Function|Demangled)[ _]Name[\s"]*[,;\t]'):
         for index in lines.str.contains(_TRANSPOSED_HEADER).arg_true().head(1):
             if header := parse_header(lines[index], ("ID",)):
                 return index + 1, header
@@ -44,7 +44,7 @@ def transposed_header(source: Source) -> tuple[int, Header] | None:
 
 
 def headerless(source: Source) -> Header | None:
-    rows = source.head_matching(_HEADERLESS_ROW)
+    rows = source.text.head_matching(_HEADERLESS_ROW)
     if rows.is_empty():
         return None
     return replace(_HEADERLESS, separator=rows.str.extract(_HEADERLESS_ROW)[0], quoted=rows[0].startswith('"'))
@@ -57,7 +57,7 @@ def recognises(source: Source) -> bool:
         header.has("Source") and header.has_any("Address", "#", "Line No") for header in head_headers(source, "Source")
     ):
         raise source.look_alike("this is Nsight Compute's source page. Export --page details or --page raw instead.")
-    if not source.head_has(r"^==(PROF|ERROR|WARNING)== "):
+    if not source.text.head_has(r"^==(PROF|ERROR|WARNING)== "):
         return False
     if source.is_all_head:
         raise source.look_alike(*why_no_table(source))
@@ -65,7 +65,7 @@ def recognises(source: Source) -> bool:
 
 
 def why_no_table(source: Source) -> tuple[str, int | None]:
-    for block in source.blocks():
+    for block in source.text.blocks():
         for line, raw in block.lines.filter(RAW.str.contains("^==ERROR==|^==WARNING== No kernels")).head(1).rows():
             return f"ncu wrote no results, and said: {raw.partition('== ')[2][:400]}", line
     return "this is ncu's output, but it has no CSV table. Run ncu with --csv.", None

@@ -1,5 +1,6 @@
 """Turning the rows of each page into launches and values."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -8,7 +9,7 @@ from warphouse.errors import counted
 from warphouse.parsing.headers import Header, escaped, head_headers
 from warphouse.parsing.numbers import Numbers, exact_integers
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import RAW, Table, find_tables, trimmed
+from warphouse.parsing.tables import RAW, Table, find_tables, trimmed, whole_tables
 from warphouse.readers.ncu.columns import launch_columns, metric_positions
 from warphouse.readers.ncu.layouts import (
     KERNEL,
@@ -27,6 +28,17 @@ _LAUNCH = ("table", "launch_id", "process", "kernel")
 _INSTANCES = r"^([-+]?[\d.,]+(?:[eE][-+]?\d+)?) *(?:\(.*\)|\{\d+\})$"
 
 
+def _in_usable_parts(tables: Iterator[Table]) -> Iterator[Table]:
+    """Where rows have no ID, only the whole table shows which belong to one launch."""
+    without_ids = []
+    for table in tables:
+        if table.header.has("ID"):
+            yield table
+        else:
+            without_ids.append(table)
+    yield from whole_tables(without_ids)
+
+
 class Export:
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -40,7 +52,7 @@ class Export:
         self.units: dict[int, dict[str, str | None]] = {}
 
     def read(self) -> Batches:
-        self._note_errors(self.source.head_lines.to_frame().with_row_index("line", 1))
+        self._note_errors(self.source.text.head_lines.to_frame().with_row_index("line", 1))
         if transposed := transposed_header(self.source):
             self._transposed(*transposed)
         else:
@@ -51,7 +63,7 @@ class Export:
                 initial=headerless(self.source),
                 unused=_UNUSED,
             )
-            for table in tables:
+            for table in _in_usable_parts(tables):
                 layouts = {"details": self._details, "summary": self._summary, "raw": self._raw, "gui": self._gui}
                 layouts[layout(table.header) or ""](table)
                 yield from self.kernels.batches()
@@ -178,7 +190,7 @@ class Export:
         if gui_fallback is None:
             rows = self.numbers.lenient(rows, {"value": "Metric Value"})
         else:
-            rows = self.numbers.by_group(rows, "value", "metric", follow_file=gui_fallback)
+            rows = self.numbers.lenient_stacked(rows, follow="most" if gui_fallback else "none")
         if missing := rows["value"].null_count():
             self.text_cells += missing
             rows = rows.with_columns(text=pl.when(pl.col("value").is_null()).then(cells.fill_null("")))

@@ -8,22 +8,25 @@ import pytest
 
 from support import write
 
-# Ctrl-C strikes at the first import that the compiled part of the library asks for while it loads.
+# Ctrl-C is pressed twice, so many calls into the import of a library.
 CHILD = """
-import os, signal, sys, time
+import itertools, os, signal, sys, threading, time
 
-library = sys.argv.pop(1)
+library, moment, calls = sys.argv.pop(1), int(sys.argv.pop(1)), itertools.count()
+
+def strike(frame, event, argument):
+    if event == "call" and next(calls) == moment:
+        os.kill(os.getpid(), signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread():
+            threading.main_thread().join(2)  # Until Python starts to shut down, if it does so without this thread.
+        time.sleep(0.05)
+        os.kill(os.getpid(), signal.SIGINT)
+        sys.setprofile(None)
 
 class Saboteur:
-    is_loading = has_struck = False
-
     def find_spec(self, name, path, target=None):
-        if self.is_loading and not self.has_struck:
-            self.has_struck = True
-            os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(0.05)
-            os.kill(os.getpid(), signal.SIGINT)
-        self.is_loading |= name == library
+        if name == library:
+            sys.setprofile(strike)
 
 sys.meta_path.insert(0, Saboteur())
 from warphouse.__main__ import run
@@ -31,9 +34,12 @@ run()
 """
 
 
-@pytest.mark.parametrize("library", ["_duckdb", "polars"])
-def test_ctrl_c_during_an_import_ends_quietly(library):
+# DuckDB is then inside its compiled part, and Polars is loading on the second thread.
+@pytest.mark.slow
+@pytest.mark.parametrize(("library", "moment"), [("_duckdb", "500"), ("polars", "1")])
+def test_ctrl_c_during_an_import_ends_quietly(library, moment):
     table = write("results.csv", "subject,metric,value", "k,time,1")
-    done = subprocess.run([sys.executable, "-c", CHILD, library, "ingest", table], capture_output=True, text=True)
+    command = [sys.executable, "-c", CHILD, library, moment, "ingest", table]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "")
     assert [path for path in Path().rglob("*") if path.is_file()] == [table]

@@ -68,11 +68,6 @@ class WarehouseFile:
             for notice in overlay.lay_over(session, "warehouse", version):
                 self.notify(notice)
 
-    def attach_for_reading(self, session: Session, alias: str) -> None:
-        """Show the file's tables under `alias` as those of the current format, without changing it."""
-        version = self.attach(session, f"{alias}_file", read_only=True)
-        overlay.upgraded_tables(session, f"{alias}_file", version, alias)
-
     def write(
         self,
         work: Callable[[Session], T],

@@ -18,7 +18,7 @@ def lay_over(session: Session, database: str, version: int) -> list[str]:
     """Make this session answer from the database in use with the installed tables and views. Gives notices."""
     plan = ownership.plan(session, database)
     if version < schema.current_version():
-        upgraded = upgraded_tables(session, database, version, f"{database}_upgraded")
+        upgraded = _upgraded_tables(session, database, version)
         stored, wanted = _columns(session, database), _columns(session, upgraded)
         for table in scripts.created_by(scripts.migrations()):
             if not table.startswith("_"):  # Views order a registry by rowid, which only a table has.
@@ -36,12 +36,12 @@ def current_tables(session: Session, database: str, version: int) -> str:
     """Name a database from which this one's runs and registries can be copied as those of the current format."""
     if version == schema.current_version() and not ownership.recorded_renaming(session, database).names:
         return database
-    return upgraded_tables(session, database, version, f"{database}_upgraded")
+    return _upgraded_tables(session, database, version)
 
 
-def upgraded_tables(session: Session, database: str, version: int, upgraded: str) -> str:
-    """Create `upgraded` in memory. It shows the database's tables as an upgrade would leave them, by their own names."""
-    in_use = session.value("SELECT current_database()")
+def _upgraded_tables(session: Session, database: str, version: int) -> str:
+    """Name a new database in memory that shows this one's tables as an upgrade would leave them."""
+    upgraded, in_use = f"{database}_upgraded", session.value("SELECT current_database()")
     session.run(f"ATTACH ':memory:' AS {upgraded}; USE {upgraded}")
     earlier, later = scripts.migrations()[:version], scripts.migrations()[version:]
     stored_tables = scripts.created_by(earlier)

@@ -1,7 +1,6 @@
 """Where a command's results, notices and progress go."""
 
 import os
-import re
 import shutil
 import sys
 import time
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.progress import Progress
 
-    from warphouse.results import Document, Rows
+    from warphouse.results import Rows
 
 
 class Format(StrEnum):
@@ -69,21 +68,6 @@ class Output:
             self.text(self.rendered(result))
         elif self.target:
             self._write_parquet(result, self.target)
-
-    def document(self, document: "Document") -> None:
-        """Text for people, as Markdown or for the terminal."""
-        from warphouse.render import documents
-
-        if self.format == Format.MARKDOWN:
-            self.text(documents.as_markdown(document))
-        else:
-            self.text(documents.as_text(document, self.width, bold=self._is_bold))
-
-    def preformatted(self, text: str) -> None:
-        if self.format == Format.MARKDOWN:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            text = f"{fence}\n{text.rstrip()}\n{fence}\n"
-        self.text(text)
 
     @property
     def takes_documents(self) -> bool:

@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/warphouse compare before after $(DEMO)
 	$(BIN)/warphouse report --base before -o warehouse/report.html $(DEMO)
 
-test: .venv/.dev .tools/duckdb-1.4
+test: .venv/.dev .tools/duckdb-oldest
 	$(BIN)/pytest -n auto -m "not slow"
 
 test-slow: .venv/.dev $(if $(shell command -v npm),.tools/node)
@@ -51,5 +51,5 @@ $(BIN)/python:
 	npm install --silent --no-package-lock --no-save --prefix $@ axe-core@4 @duckdb/node-api
 
 # The oldest client that must open a warehouse.
-.tools/duckdb-1.4: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ 'duckdb==1.4.*'
+.tools/duckdb-oldest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ 'duckdb==1.4.2'

@@ -9,7 +9,8 @@ CREATE OR REPLACE MACRO _passes(subject_, label_, metric_, text_, metrics_) AS
 -- Each rule is REGEX=REPLACEMENT, split at the first = that has no backslash before it.
 CREATE OR REPLACE MACRO _renamed(subject_, rules_) AS CASE WHEN len(rules_) = 0 THEN subject_ ELSE
 list_reduce(list_prepend(subject_, rules_), lambda text_, rule_: regexp_replace(
-    text_, regexp_extract(rule_, '^(?:\\.|[^\\=])*'), replace(regexp_replace(rule_, '^(?:\\.|[^\\=])*=', ''), '\=', '='), 'g'
+    text_, regexp_extract(rule_, '^(?:\\.|[^\\=])*'), replace(regexp_replace(rule_, '^(?:\\.|[^\\=])*=', ''), '\=',
+        '='), 'g'
 )) END;
 
 -- A side's mean with its squared standard error, as Welch's test takes them, and as Yuen's does from five samples.
@@ -18,7 +19,8 @@ CREATE OR REPLACE MACRO _plain_side(values_) AS
 
 CREATE OR REPLACE MACRO _trimmed_side(sorted_, cut_) AS CASE WHEN len(sorted_) >= 5 THEN {
     'mean': list_avg(sorted_[cut_ + 1:-cut_ - 1]),
-    'error': list_var_samp(repeat([sorted_[cut_ + 1]], cut_) || sorted_[cut_ + 1:-cut_ - 1] || repeat([sorted_[-cut_ - 1]], cut_))
+    'error': list_var_samp(repeat([sorted_[cut_ + 1]], cut_) || sorted_[cut_ + 1:-cut_ - 1]
+        || repeat([sorted_[-cut_ - 1]], cut_))
         * (len(sorted_) - 1) / (len(sorted_) - 2 * cut_) / (len(sorted_) - 2 * cut_ - 1),
     'df': len(sorted_) - 2 * cut_ - 1
 } END;
@@ -26,7 +28,8 @@ CREATE OR REPLACE MACRO _trimmed_side(sorted_, cut_) AS CASE WHEN len(sorted_) >
 -- A summary enters on the logarithmic scale by the delta method.
 CREATE OR REPLACE MACRO _summary_side(side_, in_logs_) AS {
     'mean': CASE WHEN in_logs_ THEN ln(side_.centre) ELSE side_.centre END,
-    'error': CASE WHEN side_.n > 1 THEN pow(side_.stddev / CASE WHEN in_logs_ THEN side_.centre ELSE 1 END, 2) / side_.n END,
+    'error': CASE WHEN side_.n > 1 THEN pow(side_.stddev / CASE WHEN in_logs_ THEN side_.centre ELSE 1 END,
+        2) / side_.n END,
     'df': side_.n - 1
 };
 
@@ -41,4 +44,5 @@ CREATE OR REPLACE MACRO _beyond(difference_, sign_, margin_) AS
 CASE WHEN difference_.se > 0 THEN (sign_ * difference_.step - margin_) / difference_.se
      WHEN difference_.se = 0 THEN CASE WHEN sign_ * difference_.step > margin_ + 1e-12 THEN 1e150 ELSE -1e150 END END;
 
-CREATE OR REPLACE MACRO _either(welch_, yuen_) AS CASE WHEN yuen_ IS NULL THEN welch_ ELSE least(1, 2 * welch_, 2 * yuen_) END;
+CREATE OR REPLACE MACRO _either(welch_, yuen_) AS CASE WHEN yuen_ IS NULL THEN welch_
+    ELSE least(1, 2 * welch_, 2 * yuen_) END;

@@ -7,24 +7,31 @@ WITH parts AS (
 ), names AS (
     SELECT renamed FROM parts WHERE NOT is_new AND len(rules_) > 0
 ), sides AS (
-    SELECT family, CASE WHEN is_new AND (subject IN (FROM names) OR renamed NOT IN (FROM names)) THEN subject ELSE renamed END AS name,
-           metric, unit, is_new, max(better) AS better, min(coalesce(label, subject)) AS label, count(DISTINCT run) AS runs,
-           _case_pooled(samples, {'n': summary.n, 'mean': summary.mean, 'median': median, 'stddev': summary.stddev}) AS own
+    SELECT family, CASE WHEN is_new AND (subject IN (FROM names) OR renamed NOT IN (FROM names)) THEN subject
+        ELSE renamed END AS name,
+           metric, unit, is_new, max(better) AS better, min(coalesce(label, subject)) AS label,
+           count(DISTINCT run) AS runs,
+           _case_pooled(samples, {'n': summary.n, 'mean': summary.mean, 'median': median,
+               'stddev': summary.stddev}) AS own
     FROM parts GROUP BY family, name, metric, unit, is_new
 )
 SELECT family, name AS subject, metric, unit, is_new, better, label,
-       {'samples': own.samples, 'n': own.n, 'centre': coalesce(own.mean, own.median), 'stddev': own.stddev, 'runs': runs,
+       {'samples': own.samples, 'n': own.n, 'centre': coalesce(own.mean, own.median), 'stddev': own.stddev,
+           'runs': runs,
         'least': coalesce(list_min(own.samples), own.mean, own.median)} AS side
 FROM sides WHERE _passes(name, label, metric, text_, NULL::VARCHAR[]);
 
--- Each case's difference. It is in logarithms unless a value is zero or below, and then the margin is of the base's size.
+-- Each case's difference. It is in logarithms unless a value is zero or below, and then the margin is of the base's
+-- size.
 CREATE OR REPLACE MACRO _compared_differences(base_, new_, margin_, rules_, families_, text_, metrics_) AS TABLE
 WITH sides AS (
     FROM _compared_sides(base_, new_, rules_, families_, text_, metrics_)
 ), pairs AS (
     SELECT family, subject, metric, unit, coalesce(n.label, b.label) AS label,
-           CASE WHEN n.better <> b.better THEN NULL ELSE coalesce(n.better, b.better) END AS better, b.side AS b, n.side AS n,
-           least(b.side.least, n.side.least) > 0 AS in_logs, b.side.samples IS NOT NULL AND n.side.samples IS NOT NULL AS sampled
+           CASE WHEN n.better <> b.better THEN NULL ELSE coalesce(n.better, b.better) END AS better, b.side AS b,
+           n.side AS n,
+           least(b.side.least, n.side.least) > 0 AS in_logs, b.side.samples IS NOT NULL
+               AND n.side.samples IS NOT NULL AS sampled
     FROM (FROM sides WHERE NOT is_new) b FULL JOIN (FROM sides WHERE is_new) n USING (family, subject, metric, unit)
 ), scaled AS (
     SELECT *, list_transform([b.samples, n.samples], lambda own_: list_sort(
@@ -38,16 +45,19 @@ WITH sides AS (
     FROM scaled
 ), differences AS (
     SELECT family, subject, metric, unit, label, better, in_logs, b.n AS base_n, n.n AS new_n,
-           CASE WHEN family = 'kernels' THEN n.n / n.runs ELSE 1 END AS calls, b IS NULL AS is_added, n IS NULL AS is_removed,
+           CASE WHEN family = 'kernels' THEN n.n / n.runs ELSE 1 END AS calls, b IS NULL AS is_added,
+           n IS NULL AS is_removed,
            _difference(plain[1], plain[2]) AS welch, _difference(trimmed[1], trimmed[2]) AS yuen
     FROM estimated
     UNION ALL BY NAME
     SELECT 'shaders' AS family, 'all shaders' AS subject, stat AS metric, '' AS unit, subject AS label, better,
-           least(t.base, t.new) > 0 AS in_logs, shaders AS base_n, shaders AS new_n, false AS is_added, false AS is_removed,
+           least(t.base, t.new) > 0 AS in_logs, shaders AS base_n, shaders AS new_n, false AS is_added,
+           false AS is_removed,
            _difference({'mean': CASE WHEN in_logs THEN ln(t.base) ELSE t.base END, 'error': 0::DOUBLE, 'df': 1},
                        {'mean': CASE WHEN in_logs THEN ln(t.new) ELSE t.new END, 'error': 0::DOUBLE, 'df': 1}) AS welch
     FROM shader_diff_totals t
-    WHERE _among('shaders', families_) AND base_run = base_[-1] AND new_run = new_[-1] AND _passes('all shaders', '', stat, text_, metrics_)
+    WHERE _among('shaders', families_) AND base_run = base_[-1] AND new_run = new_[-1]
+        AND _passes('all shaders', '', stat, text_, metrics_)
 )
 SELECT *, CASE WHEN in_logs THEN ln(1 + margin_) ELSE margin_ * abs(welch.base) END AS allowed,
        CASE WHEN in_logs THEN ln(1 + 5 * margin_) ELSE 5 * margin_ * abs(welch.base) END AS alarming,
@@ -59,7 +69,8 @@ CREATE OR REPLACE MACRO _compared_tests(base_, new_, margin_, rules_, families_,
 WITH tested AS (
     SELECT *, CASE WHEN welch.se > 0 THEN list_transform(
                [(welch, worse_sign), (yuen, worse_sign), (welch, -worse_sign), (yuen, -worse_sign)],
-               lambda test_: t_cdf(-_beyond(struct_extract(test_, 1), struct_extract(test_, 2), allowed), struct_extract(test_, 1).df)
+               lambda test_: t_cdf(-_beyond(struct_extract(test_, 1), struct_extract(test_, 2), allowed),
+                   struct_extract(test_, 1).df)
            ) END AS p
     FROM _compared_differences(base_, new_, margin_, rules_, families_, text_, metrics_)
 ), ranked AS (
@@ -88,11 +99,13 @@ WITH estimated AS (
     FROM _compared_tests(base_, new_, margin_, rules_, families_, text_, metrics_)
 ), bounded AS (
     SELECT *, CASE WHEN e.se > 0 THEN t_quantile(0.95, e.df) ELSE 0 END * e.se AS half,
-           CASE WHEN welch.se = 0 THEN abs(e.step) > allowed + 1e-12 ELSE least(q_worse, q_better) <= alpha_ END AS differs,
+           CASE WHEN welch.se = 0 THEN abs(e.step) > allowed + 1e-12
+               ELSE least(q_worse, q_better) <= alpha_ END AS differs,
            CASE WHEN welch.se = 0 THEN worse_sign * e.step > 0 ELSE q_worse <= q_better END AS is_worse
     FROM estimated
 ), judged AS (
-    SELECT *, CASE WHEN is_added THEN 'added' WHEN is_removed THEN 'removed' WHEN differs AND better IS NULL THEN 'changed'
+    SELECT *, CASE WHEN is_added THEN 'added' WHEN is_removed THEN 'removed' WHEN differs AND better IS NULL
+        THEN 'changed'
                    WHEN differs AND is_worse THEN 'worse' WHEN differs THEN 'better'
                    WHEN abs(e.step) + half <= allowed + 1e-12 THEN 'same' ELSE 'undecided' END AS verdict,
            -- The normal quantile that the verdict in sight must reach, about; a change must also pass the correction.
@@ -100,19 +113,25 @@ WITH estimated AS (
            ceil(pow(z * e.se / nullif(abs(e.step) - allowed, 0), 2) * least(base_n, new_n) + z * z / 2) AS enough
     FROM bounded
 )
-SELECT family, subject, metric, unit, base_n, new_n, _unlogged(e.base, in_logs) AS base, _unlogged(e.new, in_logs) AS new,
+SELECT family, subject, metric, unit, base_n, new_n, _unlogged(e.base, in_logs) AS base,
+    _unlogged(e.new, in_logs) AS new,
        _ratio_at(e.step, e.base, in_logs) AS ratio, _ratio_at(e.step - half, e.base, in_logs) AS ratio_low,
-       _ratio_at(e.step + half, e.base, in_logs) AS ratio_high, least(q_worse, q_better) AS q, verdict, better, label, trimmed,
+       _ratio_at(e.step + half, e.base, in_logs) AS ratio_high, least(q_worse, q_better) AS q, verdict, better, label,
+           trimmed,
        CASE WHEN unit = 's' THEN (new - base) * calls END AS time_lost_s,
        verdict = 'undecided' AND better IS NOT NULL AND worse_sign * e.step > alarming AS suspect,
        CASE WHEN verdict <> 'undecided' THEN NULL WHEN least(base_n, new_n) = 1 THEN 'one sample'
-            WHEN e.se IS NULL THEN 'no deviation given' WHEN enough IS NULL OR enough > 10000 + base_n THEN 'too near the margin'
+            WHEN e.se IS NULL THEN 'no deviation given' WHEN enough IS NULL OR enough > 10000 + base_n
+                THEN 'too near the margin'
             ELSE 'too noisy' END AS reason,
-       CASE reason WHEN 'one sample' THEN 5 WHEN 'too noisy' THEN greatest(enough, least(base_n, new_n) + 1)::BIGINT END AS samples_needed
+       CASE reason WHEN 'one sample' THEN 5 WHEN 'too noisy'
+           THEN greatest(enough, least(base_n, new_n) + 1)::BIGINT END AS samples_needed
 FROM judged;
 
---- One row is a case in two runs. Each side is a run, or a list of runs whose samples are pooled; shaders come from the last of each.
---- margin is a fraction, rename takes rules as REGEX=REPLACEMENT, and families, containing (a part of the subject) and metrics choose the cases.
+--- One row is a case in two runs. Each side is a run, or a list of runs whose samples are pooled; shaders come from
+--- the last of each.
+--- margin is a fraction, rename takes rules as REGEX=REPLACEMENT, and families, containing (a part of the subject) and
+--- metrics choose the cases.
 --- family: As in case_stats, or shaders for a statistic's total over matched shaders.
 --- subject: What was measured, after renaming.
 --- metric: What was measured of it.
@@ -133,5 +152,7 @@ FROM judged;
 --- suspect: Whether it is undecided, but looks worse by over five times the margin.
 --- reason: Why it is undecided.
 --- samples_needed: About how many samples a side would settle it.
-CREATE OR REPLACE MACRO compare_runs(base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [], families := NULL, containing := NULL, metrics := NULL) AS TABLE
-FROM _compare(_as_list(base_runs), _as_list(new_runs), margin::DOUBLE, alpha::DOUBLE, _as_list(rename), _as_list(families), containing, _as_list(metrics));
+CREATE OR REPLACE MACRO compare_runs(base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [],
+    families := NULL, containing := NULL, metrics := NULL) AS TABLE
+FROM _compare(_as_list(base_runs), _as_list(new_runs), margin::DOUBLE, alpha::DOUBLE, _as_list(rename),
+    _as_list(families), containing, _as_list(metrics));

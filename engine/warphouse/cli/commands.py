@@ -15,7 +15,7 @@ from warphouse import settings
 from warphouse.cli import completion
 from warphouse.cli.output import Format, Output, ProgressBar, to_stderr
 from warphouse.errors import UsageError
-from warphouse.options import Metric, ReadOptions, TextLayout
+from warphouse.options import Metric, ReadOptions
 
 if TYPE_CHECKING:
     from warphouse.api import PlainWarehouse, Warehouse
@@ -83,10 +83,6 @@ class Call:
         from warphouse.api import Warehouse
 
         return Warehouse(self.options["db"], **self._settings()) if self.output.is_parquet else self.plain()
-
-    @property
-    def layout(self) -> TextLayout:
-        return TextLayout(self.output.format == Format.MARKDOWN, self.output.width, self.output._is_bold)
 
     def notice(self, message: str) -> None:
         self.progress.stop()

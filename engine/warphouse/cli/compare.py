@@ -63,7 +63,7 @@ def compare(
         strict=strict,
     )
     if call.output.takes_documents:
-        call.output.text(as_text(comparison_document(comparison, limit), call.layout))
+        call.output.text(as_text(comparison_document(comparison, limit), call.output.layout))
     else:
         for warning in comparison.warnings:
             call.notice(warning)

@@ -51,6 +51,6 @@ def speedup(
     """
     chosen: dict[str, Any] = {"suite": suite, "precision": precision, "placement": placement, "dimension": dimension}
     if new is not None and by is None and call.output.takes_documents:
-        call.output.text(call.plain().fft_speedup_text(base, new, **chosen, layout=call.layout))
+        call.output.text(call.plain().fft_speedup_text(base, new, **chosen, layout=call.output.layout))
     else:
         call.output.rows(call.warehouse().fft_speedup(base, new, by=by or "case", **chosen))

@@ -9,7 +9,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warphouse import settings
 from warphouse.errors import UsageError
+from warphouse.options import TextLayout
 from warphouse.outputs import check_target, whole_file
 from warphouse.render.text import visible
 
@@ -53,8 +55,10 @@ class Output:
         self.protected: list[Path] = []
 
     @property
-    def width(self) -> int:
-        return 80 if self.target else max(shutil.get_terminal_size().columns, 40)
+    def layout(self) -> TextLayout:
+        width = settings.TEXT_WIDTH if self.target else max(shutil.get_terminal_size().columns, 40)
+        is_bold = self._on_terminal and not os.environ.get("NO_COLOR")
+        return TextLayout(self.format == Format.MARKDOWN, width, is_bold)
 
     def check(self, *inputs: str | Path) -> None:
         """Refuse a wrong -o before the command changes anything."""
@@ -77,10 +81,6 @@ class Output:
     def _on_terminal(self) -> bool:
         return not self.target and sys.stdout.isatty()
 
-    @property
-    def _is_bold(self) -> bool:
-        return self._on_terminal and not os.environ.get("NO_COLOR")
-
     def rendered(self, rows: "Rows") -> str:
         from warphouse.render import formats
 
@@ -89,7 +89,7 @@ class Output:
         if self.format == Format.TABLE:
             from warphouse.render.terminal import table
 
-            return table(rows, self.width, bold=self._is_bold)
+            return table(rows, self.layout.width, bold=self.layout.bold)
         if self.format == Format.CSV:
             text = formats.as_csv(rows, raw=self.raw)
             return visible(text, keep="\n\t") if self._on_terminal else text

@@ -56,7 +56,7 @@ def diff(
         hide_table=hide_table,
         ignore_loops=ignore_loops,
         limit=limit,
-        layout=call.layout,
+        layout=call.output.layout,
     )
     call.output.text(text)
 

@@ -1,8 +1,8 @@
 """Rewriting a warehouse without its free space."""
 
-import glob
 import shutil
 
+from warphouse.outputs import staging_leftovers
 from warphouse.store.file import WarehouseFile, create_database
 from warphouse.store.session import Session
 
@@ -13,7 +13,7 @@ def compact(file: WarehouseFile) -> None:
     with file.failures(), file.staged() as staged, Session() as session:
         file.attach(session, "warehouse", read_only=False)
         # What a killed writer left: with the lock held, none is at work.
-        for leftover in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 12}.tmp*"):
+        for leftover in staging_leftovers(target):
             leftover.unlink(missing_ok=True)
         create_database(session, staged, "compacted")
         session.forbid_files()

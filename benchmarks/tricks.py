@@ -1,47 +1,38 @@
-"""Whether each use of a second thread pays, on a first small ingest: python benchmarks/tricks.py."""
+"""Whether each trick pays: the same command with it, and with it turned off."""
 
-import tempfile
 from pathlib import Path
 
-from measure import best, python, show
+import inputs
+from measure import WARPHOUSE, Command, best, once, python, show
 
-# Each is run in the child before the command, and turns one trick off.
-WITHOUT = {
-    "Views built on a second thread": """
-import contextlib
-from warphouse.store import views
-
+VIEWS_FIRST = """
 @contextlib.contextmanager
 def defined_first(session):
     with session.transaction():
         views.define(session)
     yield
-
 views.defined_meanwhile = defined_first
-""",
-    "Readers imported on a second thread": """
-from warphouse.api import base, storage
+"""
+IMPORTS_LATER = "base.import_readers_meanwhile = storage.import_readers_meanwhile = lambda: None"
+NOT_PINNED = "views.pinned = lambda *_: contextlib.nullcontext()"
 
-base.import_readers_meanwhile = storage.import_readers_meanwhile = lambda: None
-""",
-}
+
+def patched(patch: str, *arguments: str | Path) -> Command:
+    # Every side imports the same modules before it starts, so that only the trick differs.
+    start = "import contextlib, gc; gc.set_threshold(200_000); from warphouse.api import base, storage"
+    code = f"{start}\nfrom warphouse.store import views\n{patch}\nfrom warphouse.__main__ import run\nrun()"
+    return [*python(code), *arguments]
 
 
 def main(folder: Path) -> None:
-    table, database = folder / "tiny.csv", folder / "first.duckdb"
-    table.write_text("subject,metric,value\nsynthetic,time,1\n")
+    table, database = inputs.table(folder / "table.csv", 10_000, 100), folder / "tricks.duckdb"
+    ingests = (patched(patch, "ingest", table, "--db", database) for patch in ("", VIEWS_FIRST, IMPORTS_LATER))
+    both, views_first, imports_later = best(*ingests, rounds=5, prepare=lambda: database.unlink(missing_ok=True))
+    show("A first `ingest`, with views made on a second thread", both, "without", views_first)
+    show("The same, with Polars imported on a second thread", both, "without", imports_later)
 
-    def ingest(patch: str) -> list[str | Path]:
-        # Every side imports the same modules before it starts, so that only the trick differs.
-        code = f"import gc; gc.set_threshold(200_000)\nimport warphouse.api\n{patch}"
-        return [*python(f"{code}\nfrom warphouse.__main__ import run\nrun()"), "ingest", table, "--db", database]
-
-    commands = [ingest(patch) for patch in ("", *WITHOUT.values())]
-    with_both, *others = best(*commands, rounds=9, prepare=lambda: database.unlink(missing_ok=True))
-    for trick, without in zip(WITHOUT, others, strict=True):
-        show(trick, with_both, "the same ingest without it", without)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    pair = [inputs.fossils(folder / f"{changed}.csv", 100, changed=changed) for changed in (False, True)]
+    once([WARPHOUSE, "ingest", *pair, "--db", database])
+    diffs = (patched(patch, "shaders", "diff", "False", "True", "--db", database) for patch in ("", NOT_PINNED))
+    pinned, plain = best(*diffs)
+    show("`shaders diff`, with its pairs in a temporary table", pinned, "without", plain)

@@ -14,7 +14,11 @@ TOOLS = ROOT / ".tools"
 REAL = ROOT.parent / "shared" / "data"
 PROGRAM = [sys.executable, "-m", "warphouse"]
 
-real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the real files in ../shared/data are absent")
+
+def real_files(test):
+    """Mark a test that reads the real files, which is slow, and skips where they are absent."""
+    absent = pytest.mark.skipif(not REAL.is_dir(), reason="the real files in ../shared/data are absent")
+    return pytest.mark.slow(absent(test))
 
 
 def needs(present, reason):

@@ -33,7 +33,7 @@ SHOWS = {
 
 @pytest.mark.parametrize("figure", FIGURES, ids=lambda figure: figure.name)
 def test_a_figure_is_valid_and_has_marks(samples, figure):
-    runs = RUNS.get(figure.name, RUNS.get(figure.family, ["before", "after"]))
+    runs = RUNS.get(figure.name, RUNS.get(figure.module, ["before", "after"]))
     chart = samples.plot(figure.name, *runs[-(figure.runs[1] or 0) :], output="figure.svg")
     chart.to_dict(validate=True)
     drawing = Path("figure.svg").read_text(encoding="utf-8")

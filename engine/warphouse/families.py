@@ -24,8 +24,6 @@ class Family:
     registries: Sequence[str] = ()
     # Its folder of sql/ and its modules, where they go by another name than the family.
     shares: str | None = None
-    # The families whose views its own views read. They must come before it.
-    builds_on: Sequence[str] = ()
 
     @property
     def home(self) -> str:
@@ -34,7 +32,7 @@ class Family:
 
 _SERIES = ("x", "legend", "subject")
 
-# In the order of the report's sections.
+# In the order of the report's sections. A family's views may build on those of the families before it.
 FAMILIES = (
     Family(
         "kernels",
@@ -113,7 +111,7 @@ REGISTRIES = tuple(table for family in FAMILIES for table in family.registries)
 _CHANGES = ("family", "subject", "metric", "margin")
 FIGURES = (
     Figure("compare", "compare", "The change of each case, with its interval", (2, 2), _CHANGES),
-    Figure("history", "compare", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"], "history"),
+    Figure("history", "history", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"]),
     Figure(
         "cases",
         "cases",

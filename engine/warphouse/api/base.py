@@ -65,7 +65,7 @@ class Base(Generic[R]):
     @contextmanager
     def _family(self, family: str, *wanted: PathLike) -> Iterator[tuple[Session, list[str]]]:
         """As `_opened`, where each argument must be one run of its own that holds results of this family."""
-        with self._opened(wanted, family) as (session, found):
+        with self._opened(wanted) as (session, found):
             for argument, names in zip(wanted, found, strict=True):
                 catalog.require_family(session, self._one_run(argument, names), family)
             names = [name for (name,) in found]
@@ -75,7 +75,7 @@ class Base(Generic[R]):
 
     @contextmanager
     def _opened(
-        self, wanted: Sequence[PathLike], *families: str, fingerprint: bool = False
+        self, wanted: Sequence[PathLike], *, fingerprint: bool = False
     ) -> Iterator[tuple[Session, list[list[str]]]]:
         """A session in which each argument is a list of runs. Paths are read into memory, beside the stored runs."""
         if not wanted:
@@ -104,7 +104,6 @@ class Base(Generic[R]):
                 runs.copy_registries(session, source)
                 runs.copy(session, source, {name: name for name in names})
                 self._file.detach(session, "warehouse")
-            schema.require(session, *families)
             paths = [argument for argument, kept in zip(wanted, is_stored, strict=True) if not kept]
             read = iter(self._read_in_memory(session, paths, set(names), fingerprint))
             yield session, [[str(each)] if kept else next(read) for each, kept in zip(wanted, is_stored, strict=True)]

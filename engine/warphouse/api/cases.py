@@ -17,7 +17,7 @@ class Cases(Base[R]):
         metric: str | Sequence[str] = (),
     ) -> R:
         """The summary of everything comparable in a run, such as its benchmarks."""
-        with self._opened([run], "cases") as (session, (found,)):
+        with self._opened([run]) as (session, (found,)):
             name = self._one_run(run, found)
             chosen = cases.CaseFilter(many(family), subject, many(metric)).resolved(session, [name])
             return self._some(session, cases.stats(name, chosen), f"no case of '{name}' passes the filters.")

@@ -66,7 +66,7 @@ class Comparing(Base[R]):
         chosen = CaseFilter(many(family), subject, many(metric))
         rule = Rule(settings.margin_fraction(margin), alpha, many(rename), chosen, strict)
         first, second = self._side(base, base_labels, "base"), self._side(new, new_labels, "new")
-        with self._opened([*first, *second], "compare") as (session, found):
+        with self._opened([*first, *second]) as (session, found):
             sides = (found[: len(first)], found[len(first) :])
             base_runs, new_runs = (list(dict.fromkeys(run for each in side for run in each)) for side in sides)
             return compare(session, base_runs, new_runs, rule)
@@ -82,7 +82,7 @@ class Comparing(Base[R]):
         metric: str | Sequence[str] = (),
     ) -> R:
         """The step changes in these runs, or in all stored ones. Runs that differ in the label `by` are kept apart."""
-        with self._opened(runs, "compare") as (session, found):
+        with self._opened(runs) as (session, found):
             chosen, names = CaseFilter(many(family), subject, many(metric)), [name for each in found for name in each]
             history = History.of(session, names, labels or {}, by, settings.margin_fraction(margin), chosen)
             if not len(steps := self._deliver(session, history.steps())):

@@ -43,7 +43,7 @@ class Pictures(Base[R]):
         options = FigureOptions(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
-        with self._opened(runs, wanted.family) as (session, found):
+        with self._opened(runs) as (session, found):
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
             chart = draw(session, wanted, names, options).chart
         if output and write:
@@ -64,7 +64,7 @@ class Pictures(Base[R]):
         if not runs and base is not None:
             with self._file.reading() as session:
                 wanted[:0] = [name for name in stored_runs.names(session) if name != base]
-        with self._opened(wanted, "compare", fingerprint=True) as (session, found):
+        with self._opened(wanted, fingerprint=True) as (session, found):
             base_runs = [] if base is None else found.pop()
             names = [name for each in found for name in each] if wanted else stored_runs.names(session)
             if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):

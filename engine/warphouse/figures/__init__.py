@@ -28,14 +28,12 @@ class FigureOptions:
 @dataclass(frozen=True)
 class Figure:
     name: str
-    # The layer of its views.
-    family: str
+    # The module in this package that draws it, by a function of the figure's name.
+    module: str
     summary: str
     # The fewest and the most runs that it takes; None is any number.
     runs: tuple[int, int | None] = (1, 1)
     options: Sequence[str] = ()
-    # The module in this package that draws it, by a function of the figure's name; by default its family's.
-    module: str | None = None
 
     @property
     def arguments(self) -> str:

@@ -69,7 +69,7 @@ def draw(session: Session, figure: Figure, runs: list[str], options: FigureOptio
     if not runs:
         raise NothingToDrawError("nothing to draw: the warehouse holds no runs.")
     data = Data(session, runs, options)
-    module = import_module(f"warphouse.figures.{figure.module or figure.family}")
+    module = import_module(f"warphouse.figures.{figure.module}")
     function = getattr(module, figure.name.replace("-", "_"))
     with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
         chart = function(data)

@@ -6,7 +6,7 @@ A family states its rules in the optional views `_FAMILY_clashes` and `_FAMILY_r
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from warphouse.store import schema
+from warphouse.store import schema, views
 from warphouse.store.session import Session
 
 
@@ -71,5 +71,5 @@ def _views(session: Session, touched: list[str], rule: str) -> Iterator[tuple[st
     )
     for family, shared in crowded:
         if (view := f"_{family}_{rule}") in schema.own_objects():
-            schema.require(session, family)
+            views.wait_for(session)
             yield view, shared

@@ -77,7 +77,7 @@ class WarehouseFile:
     ) -> T:
         """Do `work` in one transaction, creating or upgrading the file first. `prepare` settles file access.
 
-        `asks_for_views` promises that the work calls `schema.require` before it uses a view.
+        `asks_for_views` promises that the work calls `views.wait_for` before it uses a view.
         """
         with self.failures():
             if not self.exists():

@@ -28,7 +28,7 @@ def lay_over(session: Session, database: str, version: int) -> list[str]:
     session.renamed = plan.renaming
     session.obsolete = [name for _, name in plan.obsolete]
     session.is_overlaid = True
-    views.define_temporarily(session)
+    views.define_on_demand(session, temporary=True)
     return plan.notices
 
 
@@ -66,7 +66,8 @@ def _upgraded_tables(session: Session, database: str, version: int) -> str:
 def add_comments(session: Session) -> None:
     """Comments take longer to write than most commands take to run, so the few that show them ask for them."""
     if session.is_overlaid and not session.value("SELECT count(comment) FROM duckdb_views() WHERE temporary"):
-        views.define_temporarily(session, checked=True)
+        views.define_on_demand(session, temporary=True, checked=True)
+        session.define_the_rest()
         comments.write(session, scripts.migrations(), "temp")
         comments.write(session, scripts.definitions(), "temp")
 

@@ -9,7 +9,6 @@ from functools import cache
 from warphouse.results import identifier
 from warphouse.store import comments, ownership, scripts, views
 from warphouse.store.session import Session
-from warphouse.store.views import require as require
 
 
 def current_version() -> int:
@@ -50,11 +49,10 @@ def _migrate(session: Session, version: int) -> None:
 
 
 def create_scratch(session: Session) -> None:
-    """Every table, but no comments, and views only as `require` asks for them: creating all takes a second."""
-    session.missing_layers = list(scripts.LAYERS)
+    """Every table, but no comments, and views only as they are used."""
     for script in scripts.migrations():
         session.connection.execute(scripts.text(script))
-    require(session, "core")
+    views.define_on_demand(session)
 
 
 def data_tables(session: Session) -> list[str]:

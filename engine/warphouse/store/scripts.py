@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -35,9 +35,9 @@ def migrations() -> list[Path]:
     return sorted((SQL / "migrations").glob("*.sql"))
 
 
-def definitions(layers: Collection[str] = LAYERS) -> list[Path]:
+def definitions() -> list[Path]:
     """The scripts of views and macros, each after those that it builds on."""
-    return [script for layer in LAYERS if layer in layers for script in sorted((SQL / layer).glob("*.sql"))]
+    return [script for layer in LAYERS for script in sorted((SQL / layer).glob("*.sql"))]
 
 
 @cache
@@ -57,3 +57,10 @@ def created_by(scripts: Iterable[Path]) -> dict[str, str]:
 
 def installed_objects() -> dict[str, str]:
     return created_by([*migrations(), *definitions()])
+
+
+@cache
+def statements() -> dict[str, str]:
+    """The statement that creates each view and macro."""
+    code = re.sub(r"^ *--.*\n", "", "".join(map(text, definitions())), flags=re.M)
+    return {found[1]: found[0] for found in re.finditer(r"^CREATE OR REPLACE \w+ (\w+).*?;$", code, re.M | re.S)}

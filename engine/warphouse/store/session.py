@@ -1,6 +1,7 @@
 """One DuckDB connection, and the ways that rows enter and leave it."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -47,8 +48,8 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
-        # The directories of sql/ whose views this database does not have yet.
-        self.missing_layers: list[str] = []
+        # The statement for each view and macro that is created only once some SQL names it.
+        self.undefined: dict[str, str] = {}
         self.coming_views: Future[None] | None = None
         # Our SQL follows this to the objects that gave way to a user's.
         self.renamed = Renaming()
@@ -74,7 +75,11 @@ class Session:
 
     def use_stored_names(self) -> None:
         """For a user's statements, in which a name means what the file holds under it."""
+        self.define_the_rest()
         self.renamed = Renaming()
+
+    def define_the_rest(self) -> None:
+        self._prepared(" ".join(self.undefined))
 
     def forbid_files(self, except_directory: Path | None = None) -> None:
         """From here on no view or macro can touch the disk. This cannot be undone."""
@@ -94,10 +99,10 @@ class Session:
         self.run("COMMIT")
 
     def run(self, sql: str, **params: Any) -> None:
-        self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params())
+        self.connection.execute(self._prepared(sql), Query(sql, params).used_params())
 
     def all(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
-        return self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params()).fetchall()
+        return self.connection.execute(self._prepared(sql), Query(sql, params).used_params()).fetchall()
 
     def column(self, sql: str, **params: Any) -> list[Any]:
         return [row[0] for row in self.all(sql, **params)]
@@ -108,7 +113,7 @@ class Session:
 
     def rows(self, query: Query) -> Rows:
         if not query.is_users:  # Executing directly binds the query once, where a relation binds it twice.
-            cursor = self.connection.execute(self.renamed.apply(query.sql), query.used_params())
+            cursor = self.connection.execute(self._prepared(query.sql), query.used_params())
             return Rows([column[0] for column in cursor.description], cursor.fetchall(), query.shown)
         relation = self._relation(query, _CASTS_FOR_ROWS)
         return Rows([], []) if relation is None else Rows(relation.columns, relation.fetchall(), query.shown)
@@ -128,8 +133,15 @@ class Session:
         self.run(f"INSERT INTO {table} BY NAME FROM _incoming")
         self.connection.unregister("_incoming")
 
+    def _prepared(self, sql: str) -> str:
+        """Our SQL as this database must get it, once all that it names exists."""
+        for word in re.findall(r"\w+", sql) if self.undefined else ():
+            if word in self.undefined:
+                self.run(self.undefined.pop(word))
+        return self.renamed.apply(sql)
+
     def _relation(self, query: Query, casts: dict[str, str]) -> duckdb.DuckDBPyRelation | None:
-        sql = query.sql if query.is_users else self.renamed.apply(query.sql)
+        sql = query.sql if query.is_users else self._prepared(query.sql)
         relation: duckdb.DuckDBPyRelation | None = self.connection.sql(sql, params=query.used_params() or None)
         if relation is None or not any(kind.id in casts for kind in relation.types):
             return relation

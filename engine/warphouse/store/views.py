@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from warphouse.families import FAMILIES
 from warphouse.results import Query
 from warphouse.store import comments, scripts
 from warphouse.store.session import Session
@@ -18,16 +17,16 @@ def define(session: Session) -> None:
     comments.write(session, scripts.definitions())
 
 
-def define_temporarily(session: Session, *, checked: bool = False) -> None:
-    """All of them for this session alone, where they hide stored ones of the same names."""
-    for script in scripts.definitions():
-        text = scripts.text(script) if checked else _unbound(scripts.text(script))
-        session.run(re.sub(r"^CREATE OR REPLACE ", "CREATE OR REPLACE TEMP ", text, flags=re.M))
+def define_on_demand(session: Session, *, temporary: bool = False, checked: bool = False) -> None:
+    """Each as SQL first names it, as creating all takes longer than most commands. Temporary ones hide stored ones."""
+    for name, statement in scripts.statements().items():
+        statement = statement if checked else _unbound(statement)
+        session.undefined[name] = statement.replace("REPLACE", "REPLACE TEMP", 1) if temporary else statement
 
 
 @contextmanager
 def defined_meanwhile(session: Session) -> Iterator[None]:
-    """As `define`, on another core, for a new file that nobody else sees yet. `require` waits for them."""
+    """As `define`, on another core, for a new file that nobody else sees yet."""
 
     def work() -> None:
         with session.sibling() as other, other.transaction():
@@ -39,21 +38,12 @@ def defined_meanwhile(session: Session) -> Iterator[None]:
         defining.result()
 
 
-def require(session: Session, *families: str) -> None:
-    """Make sure that the views of these families exist."""
+def wait_for(session: Session) -> None:
+    """Return once the views that `defined_meanwhile` is making can be used."""
     if session.coming_views:
         session.coming_views.result()
         session.coming_views = None
         session.run("COMMIT; BEGIN")  # A transaction does not see what was made after its start.
-    wanted = set(families)
-    for family in reversed(FAMILIES):
-        if family.name in wanted:
-            wanted.update([family.home, *family.builds_on])
-    if wanted & {"cases", "compare"}:  # These span every family.
-        wanted.update(scripts.LAYERS[:-1])
-    for script in scripts.definitions(wanted.intersection(session.missing_layers)):
-        session.connection.execute(_unbound(scripts.text(script)))
-    session.missing_layers = [layer for layer in session.missing_layers if layer not in wanted]
 
 
 @contextmanager

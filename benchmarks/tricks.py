@@ -13,23 +13,21 @@ def defined_first(session):
     yield
 views.defined_meanwhile = defined_first
 """
-IMPORTS_LATER = "base.import_readers_meanwhile = storage.import_readers_meanwhile = lambda: None"
 NOT_PINNED = "views.pinned = lambda *_: contextlib.nullcontext()"
 
 
 def patched(patch: str, *arguments: str | Path) -> Command:
     # Every side imports the same modules before it starts, so that only the trick differs.
-    start = "import contextlib, gc; gc.set_threshold(200_000); from warphouse.api import base, storage"
+    start = "import contextlib, gc; gc.set_threshold(200_000)"
     code = f"{start}\nfrom warphouse.store import views\n{patch}\nfrom warphouse.__main__ import run\nrun()"
     return [*python(code), *arguments]
 
 
 def main(folder: Path) -> None:
     table, database = inputs.table(folder / "table.csv", 10_000, 100), folder / "tricks.duckdb"
-    ingests = (patched(patch, "ingest", table, "--db", database) for patch in ("", VIEWS_FIRST, IMPORTS_LATER))
-    both, views_first, imports_later = best(*ingests, rounds=5, prepare=lambda: database.unlink(missing_ok=True))
+    ingests = (patched(patch, "ingest", table, "--db", database) for patch in ("", VIEWS_FIRST))
+    both, views_first = best(*ingests, rounds=5, prepare=lambda: database.unlink(missing_ok=True))
     show("A first `ingest`, with views made on a second thread", both, "without", views_first)
-    show("The same, with Polars imported on a second thread", both, "without", imports_later)
 
     pair = [inputs.fossils(folder / f"{changed}.csv", 100, changed=changed) for changed in (False, True)]
     once([WARPHOUSE, "ingest", *pair, "--db", database])

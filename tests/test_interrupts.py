@@ -10,15 +10,13 @@ from support import write
 
 # Ctrl-C is pressed twice, so many calls into the import of a library.
 CHILD = """
-import itertools, os, signal, sys, threading, time
+import itertools, os, signal, sys, time
 
 library, moment, calls = sys.argv.pop(1), int(sys.argv.pop(1)), itertools.count()
 
 def strike(frame, event, argument):
     if event == "call" and next(calls) == moment:
         os.kill(os.getpid(), signal.SIGINT)
-        if threading.current_thread() is not threading.main_thread():
-            threading.main_thread().join(2)  # Until Python starts to shut down, if it does so without this thread.
         time.sleep(0.05)
         os.kill(os.getpid(), signal.SIGINT)
         sys.setprofile(None)
@@ -34,7 +32,7 @@ run()
 """
 
 
-# DuckDB is then inside its compiled part, and Polars is loading on the second thread.
+# DuckDB is then inside its compiled part.
 @pytest.mark.slow
 @pytest.mark.parametrize(("library", "moment"), [("_duckdb", "500"), ("polars", "1")])
 def test_ctrl_c_during_an_import_ends_quietly(library, moment):

@@ -24,10 +24,6 @@ def run() -> None:
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     finally:
-        # An import on another thread fails, or aborts the process, once Python has begun to shut down.
-        for thread in threading.enumerate():
-            if thread is not threading.current_thread() and not thread.daemon:
-                thread.join()
         gc.freeze()
 
 

@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Generic, Self, TypeVar
 
 from warphouse import settings
@@ -82,8 +80,6 @@ class Base(Generic[R]):
             with self._file.reading() as session:
                 yield session, []
             return
-        if not self._file.exists():
-            import_readers_meanwhile()
         with self._file.failures(), Session() as session:
             stored: list[str] = []
             if has_file := self._file.exists():
@@ -97,7 +93,6 @@ class Base(Generic[R]):
                 self._file.use_for_reading(session, version)
                 yield session, [[name] for name in names]
                 return
-            import_readers_meanwhile()
             schema.create_scratch(session)
             if has_file:
                 source = overlay.current_tables(session, "warehouse", version)
@@ -149,11 +144,6 @@ def many(names: str | Sequence[str]) -> list[str]:
 
 def flattened(paths: Sequence[PathLike | Sequence[PathLike]]) -> list[PathLike]:
     return [path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)]
-
-
-def import_readers_meanwhile() -> None:
-    """Polars loads on one core while DuckDB creates the schema on another."""
-    Thread(target=import_module, args=["warphouse.ingest.loader"]).start()
 
 
 def _log(notice: str) -> None:

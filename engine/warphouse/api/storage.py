@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from warphouse.analyses import catalog
-from warphouse.api.base import Base, R, flattened, import_readers_meanwhile, many
+from warphouse.api.base import Base, R, flattened, many
 from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Outcome, time_before, utc
@@ -70,7 +70,6 @@ class Storage(Base[R]):
             notices[:] = loaded.notices
             return self._report(session, loaded.outcomes)
 
-        import_readers_meanwhile()
         with arguments(flat, self.path) as found:
             if dry_run:
                 from warphouse.ingest.loader import identify

@@ -10,6 +10,7 @@ from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
 from warphouse.api.compare import Comparing
 from warphouse.api.fft import Fft
+from warphouse.api.history import Following
 from warphouse.api.kernels import Kernels
 from warphouse.api.pictures import Pictures
 from warphouse.api.power import Power
@@ -32,6 +33,7 @@ class _Methods(
     Storage[R],
     Sharing[R],
     Comparing[R],
+    Following[R],
     Pictures[R],
     Kernels[R],
     Shaders[R],

@@ -19,7 +19,14 @@ app = group(
     "Wherever a command takes a RUN it also takes a path, and then needs no warehouse.",
     add_completion=True,
 )
-for name in ("storage", "compare", *dict.fromkeys(family.home for family in FAMILIES), "pictures", "sharing"):
+for name in (
+    "storage",
+    "compare",
+    "history",
+    *dict.fromkeys(family.home for family in FAMILIES),
+    "pictures",
+    "sharing",
+):
     app.add_typer(import_module(f"warphouse.cli.{name}").app)
 
 

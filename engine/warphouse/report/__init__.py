@@ -9,7 +9,7 @@ from warphouse.families import FAMILIES
 from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
-from warphouse.report import changes, provenance
+from warphouse.report import changes, history, provenance
 from warphouse.report.page import Page
 from warphouse.store.session import Session
 
@@ -17,7 +17,7 @@ from warphouse.store.session import Session
 def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
     page = Page(session, runs, base_runs)
     changes.add_comparisons(page)
-    changes.add_history(page)
+    history.add_history(page)
     for family in FAMILIES:
         if page.holding(family.name):
             page.section(family.name, family.title)

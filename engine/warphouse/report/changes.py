@@ -1,13 +1,10 @@
-"""The sections on what changed: against the base, and over time."""
+"""The section on what changed against the base."""
 
 from typing import Any
 
-from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.compare import Rule, compare
 from warphouse.analyses.comparison import Comparison
-from warphouse.analyses.history import FEWEST_RUNS, History
-from warphouse.errors import UsageError, counted, listed
-from warphouse.families import COMPARABLE
+from warphouse.errors import UsageError, listed
 from warphouse.render.comparison import TITLES, headline, mean_text, with_verdict
 from warphouse.render.text import shortened, visible
 from warphouse.report.page import MOST_ROWS, MOST_RUNS_PER_FAMILY, Answer, Page
@@ -69,27 +66,3 @@ def _in_words(row: dict[str, Any]) -> str:
         return f"{quantity(row['base'], row['unit'])} → {quantity(row['new'], row['unit'])}"
     within = f" ± {quantity(row['within'], 'fraction')}" if row["within"] else ""
     return quantity(row["ratio"], "change") + within
-
-
-def add_history(page: Page) -> None:
-    runs = page.all_runs
-    families = [family for family in COMPARABLE if len(page.holding(family, among=runs)) >= FEWEST_RUNS]
-    if not families:
-        return
-    machines = page.session.value(
-        "SELECT count(DISTINCT labels['machine']) FROM runs WHERE list_contains($runs, run)", runs=runs
-    )
-    by = "machine" if machines > 1 else None
-    history = History.of(page.session, runs, {}, by, Rule().margin, CaseFilter(families))
-    if (longest := history.extent(page.session)[1]) < FEWEST_RUNS:
-        return
-    page.section("history", "History")
-    page.figure("history", *runs, family=families, by=by)
-    steps = page.table(
-        "Steps, latest first", history.steps(latest_first=True), "A step is a new level that held for three runs."
-    )
-    for step in sorted(steps, key=lambda step: -abs((step["ratio"] or 9) - 1))[:3]:
-        change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
-        page.finding(f"{shortened(step['name'], 70)} stepped from {change} at {step['run']}.")
-    if not steps:
-        page.finding(f"No case stepped in up to {counted(longest, 'run')}.")

@@ -7,3 +7,9 @@ ALTER TABLE _files ADD COLUMN options VARCHAR;
 ALTER TABLE _format ADD COLUMN views_digest VARCHAR;
 -- The tables, views and macros that are ours. stored_as differs from name where a user's object had that name first.
 CREATE TABLE _own_objects (kind VARCHAR NOT NULL, name VARCHAR NOT NULL, stored_as VARCHAR NOT NULL);
+
+-- Benchmarks that gave no measurement. failed is false for one that was skipped on purpose.
+CREATE TABLE _failed_cases (
+    file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, failed BOOLEAN NOT NULL, message VARCHAR,
+    parameter_names VARCHAR[], parameter_values VARCHAR[]
+);

@@ -15,7 +15,7 @@ from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.cases import Case, case_batches, finite
+from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite
 from warphouse.units import Unit, base_unit, direction
 
 _TIMES = ("real_time", "cpu_time")
@@ -42,11 +42,19 @@ class _Entry:
     values: dict[str, float]
     time_unit: str
     iterations: float | None
-    failed: bool
+    failure: Failure | None
     # None where the file does not say whether the row is an aggregate.
     aggregate: str | None = None
     n: int | None = None
     line: int | None = None
+
+
+def _failure(fields: dict[str, Any]) -> Failure | None:
+    failed, skipped = (
+        str(fields.get(flag)).lower() in ("true", "1", "wahr", "vrai") for flag in ("error_occurred", "skipped")
+    )
+    message = fields.get("error_message") or fields.get("skip_message")
+    return Failure(fields["name"].strip(), message and str(message), failed) if failed or skipped else None
 
 
 def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
@@ -55,11 +63,8 @@ def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
         for name, value in fields.items()
         if name not in _NOT_METRICS and (type(value) in (int, float) or (name in _TIMES and value is not None))
     }
-    failed = any(
-        str(fields.get(flag)).lower() in ("true", "1", "wahr", "vrai") for flag in ("error_occurred", "skipped")
-    )
     entry = _Entry(
-        fields["name"].strip(), values, fields.get("time_unit", "ns") or "", fields.get("iterations"), failed
+        fields["name"].strip(), values, fields.get("time_unit", "ns") or "", fields.get("iterations"), _failure(fields)
     )
     entry.line = line
     if fields.get("run_type") == "aggregate":
@@ -108,7 +113,7 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
     cases: dict[tuple[str, str], Case] = {}
     not_finite = Counter[str]()
     for entry in entries:
-        if entry.failed or entry.aggregate not in (None, "", "mean", "median", "stddev"):
+        if entry.failure or entry.aggregate not in (None, "", "mean", "median", "stddev"):
             continue
         if base_unit(entry.time_unit).name != "s":
             raise source.error(f"the time unit '{entry.time_unit}' of {entry.name} is not known", entry.line)
@@ -129,7 +134,7 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
             else:
                 setattr(case, entry.aggregate, value)
                 case.n = entry.n
-    if failed := list(dict.fromkeys(entry.name for entry in entries if entry.failed)):
+    if failed := list(dict.fromkeys(entry.name for entry in entries if entry.failure)):
         source.notice(f"no time for {counted(len(failed), 'benchmark')} that failed or skipped: {listed(failed)}")
     if not_finite:
         source.notice(f"{counted(not_finite.total(), 'value')} that are not finite left out, of {listed(not_finite)}")
@@ -138,6 +143,7 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
         raise source.error("no benchmark has a time" + (f": {listed(failed)} failed or skipped" if failed else ""))
     source.rows = len(entries)
     yield from case_batches(measured)
+    yield from failure_batches([entry.failure for entry in entries if entry.failure])
 
 
 def _is_header(header: Header) -> bool:

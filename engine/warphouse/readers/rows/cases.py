@@ -27,6 +27,16 @@ class Case:
     stddev: float | None = None
 
 
+@dataclass
+class Failure:
+    """A subject that gave no measurement, because of an error or, with `failed` false, on purpose."""
+
+    subject: str
+    message: str | None = None
+    failed: bool = True
+    parameters: Mapping[str, str] = field(default_factory=dict)
+
+
 def finite(value: float | str | None) -> float | None:
     return number if value is not None and math.isfinite(number := float(value)) else None
 
@@ -57,6 +67,22 @@ def case_batches(cases: list[Case]) -> Batches:
     yield "_cases", rows.drop("value", "n", "mean", "median", "stddev")
     yield "_case_values", rows.filter(sampled).select("item", "value").explode("value", empty_as_null=False)
     yield "_case_summaries", rows.filter(~sampled).select("item", "n", "mean", "median", "stddev")
+
+
+def failure_batches(failures: list[Failure]) -> Batches:
+    rows = [
+        (
+            _storable(failure.subject),
+            failure.failed,
+            _storable(failure.message) if failure.message else None,
+            list(map(_storable, failure.parameters)),
+            list(map(_storable, failure.parameters.values())),
+        )
+        for failure in failures
+    ]
+    columns = {"subject": pl.String, "failed": pl.Boolean, "message": pl.String}
+    parameters = dict.fromkeys(("parameter_names", "parameter_values"), _TEXTS)
+    yield "_failed_cases", pl.DataFrame(rows, columns | parameters, orient="row")
 
 
 def _storable(text: str) -> str:

@@ -59,34 +59,45 @@ CREATE OR REPLACE MACRO _describes_machine(name_) AS
 regexp_matches(name_, '(?i)machine|host|runner|gpu|device|hardware|driver|cpu|clock|cuda|rocm|bios')
 OR regexp_matches(name_, '(?i)(^|[^a-z])(os|node|arch|sm|platform)($|[^a-z])');
 
+-- A host's name says nothing of its hardware, and CI runners have another in each job.
+CREATE OR REPLACE MACRO _names_host(name_) AS regexp_full_match(name_, '(?i)(host|node|runner)[ ._-]?(name|id)?');
+
 CREATE OR REPLACE MACRO _machine_facts(runs_) AS TABLE
 WITH own AS NOT MATERIALIZED (
     SELECT file_id, run, family FROM _files WHERE _among(run, runs_)
+), gpus AS (
+    SELECT run, family, gpu FROM own JOIN _file_gpus USING (file_id)
 ), run_labels AS (
     SELECT run, unnest(map_entries(labels), recursive := true) FROM _runs WHERE _among(run, runs_)
 )
-SELECT run, family, 'GPU' AS fact, regexp_replace(device, ' \(\d+\)$', '') AS value
-FROM own JOIN _kernel_shapes USING (file_id) WHERE NOT regexp_full_match(device, '(Agent )?\d+')
+SELECT run, family, 'GPU' AS fact, gpu AS value FROM gpus WHERE family IS NOT NULL
 UNION
 SELECT run, family, 'compute capability', replace(capability, ',', '.') FROM own JOIN _kernel_shapes USING (file_id)
 UNION
-SELECT run, family, 'GPU', text FROM own JOIN _telemetry USING (file_id) WHERE metric IN ('name', 'gpu_name')
-UNION
 SELECT run, family, 'driver', text FROM own JOIN _telemetry USING (file_id) WHERE metric = 'driver_version'
 UNION
-SELECT run, family, 'GPU', parameter_values[list_position(parameter_names, 'Device Name')]
-FROM own JOIN _cases USING (file_id)
-UNION
-SELECT run, NULL, 'the label ' || key, value FROM run_labels WHERE _describes_machine(key);
+SELECT run, NULL, 'the label ' || key, value FROM run_labels WHERE _describes_machine(key) AND NOT _names_host(key);
 
 CREATE OR REPLACE MACRO _machine_warnings(base_, new_) AS TABLE
 WITH facts AS (
     SELECT fact, string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (list_contains(base_, run)) AS before,
            string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (list_contains(new_, run)) AS after
     FROM _machine_facts(base_ || new_) GROUP BY family, fact
+), differences AS (
+    -- A label that repeats what the files say is not worth a second warning.
+    SELECT min(fact) AS fact, before, after FROM facts WHERE before <> after
+    GROUP BY before, after, CASE fact WHEN 'the label gpu' THEN 'GPU' ELSE fact END
+), sides AS (
+    SELECT CASE WHEN list_contains(new_, run) THEN 'new side' ELSE 'base' END AS side,
+           list_sort(list(DISTINCT coalesce(nullif(machine, ''), 'one with no name'))) AS machines
+    FROM run_machines WHERE _among(run, base_ || new_) GROUP BY side
 )
-SELECT DISTINCT 'machine' AS kind, format('The runs differ in {}: {} → {}.', fact, before, after) AS message
-FROM facts WHERE before <> after;
+SELECT 'machine' AS kind, format('The runs differ in {}: {} → {}.', fact, before, after) AS message FROM differences
+UNION ALL
+SELECT 'machine',
+       format('The {} mixes {} machines: {}. Pass --by machine to judge each on its own.',
+              side, len(machines), array_to_string(machines, '; '))
+FROM sides WHERE len(machines) > 1;
 
 CREATE OR REPLACE MACRO _kernel_warnings(base_, new_) AS TABLE
 WITH sources AS (

@@ -1,10 +1,14 @@
 """Every default, stated once. The SQL takes its own from here too."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from warphouse.errors import UsageError
 
 WAREHOUSE = "warehouse/results.duckdb"
+FILE_NAME = "warphouse.toml"
 # How long to wait for a locked warehouse.
 WAIT_SECONDS = 30.0
 # Changes within this fraction are the same.
@@ -13,6 +17,32 @@ MARGIN = 0.02
 ALPHA = 0.05
 # The columns of text that goes to no terminal.
 TEXT_WIDTH = 80
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How cases are judged: the defaults, or what the file at `path` says."""
+
+    path: Path | None = None
+    margin: float = MARGIN
+    alpha: float = ALPHA
+    # Each is REGEX=REPLACEMENT.
+    renames: Sequence[str] = ()
+    # JSON for the macro _case_rule.
+    rules: str | None = None
+    # What whoever applies the settings should tell the user, such as that an acceptance has expired.
+    notices: Sequence[str] = ()
+
+    def overridden(
+        self, margin: str | float | None = None, alpha: float | None = None, renames: Sequence[str] = ()
+    ) -> "Settings":
+        """With a command's options, which win over the file. Their renames apply after the file's."""
+        return replace(
+            self,
+            margin=self.margin if margin is None else margin_fraction(margin),
+            alpha=self.alpha if alpha is None else alpha,
+            renames=(*self.renames, *renames),
+        )
 
 
 def margin_fraction(margin: str | float | None) -> float:

@@ -1,18 +1,5 @@
 -- The statistics of compare_runs. docs/method.md explains them.
 
-CREATE OR REPLACE MACRO _as_list(names_) AS
-CASE WHEN typeof(names_) = 'VARCHAR' THEN [names_::VARCHAR] ELSE TRY_CAST(names_ AS VARCHAR[]) END;
-
-CREATE OR REPLACE MACRO _passes(subject_, label_, metric_, text_, metrics_) AS
-(text_ IS NULL OR contains(lower(concat(subject_, ' ', label_)), lower(text_::VARCHAR))) AND _among(metric_, metrics_);
-
--- Each rule is REGEX=REPLACEMENT, split at the first = that has no backslash before it.
-CREATE OR REPLACE MACRO _renamed(subject_, rules_) AS CASE WHEN len(rules_) = 0 THEN subject_ ELSE
-list_reduce(list_prepend(subject_, rules_), lambda text_, rule_: regexp_replace(
-    text_, regexp_extract(rule_, '^(?:\\.|[^\\=])*'), replace(regexp_replace(rule_, '^(?:\\.|[^\\=])*=', ''), '\=',
-        '='), 'g'
-)) END;
-
 -- A side's mean with its squared standard error, as Welch's test takes them, and as Yuen's does from five samples.
 CREATE OR REPLACE MACRO _plain_side(values_) AS
 {'mean': list_avg(values_), 'error': list_var_samp(values_) / len(values_), 'df': len(values_) - 1};

@@ -13,14 +13,19 @@ from warphouse.store.session import Session
 
 @dataclass(frozen=True)
 class CaseFilter:
-    """Which cases count. A subject is any that holds the text; a metric is picked as `matching` picks."""
+    """Which cases count. A subject is any that holds one of the texts; a metric is picked as `matching` picks."""
 
     families: Sequence[str] = ()
-    subject: str | None = None
+    subject: str | Sequence[str] | None = None
     metrics: Sequence[str] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.families or self.subject or self.metrics)
+        return bool(self.families or self.texts or self.metrics)
+
+    @property
+    def texts(self) -> list[str]:
+        given = [self.subject] if isinstance(self.subject, str) else list(self.subject or ())
+        return given if any(given) else []
 
     def resolved(self, session: Session, runs: list[str], known: Sequence[str] = WITH_CASES) -> "CaseFilter":
         """With the names as stored, and only the families that these runs hold."""
@@ -45,13 +50,13 @@ class CaseFilter:
     def condition(self) -> str:
         return where(
             "list_contains($families, family)",
-            bool(self.subject) and "contains(lower(subject || ' ' || label), lower($subject))",
+            bool(self.texts) and "_passes(subject, label, metric, $subject, NULL::VARCHAR[])",
             bool(self.metrics) and "list_contains($metrics, metric)",
         )
 
     @property
     def params(self) -> dict[str, Any]:
-        return {"families": list(self.families), "subject": self.subject, "metrics": list(self.metrics) or None}
+        return {"families": list(self.families), "subject": self.texts or None, "metrics": list(self.metrics) or None}
 
 
 def stats(run: str, chosen: CaseFilter) -> Query:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from warphouse import settings
 from warphouse.analyses.comparison import Comparison
 from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
@@ -21,6 +20,7 @@ from warphouse.api.storage import Storage
 from warphouse.api.telemetry import Telemetry
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
+from warphouse.settings import WAIT_SECONDS
 from warphouse.store.session import Session
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class PlainWarehouse(_Methods[Rows]):
 def connect(
     path: str | os.PathLike[str] | None = None,
     *,
-    wait: float = settings.WAIT_SECONDS,
+    wait: float = WAIT_SECONDS,
     notify: Callable[[str], None] | None = None,
     reader: str | None = None,
     encoding: str | None = None,
@@ -80,11 +80,13 @@ def connect(
     decimal_comma: bool | None = None,
     key: str | Sequence[str] = (),
     metric: str | Sequence[str] = (),
+    settings: str | os.PathLike[str] | bool | None = None,
 ) -> Warehouse:
     """The warehouse at `path`, else at $WARPHOUSE_DB, else at warehouse/results.duckdb. The first ingest creates it.
 
     A locked file is waited for `wait` seconds. `notify` is called with each notice, which otherwise goes to the
-    `warphouse` logger. The other options settle how files are read, as in `Warehouse.ingest`.
+    `warphouse` logger. `settings` names a file to follow instead of the nearest warphouse.toml, or is False to follow
+    none. The other options settle how files are read, as in `Warehouse.ingest`.
     """
     reading = ReadOptions(reader, encoding, hardware, decimal_comma, many(key), many(metric))
-    return Warehouse(path, wait=wait, notify=notify, reading=reading)
+    return Warehouse(path, wait=wait, notify=notify, reading=reading, settings=settings)

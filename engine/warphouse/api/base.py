@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
-from warphouse import settings
 from warphouse.analyses import catalog
 from warphouse.errors import UsageError, listed, unknown
 from warphouse.ingest.inputs import STANDARD_INPUT, PathLike, arguments
 from warphouse.ingest.request import Request
 from warphouse.options import ReadOptions, warehouse_path
 from warphouse.results import Query
+from warphouse.settings import WAIT_SECONDS, Settings
 from warphouse.store import overlay, runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.session import Session
@@ -26,12 +26,14 @@ class Base(Generic[R]):
         self,
         path: PathLike | None = None,
         *,
-        wait: float = settings.WAIT_SECONDS,
+        wait: float = WAIT_SECONDS,
         notify: Callable[[str], None] | None = None,
         reading: ReadOptions | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
         protected: list[Path] | None = None,
+        settings: PathLike | bool | None = None,
     ) -> None:
+        self._settings_file = settings
         self.path = warehouse_path(path)
         self._notify = notify or _log
         self._file = WarehouseFile(self.path, wait, self._notify)
@@ -45,6 +47,13 @@ class Base(Generic[R]):
 
     def __exit__(self, *exception: object) -> None:
         """There is nothing to release, as no method leaves the file open."""
+
+    @property
+    def _settings(self) -> Settings:
+        """Read afresh each time, so that a notebook follows edits to the file. The caller reports its notices."""
+        from warphouse.settings_file import load
+
+        return load(self._settings_file)
 
     def _deliver(self, session: Session, query: Query) -> R:
         raise NotImplementedError

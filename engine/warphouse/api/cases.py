@@ -13,7 +13,7 @@ class Cases(Base[R]):
         run: PathLike,
         *,
         family: str | Sequence[str] = (),
-        subject: str | None = None,
+        subject: str | Sequence[str] | None = None,
         metric: str | Sequence[str] = (),
     ) -> R:
         """The summary of everything comparable in a run, such as its benchmarks."""

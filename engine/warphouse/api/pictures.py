@@ -40,7 +40,9 @@ class Pictures(Base[R]):
         from warphouse.figures.images import image_writer
 
         wanted = figure_named(figure)
-        options = FigureOptions(title, legend, x, metric, subject, many(family), margin, labels or {}, by)
+        options = FigureOptions(
+            title, legend, x, metric, subject, many(family), margin, labels or {}, by, self._settings
+        )
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs) as (session, found):
@@ -69,7 +71,7 @@ class Pictures(Base[R]):
             names = [name for each in found for name in each] if wanted else stored_runs.names(session)
             if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):
                 raise UsageError("there is no run to report on" + (" besides the base." if base_runs else "."))
-            page = report_html(session, names, base_runs)
+            page = report_html(session, names, base_runs, self._settings)
         if output:
             with whole_file(Path(output), self._protected) as staged:
                 staged.write_text(page, encoding="utf-8")

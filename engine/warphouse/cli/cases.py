@@ -9,7 +9,7 @@ from warphouse.cli.commands import Call, Run, command, group, words
 app = group()
 
 Family = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these families, such as kernels.")]
-Subject = Annotated[str | None, typer.Option(help="Only subjects that hold this text.")]
+Subject = Annotated[list[str] | None, typer.Option(help="Only subjects that hold this text; repeatable.")]
 Metrics = Annotated[
     list[str] | None, typer.Option(help="Only this metric; repeatable. With --key, a column as NAME:UNIT:BETTER.")
 ]

@@ -49,6 +49,10 @@ _PRINTING = {
     "output": (Path | None, None, typer.Option("--output", "-o", help="Write this file; also as .parquet.")),
     "raw": (bool, False, typer.Option("--raw", help="In CSV, do not guard text that a spreadsheet would run.")),
 }
+_JUDGING = {
+    "settings": (Path | None, None, typer.Option(help=f"The settings. [default: the nearest {settings.FILE_NAME}]")),
+    "no_settings": (bool, False, typer.Option("--no-settings", help=f"Follow no {settings.FILE_NAME}.")),
+}
 _READING = {
     "reader": (str | None, None, typer.Option(help="Read files as this format, whatever they look like.")),
     "encoding": (str | None, None, typer.Option(help="The files' text encoding, where it is not detected.")),
@@ -76,19 +80,21 @@ class Call:
     def plain(self) -> "PlainWarehouse":
         from warphouse.api import PlainWarehouse
 
-        return PlainWarehouse(self.options["db"], **self._settings())
+        return PlainWarehouse(self.options["db"], **self._arguments())
 
     def warehouse(self) -> "Warehouse | PlainWarehouse":
         """One whose results `output.rows` can write."""
         from warphouse.api import Warehouse
 
-        return Warehouse(self.options["db"], **self._settings()) if self.output.is_parquet else self.plain()
+        return Warehouse(self.options["db"], **self._arguments()) if self.output.is_parquet else self.plain()
 
     def notice(self, message: str) -> None:
         self.progress.stop()
         to_stderr(f"notice: {message}")
 
-    def _settings(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, Any]:
+        if self.options.get("no_settings") and self.options["settings"]:
+            raise UsageError("give --settings or --no-settings, not both.")
         given = {name: self.options[name] for name in _READING if self.options.get(name) is not None}
         reading = ReadOptions(keys=words(given.pop("keys", None)), metrics=words(given.pop("metric", None)), **given)
         return {
@@ -97,6 +103,7 @@ class Call:
             "reading": reading,
             "progress": self.progress.update,
             "protected": self.output.protected,
+            "settings": False if self.options.get("no_settings") else self.options.get("settings"),
         }
 
 
@@ -113,12 +120,18 @@ def group(summary: str | None = None, *, add_completion: bool = False) -> typer.
 
 
 def command(
-    app: typer.Typer, example: str, *, prints_rows: bool = True, reads_files: bool = True
+    app: typer.Typer, example: str, *, prints_rows: bool = True, reads_files: bool = True, judges: bool = False
 ) -> Callable[[Callable[..., None]], None]:
-    offered = {**(_PRINTING if prints_rows else {}), **_WAREHOUSE, **(_READING if reads_files else {})}
+    """A command that `judges` cases, as any with a margin does, follows the settings file."""
 
     def register(function: Callable[..., None]) -> None:
         _, *own = inspect.signature(function).parameters.values()
+        offered = {
+            **(_JUDGING if judges or any(each.name == "margin" for each in own) else {}),
+            **(_PRINTING if prints_rows else {}),
+            **_WAREHOUSE,
+            **(_READING if reads_files else {}),
+        }
         shared = {name: option for name, option in offered.items() if all(name != each.name for each in own)}
 
         def run(**given: Any) -> None:

@@ -61,7 +61,7 @@ def plot(
     to_stderr(f"Wrote {output}.")
 
 
-@command(app, "report after --base before -o report.html", prints_rows=False)
+@command(app, "report after --base before -o report.html", prints_rows=False, judges=True)
 def report(
     call: Call,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from warphouse.errors import UsageError
+from warphouse.settings import Settings
 
 if TYPE_CHECKING:
     from warphouse.analyses.comparison import Comparison
@@ -21,6 +22,7 @@ class FigureOptions:
     margin: str | float | None = None
     label: Mapping[str, str] = field(default_factory=dict)
     by: str | None = None
+    settings: Settings = field(default_factory=Settings)
     # One that the report has already made.
     comparison: "Comparison | None" = None
 
@@ -45,5 +47,5 @@ class Figure:
         if run_count < least or run_count > (most or run_count):
             raise UsageError(f"the figure {self.name} takes {self.arguments}.")
         for name in (each.name for each in fields(options)):
-            if getattr(options, name) and name not in ("title", *self.options):
+            if getattr(options, name) and name not in ("title", "settings", *self.options):
                 raise UsageError(f"the figure {self.name} takes no --{name}, only {self.arguments}.")

@@ -11,11 +11,12 @@ from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
 from warphouse.report import changes, history, provenance
 from warphouse.report.page import Page
+from warphouse.settings import Settings
 from warphouse.store.session import Session
 
 
-def report_html(session: Session, runs: list[str], base_runs: list[str]) -> str:
-    page = Page(session, runs, base_runs)
+def report_html(session: Session, runs: list[str], base_runs: list[str], settings: Settings) -> str:
+    page = Page(session, runs, base_runs, settings)
     changes.add_comparisons(page)
     history.add_history(page)
     for family in FAMILIES:

@@ -13,6 +13,7 @@ from warphouse.render.cells import ShownColumn, shown_columns
 from warphouse.render.formats import as_csv
 from warphouse.render.text import shortened, visible
 from warphouse.results import Query, Rows
+from warphouse.settings import Settings
 from warphouse.store.session import Session
 
 MOST_ROWS = 100
@@ -61,8 +62,8 @@ class Answer:
 
 
 class Page:
-    def __init__(self, session: Session, runs: list[str], base_runs: list[str]) -> None:
-        self.session, self.base_runs = session, base_runs
+    def __init__(self, session: Session, runs: list[str], base_runs: list[str], settings: Settings) -> None:
+        self.session, self.base_runs, self.settings = session, base_runs, settings
         self._families = dict(session.all("SELECT run, families FROM runs ORDER BY sequence"))
         wanted = set(runs)
         self.runs = [run for run in self._families if run in wanted]
@@ -133,7 +134,7 @@ class Page:
         """Add a figure, unless these runs have nothing for it."""
         figure = figure_named(name)
         try:
-            drawn = draw(self.session, figure, list(runs), FigureOptions(**options))
+            drawn = draw(self.session, figure, list(runs), FigureOptions(settings=self.settings, **options))
         except NothingToDrawError:
             return
         spec = specification(drawn.chart)

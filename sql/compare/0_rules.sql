@@ -1,0 +1,54 @@
+-- Choosing cases, renaming them, and the rules of warphouse.toml.
+
+CREATE OR REPLACE MACRO _as_list(names_) AS
+CASE WHEN typeof(names_) = 'VARCHAR' THEN [names_::VARCHAR] ELSE TRY_CAST(names_ AS VARCHAR[]) END;
+
+-- text_ is one text or a list, of which the subject or its label must hold any.
+CREATE OR REPLACE MACRO _passes(subject_, label_, metric_, text_, metrics_) AS
+(text_ IS NULL OR list_bool_or(list_transform(
+    coalesce(_as_list(text_), [text_::VARCHAR]),
+    lambda part_: contains(lower(concat(subject_, ' ', label_)), lower(part_))
+)) IS NOT false) AND _among(metric_, metrics_);
+
+-- Each rule is REGEX=REPLACEMENT, split at the first = that has no backslash before it.
+CREATE OR REPLACE MACRO _renamed(subject_, rules_) AS CASE WHEN len(rules_) = 0 THEN subject_ ELSE
+list_reduce(list_prepend(subject_, rules_), lambda text_, rule_: regexp_replace(
+    text_, regexp_extract(rule_, '^(?:\\.|[^\\=])*'), replace(regexp_replace(rule_, '^(?:\\.|[^\\=])*=', ''), '\=',
+        '='), 'g'
+)) END;
+
+-- Only * and ? are special in a pattern. It becomes one for LIKE, as a regex would be compiled again for every case.
+CREATE OR REPLACE MACRO _like_pattern(pattern_) AS
+translate(regexp_replace(lower(pattern_), '[%_\\]', '\\\0', 'g'), '*?', '%_');
+
+CREATE OR REPLACE MACRO _fits(name_, like_) AS like_ IS NULL OR lower(name_) LIKE like_ ESCAPE '\';
+
+-- rules_ is a JSON list of objects, each with the patterns that choose its cases and with what it sets.
+CREATE OR REPLACE MACRO _parsed_rules(rules_) AS list_transform(
+    from_json(coalesce(rules_::VARCHAR, '[]'), '[{
+        "cases": {"family": "VARCHAR", "subject": "VARCHAR", "metric": "VARCHAR"},
+        "sets": "MAP(VARCHAR, VARCHAR)"
+    }]'),
+    lambda rule_: {
+        'family': _like_pattern(rule_.cases.family), 'subject': _like_pattern(rule_.cases.subject),
+        'metric': _like_pattern(rule_.cases.metric), 'margin': rule_.sets['margin']::DOUBLE,
+        'better': rule_.sets['better'], 'gates': rule_.sets['gates']::BOOLEAN,
+        'ignored': rule_.sets['ignored']::BOOLEAN, 'accepted': rule_.sets['accepted'],
+        'accepted_up_to': rule_.sets['accepted_up_to']::DOUBLE
+    }
+);
+
+-- What the rules set for one case. The last rule that sets a field wins, and a bound stays with its own acceptance.
+CREATE OR REPLACE MACRO _case_rule(rules_, family_, subject_, label_, metric_) AS
+CASE WHEN rules_ IS NOT NULL THEN list_transform(
+    [list_filter(_parsed_rules(rules_), lambda rule_: _fits(family_, rule_.family) AND _fits(metric_, rule_.metric)
+                 AND (_fits(subject_, rule_.subject) OR _fits(label_, rule_.subject)))],
+    lambda fitting_: {
+        'margin': list_filter(fitting_, lambda rule_: rule_.margin IS NOT NULL)[-1].margin,
+        'better': list_filter(fitting_, lambda rule_: rule_.better IS NOT NULL)[-1].better,
+        'gates': list_filter(fitting_, lambda rule_: rule_.gates IS NOT NULL)[-1].gates,
+        'ignored': list_filter(fitting_, lambda rule_: rule_.ignored IS NOT NULL)[-1].ignored,
+        'accepted': list_filter(fitting_, lambda rule_: rule_.accepted IS NOT NULL)[-1].accepted,
+        'accepted_up_to': list_filter(fitting_, lambda rule_: rule_.accepted IS NOT NULL)[-1].accepted_up_to
+    }
+)[1] END;

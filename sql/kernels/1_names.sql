@@ -1,7 +1,16 @@
 -- Each shape with its run, and whether its time counts: a trace wins over counters and summaries of its launches.
+-- gpu_model is given only where a tool saw several in the run.
 CREATE OR REPLACE VIEW _kernel_sources AS
-SELECT f.run, k.tool, s.*, precedence = min(precedence) OVER (PARTITION BY run, tool, kernel) AS counts_time
-FROM _files f JOIN _kernel_files k USING (file_id) JOIN _kernel_shapes s USING (file_id);
+WITH shapes AS (
+    SELECT f.run, k.tool, s.*, nullif(regexp_replace(device, '^(Agent )?\d+$| \(\d+\)$', ''), '') AS named,
+           'sm_' || regexp_replace(capability, '[.,]', '') AS generation
+    FROM _files f JOIN _kernel_files k USING (file_id) JOIN _kernel_shapes s USING (file_id)
+)
+SELECT * EXCLUDE (named, generation),
+       precedence = min(precedence) OVER (PARTITION BY run, tool, kernel) AS counts_time,
+       CASE WHEN min(named) OVER profile < max(named) OVER profile THEN named
+            WHEN min(generation) OVER profile < max(generation) OVER profile THEN generation END AS gpu_model
+FROM shapes WINDOW profile AS (PARTITION BY run, tool);
 
 CREATE OR REPLACE MACRO _without_return_type(name_) AS
 regexp_replace(name_, '^(void |(std::)?enable_if<.*?>::type )', '');

@@ -1,5 +1,6 @@
 CREATE OR REPLACE MACRO _kernel_subject(source_) AS
-concat_ws(' ', source_.kernel, 'grid=' || source_.grid, 'block=' || source_.block, 'tool=' || source_.tool);
+concat_ws(' ', source_.kernel, 'grid=' || source_.grid, 'block=' || source_.block, 'tool=' || source_.tool,
+          'gpu=' || source_.gpu_model);
 
 -- The product of a size such as (4, 2, 1).
 CREATE OR REPLACE MACRO _grid_size(grid_) AS list_product(regexp_extract_all(grid_, '\d+')::DOUBLE[])::HUGEINT;
@@ -17,8 +18,11 @@ WITH parts AS (
     FROM _kernel_names WHERE _among(run, runs_)
 )
 SELECT run, 'kernels' AS family, _kernel_subject(s) AS subject, 'duration' AS metric, 's' AS unit, 'lower' AS better,
-       concat_ws(' ', short_name, replace(grid, ' ', '') || coalesce('×' || replace(block, ' ', ''), '')) AS label,
-       ['kernel', 'tool', 'block', 'grid', 'grid_size'] AS parameter_names,
-       [short_name, tool, block, grid, _grid_size(grid)::VARCHAR] AS parameter_values,
+       concat_ws(' ', short_name, replace(grid, ' ', '') || coalesce('×' || replace(block, ' ', ''), ''),
+                 gpu_model) AS label,
+       ['kernel', 'tool', 'block', 'grid', 'grid_size']
+           || CASE WHEN gpu_model IS NULL THEN [] ELSE ['gpu'] END AS parameter_names,
+       [short_name, tool, block, grid, _grid_size(grid)::VARCHAR]
+           || CASE WHEN gpu_model IS NULL THEN [] ELSE [gpu_model] END AS parameter_values,
        samples, n, mean, median, stddev
 FROM parts JOIN timed s USING (file_id, shape) JOIN names USING (run, kernel);

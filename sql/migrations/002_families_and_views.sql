@@ -13,3 +13,11 @@ CREATE TABLE _failed_cases (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, failed BOOLEAN NOT NULL, message VARCHAR,
     parameter_names VARCHAR[], parameter_values VARCHAR[]
 );
+
+-- More names for how many waves or warps fit at once. A user's own entry, in any spelling, stays in force.
+INSERT INTO shader_statistics (name, stat, better)
+SELECT added, added, 'higher' FROM unnest([
+    'maxwaves', 'maxwarps', 'Max warps', 'Max warps per SM', 'Max waves per SIMD', 'Waves per SIMD', 'Waves per EU',
+    'Occupancy'
+]) AS higher (added)
+WHERE lower(added) NOT IN (SELECT lower(trim(regexp_replace(name, '[\s_-]+', ' ', 'g'))) FROM shader_statistics);

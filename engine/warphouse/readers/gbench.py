@@ -1,8 +1,11 @@
 """Google Benchmark's JSON and CSV."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -15,7 +18,7 @@ from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite
+from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite, note_labels
 from warphouse.units import Unit, base_unit, direction
 
 _TIMES = ("real_time", "cpu_time")
@@ -32,6 +35,7 @@ _NOT_METRICS = {
     "skipped",
 }
 _CLOCKS = ("real_time", "manual_time", "process_time")
+_DATE = r"(\d{4})[-/](\d\d)[-/](\d\d)[-T ](\d\d:\d\d:\d\d(?:Z|[-+]\d\d:?\d\d)?)"
 
 
 @dataclass
@@ -47,6 +51,15 @@ class _Entry:
     aggregate: str | None = None
     n: int | None = None
     line: int | None = None
+    # Where the benchmark stands among those of its program, in the versions that say so.
+    position: tuple[int, int] | None = None
+    repetition: int | None = None
+    # Which of the program's benchmarks of this name it belongs to, from 1.
+    namesake: int = 1
+
+    @property
+    def subject(self) -> str:
+        return self.name if self.namesake == 1 else f"{self.name} #{self.namesake}"
 
 
 def _failure(fields: dict[str, Any]) -> Failure | None:
@@ -66,11 +79,14 @@ def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
     entry = _Entry(
         fields["name"].strip(), values, fields.get("time_unit", "ns") or "", fields.get("iterations"), _failure(fields)
     )
-    entry.line = line
+    entry.line, entry.repetition = line, fields.get("repetition_index")
+    if fields.get("family_index") is not None:
+        entry.position = (int(fields["family_index"]), int(fields.get("per_family_instance_index") or 0))
     if fields.get("run_type") == "aggregate":
         entry.aggregate = fields.get("aggregate_name") or entry.name.rpartition("_")[2]
         entry.name = fields.get("run_name") or entry.name.rpartition("_")[0]
-        entry.n = int(fields.get("repetitions") or 0) or None
+        # Version 1.5 writes 0 where a flag set the repetitions, and counts them as the aggregate's iterations.
+        entry.n = int(fields["repetitions"] or entry.iterations or 0) or None if "repetitions" in fields else None
     elif "run_type" in fields:
         entry.aggregate = ""
     return entry
@@ -94,6 +110,34 @@ def _mark_aggregates(entries: list[_Entry], counts_repetitions: bool) -> None:
                 entry.n = int(entry.iterations)
         elif suffix in ("BigO", "RMS") and not entry.iterations:
             entry.aggregate = suffix
+
+
+def _number_namesakes(entries: list[_Entry]) -> None:
+    """Tell apart the benchmarks that one output gives the same name, as templates and lambdas often have."""
+    by_name = defaultdict[str, list[_Entry]](list)
+    for entry in entries:
+        if entry.aggregate not in ("BigO", "RMS"):
+            by_name[entry.name].append(entry)
+    for own in by_name.values():
+        if all(entry.position for entry in own):
+            positions = sorted({entry.position for entry in own if entry.position})
+            numbers = {position: number for number, position in enumerate(positions, 1)}
+            for entry in own:
+                entry.namesake = numbers[entry.position or positions[0]]
+        else:
+            _number_by_order(own)
+
+
+def _number_by_order(entries: list[_Entry]) -> None:
+    """Another benchmark begins where an aggregate or a repetition's number recurs, or repetitions follow aggregates."""
+    namesake, after_aggregate, seen = 1, False, set[str | int]()
+    for entry in entries:
+        role = entry.aggregate or entry.repetition
+        if role in seen or (after_aggregate and not entry.aggregate):
+            namesake, seen = namesake + 1, set()
+        if role is not None:
+            seen.add(role)
+        entry.namesake, after_aggregate = namesake, bool(entry.aggregate)
 
 
 def _parameters(name: str) -> dict[str, str]:
@@ -124,9 +168,9 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
             if (value := finite(unit.convert(written))) is None:
                 not_finite[metric] += 1
                 continue
-            if not (case := cases.get((entry.name, metric))):
-                case = Case(entry.name, metric, unit.name, direction(unit.name), _parameters(entry.name))
-                cases[entry.name, metric] = case
+            if not (case := cases.get((entry.subject, metric))):
+                case = Case(entry.subject, metric, unit.name, direction(unit.name), _parameters(entry.name))
+                cases[entry.subject, metric] = case
             if not entry.aggregate:
                 case.samples.append(value)
             elif getattr(case, entry.aggregate) is not None and not case.samples:
@@ -134,23 +178,26 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
             else:
                 setattr(case, entry.aggregate, value)
                 case.n = entry.n
-    if failed := list(dict.fromkeys(entry.name for entry in entries if entry.failure)):
+    if shared := list(dict.fromkeys(entry.name for entry in entries if entry.namesake > 1)):
+        source.notice(f"benchmarks that share a name are numbered in their order, from #2: {listed(shared)}")
+    failures = [replace(entry.failure, subject=entry.subject) for entry in entries if entry.failure]
+    if failed := list(dict.fromkeys(failure.subject for failure in failures)):
         source.notice(f"no time for {counted(len(failed), 'benchmark')} that failed or skipped: {listed(failed)}")
     if not_finite:
         source.notice(f"{counted(not_finite.total(), 'value')} that are not finite left out, of {listed(not_finite)}")
     measured = [case for case in cases.values() if case.samples or case.mean is not None or case.median is not None]
-    if not measured:
+    if not measured and not any(failure.failed for failure in failures):
         raise source.error("no benchmark has a time" + (f": {listed(failed)} failed or skipped" if failed else ""))
     source.rows = len(entries)
     yield from case_batches(measured)
-    yield from failure_batches([entry.failure for entry in entries if entry.failure])
+    yield from failure_batches(failures)
 
 
 def _is_header(header: Header) -> bool:
     return header.has("name", "iterations", "real_time")
 
 
-def _csv_entries(source: Source) -> Iterator[_Entry]:
+def _csv_outputs(source: Source) -> Iterator[list[_Entry]]:
     numbers, numeric_columns = Numbers(source), NumericColumns(source)
     for table in whole_tables(find_tables(source, ("real_time",), _is_header)):
         # Output that was appended brings its preamble again.
@@ -170,20 +217,49 @@ def _csv_entries(source: Source) -> Iterator[_Entry]:
         rows = rows.with_columns(pl.col(list(numeric)).replace(["inf", "-inf"], "nan"))
         parsed = numbers.strict(rows, numeric, table.header.separator)
         not_finite = (pl.when(rows[at].is_not_null()).then(pl.col(at).fill_null(float("nan"))) for at in numeric)
+        output: list[_Entry] = []
         for line, *cells in parsed.with_columns(not_finite).iter_rows():
             fields = dict(zip(names.values(), cells, strict=True))
-            yield _entry(fields | {"skipped": bool(fields.get("error_message"))}, line)
+            # One output's rows follow each other directly. A header or a preamble lies between two outputs.
+            if output and output[-1].line != line - 1:
+                yield output
+                output = []
+            output.append(_entry(fields | {"skipped": bool(fields.get("error_message"))}, line))
+        yield output
     numeric_columns.notice_the_others()
+
+
+def _note_time(source: Source, date: str) -> None:
+    """Some versions write the date as the locale does, which cannot be read safely and is passed over."""
+    if found := re.search(rf"^\W*{_DATE}\W*$", date, re.MULTILINE):
+        with suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(found.expand(r"\1-\2-\3T\4"))
+            time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+            source.measured_at = min(time, source.measured_at or time)
+
+
+def _json_outputs(source: Source) -> Iterator[list[_Entry]]:
+    for document in json_objects(source):
+        context = document.get("context") or {}
+        _note_time(source, str(context.get("date")))
+        # Programs add the GPU to the context themselves.
+        described = {"host": context.get("host_name"), "gpu": context.get("gpu_name") or context.get("gpu")}
+        note_labels(source, described)
+        yield [_entry(fields) for fields in document["benchmarks"]]
 
 
 def _read(source: Source) -> Batches:
     with layout_of(source, "Google Benchmark"):
         if is_json_with(source, "benchmarks"):
-            entries = [_entry(fields) for document in json_objects(source) for fields in document["benchmarks"]]
+            outputs = list(_json_outputs(source))
         else:
-            entries = list(_csv_entries(source))
+            outputs = list(_csv_outputs(source))
+            _note_time(source, source.text.head.partition("real_time")[0])
+        entries = [entry for output in outputs for entry in output]
         # The version that first printed the load also began to count an aggregate's repetitions as its iterations.
         _mark_aggregates(entries, counts_repetitions="Load Average" in source.text.head)
+        for output in outputs:
+            _number_namesakes(output)
         yield from _cases(source, entries)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from warphouse.errors import counted
+from warphouse.errors import counted, listed
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.headers import Header, head_headers, key, split_unit
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.cases import Case, case_batches, finite
+from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite, note_labels
 from warphouse.units import base_unit, direction
 
 # By the name that NVBench prints: our name, the unit, and the time whose noise it shares.
@@ -27,6 +27,12 @@ _METRICS = {
     **dict.fromkeys(("bwutil", "bwpeak"), ("bandwidth_utilization", "%", "gpu time")),
 }
 _COUNTS = ("samples", "batch")
+# The fractions that CUPTI measures, in passes of its own.
+_CUPTI = ("hbwpeak", "loadeff", "storeeff", "l1hitrate", "l2hitrate")
+# Nobody types this many digits as an axis.
+_MEASURED = r"^-?\d+\.\d*[1-9]\d{7,}([eE][-+]?\d+)?$"
+# NVBench reports an exception as a skip, with a reason that begins so.
+_ERROR = "Unexpected error"
 _HINTS = {"duration": "s", "item_rate": "item/s", "byte_rate": "byte/s", "percentage": "fraction", "frequency": "Hz"}
 _FIXED = ("Benchmark", "Device", "Device Name", "Skipped")
 
@@ -40,6 +46,7 @@ class _State:
     skipped: bool
     # Name, unit and value, in the order of printing: a Noise belongs to the time before it.
     summaries: list[tuple[str, str, float | None]] = field(default_factory=list)
+    skip_reason: str | None = None
 
 
 def _axis_value(value: object) -> str:
@@ -50,31 +57,59 @@ def _axis_value(value: object) -> str:
     return text
 
 
-def _cases(state: _State) -> Iterator[Case]:
+def _identity(state: _State) -> tuple[str, dict[str, str]]:
+    """Its subject and parameters."""
     axes = {name: _axis_value(value) for name, value in sorted(state.axes.items())}
     words = ({} if state.device is None else {"Device": _axis_value(state.device)}) | axes
     subject = " ".join([state.benchmark, *(f"{name}={value}" for name, value in words.items())])
     parameters = {"benchmark": state.benchmark, **words}
     if state.device_name:
         parameters["Device Name"] = state.device_name
+    return subject, parameters
+
+
+def _failure(state: _State) -> Failure:
+    subject, parameters = _identity(state)
+    return Failure(subject, state.skip_reason, (state.skip_reason or "").startswith(_ERROR), parameters)
+
+
+def _sample_counts(state: _State) -> dict[str, int]:
+    """By time. Each kind of measurement has a Samples before its times, but older versions put a Batch after it."""
+    counts: dict[str, int] = {}
+    latest = next((value for name, _, value in state.summaries if key(name) == "samples"), None)
+    for name, _, value in state.summaries:
+        if value is None:
+            continue
+        if key(name) == "samples":
+            latest = value
+        elif key(name) == "batch":
+            counts["batch gpu"] = int(value)
+        elif key(name) in ("gpu time", "cpu time", "batch gpu") and latest is not None:
+            counts.setdefault(key(name), int(latest))
+    return counts
+
+
+def _cases(state: _State) -> Iterator[Case]:
+    subject, parameters = _identity(state)
     noise: dict[str, float] = {}
-    counts: list[int] = []
+    counts = _sample_counts(state)
     measured: list[tuple[str, str, str, float]] = []
     time = ""
     for name, unit, value in state.summaries:
-        if value is None:
+        if value is None or key(name) in _COUNTS:
             continue
         if key(name) == "noise":
             noise.setdefault(time, value / 100 if unit == "%" else value)
-        elif key(name) in _COUNTS:
-            counts.append(int(value))
         elif key(name) in _METRICS or unit in _HINTS.values():
             metric, base, time = _METRICS.get(key(name), (name, "%" if unit == "fraction" else unit, name))
             measured.append((metric, base, time, value * 100 if base == "%" != unit else value))
         else:
             parameters.setdefault(name, _axis_value(value))
+    # A benchmark that runs on the CPU alone has its rates from the CPU time.
+    main_time = "gpu time" if any(metric == "gpu_time" for metric, *_ in measured) else "cpu time"
     for metric, unit, time, mean in measured:
-        n = (counts[-1] if time == "batch gpu" else counts[0]) if counts else None
+        time = main_time if time == "gpu time" else time
+        n = counts.get(time, counts.get(main_time))
         better = "higher" if metric == "bandwidth_utilization" else direction(unit)
         spread = noise.get(time)
         yield Case(subject, metric, unit, better, parameters, n=n, mean=mean, stddev=spread and spread * mean)
@@ -115,6 +150,7 @@ def _json_states(source: Source) -> Iterator[_State]:
                     {name: axis["value"] for name, axis in _named(state.get("axis_values"))},
                     bool(state.get("is_skipped")),
                     list(_json_summaries(state)),
+                    state.get("skip_reason"),
                 )
 
 
@@ -126,10 +162,10 @@ def _axes(header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]
         (name, unit), cells = split_unit(written), states[str(at)]
         if at in fixed or cells.has_nulls() or unit.lower() == "pow2":
             continue
-        if cells.dtype != pl.String:
+        if cells.dtype != pl.String or key(name) in _CUPTI:
             continue
         if at > boundary and not skipped.any() and not header.has(f"{written} (pow2)"):
-            if unit or key(name) == "numelements":
+            if unit or key(name) == "numelements" or cells.str.contains(_MEASURED).all():
                 continue
             # Axes multiply the states. A number that merely follows from them is a summary.
             known = [str(header.position("Device") or 0), *axes]
@@ -168,9 +204,9 @@ def _csv_states(table: Table, numbers: Numbers) -> Iterator[_State]:
             for at in others:
                 name, unit = split_unit(header.names[int(at)])
                 if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", str(row[at])):
-                    state.summaries.append(
-                        (name, base_unit(unit.lower().replace("elem/", "item/")).name, finite(row[at]))
-                    )
+                    unit = base_unit(unit.lower().replace("elem/", "item/")).name
+                    unit = "fraction" if key(name) in _CUPTI and not unit else unit
+                    state.summaries.append((name, unit, finite(row[at])))
             yield state
 
 
@@ -195,12 +231,18 @@ def _read(source: Source) -> Batches:
             tables = whole_tables(find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types))
             states = [state for table in tables for state in _csv_states(table, numbers)]
         cases = [case for state in states if not state.skipped for case in _cases(state)]
-        if not cases:
+        failures = [_failure(state) for state in states if state.skipped]
+        errors = [failure.subject for failure in failures if failure.failed]
+        if not cases and not errors:
             raise source.error(f"none of its {counted(len(states), 'state')} has a time")
-        if skipped := sum(state.skipped for state in states):
+        if errors:
+            source.notice(f"no time for {counted(len(errors), 'state')} that failed: {listed(errors)}")
+        if skipped := len(failures) - len(errors):
             source.notice(f"NVBench skipped {skipped:,} of {counted(len(states), 'state')}")
         source.rows = len(states)
+        note_labels(source, {"gpu": ", ".join(sorted({state.device_name for state in states if state.device_name}))})
         yield from case_batches(cases)
+        yield from failure_batches(failures)
 
 
 def _recognises(source: Source) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches
 
 _TEXTS = pl.List(pl.String)
@@ -83,6 +84,13 @@ def failure_batches(failures: list[Failure]) -> Batches:
     columns = {"subject": pl.String, "failed": pl.Boolean, "message": pl.String}
     parameters = dict.fromkeys(("parameter_names", "parameter_values"), _TEXTS)
     yield "_failed_cases", pl.DataFrame(rows, columns | parameters, orient="row")
+
+
+def note_labels(source: Source, described: Mapping[str, object]) -> None:
+    """Label the run with what the file says of its machine. What is no text, or is empty, is left out."""
+    for name, value in described.items():
+        if isinstance(value, str) and value.strip():
+            source.labels.setdefault(name, _storable(value.strip()))
 
 
 def _storable(text: str) -> str:

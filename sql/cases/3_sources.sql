@@ -8,15 +8,23 @@ WITH own AS NOT MATERIALIZED (
     UNION ALL BY NAME
     FROM own JOIN _case_summaries USING (file_id)
 ), described AS (
-    SELECT c.* FROM own JOIN _cases c USING (file_id)
+    SELECT file_id, item, coalesce(respelled, subject) AS subject, metric, base_unit AS unit, scale,
+           coalesce(better, implied) AS better, parameter_names, parameter_values
+    FROM own JOIN _cases USING (file_id) JOIN _stored_measures(runs_, family_) USING (metric, unit)
+    LEFT JOIN (FROM _respelled_subjects(runs_) WHERE family_ = 'benchmarks') USING (file_id, subject)
 )
-SELECT * EXCLUDE (file_id, item) FROM parts JOIN described USING (file_id, item);
+SELECT run, family, subject, metric, unit, better, parameter_names, parameter_values,
+       CASE WHEN scale = 1 THEN samples ELSE list_transform(samples, lambda value_: value_ * scale) END AS samples,
+       n, mean * scale AS mean, median * scale AS median, stddev * scale AS stddev
+FROM parts JOIN described USING (file_id, item);
 
 CREATE OR REPLACE MACRO _benchmark_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'benchmarks');
 CREATE OR REPLACE MACRO _table_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'tables');
 
 CREATE OR REPLACE MACRO _case_parts(runs_, families_) AS TABLE
-{{cases_of_each_family}};
+SELECT * REPLACE (coalesce(label, subject) AS label, coalesce(parameter_names, []) AS parameter_names,
+                  coalesce(parameter_values, []) AS parameter_values)
+FROM ({{cases_of_each_family}});
 
 CREATE OR REPLACE MACRO _pooled_cases(family_) AS TABLE
 WITH repeated AS (

@@ -20,7 +20,7 @@ CREATE OR REPLACE MACRO _case_statistics(runs_, families_) AS TABLE
 WITH summarised AS (
     SELECT *, _case_summary(samples, n, mean, median, stddev) AS part FROM _case_parts(runs_, families_)
 ), cases AS (
-    SELECT run, family, subject, metric, unit, max(better) AS better, min(coalesce(label, subject)) AS label,
+    SELECT run, family, subject, metric, unit, max(better) AS better, min(label) AS label,
            min({'names': parameter_names, 'values': parameter_values}) AS parameters,
            _case_pooled(samples, part) AS own
     FROM summarised GROUP BY run, family, subject, metric, unit
@@ -29,7 +29,7 @@ SELECT run, family, subject, metric, unit, better, own.n AS n, own.mean AS mean,
        coalesce(list_median(own.samples), own.median) AS median,
        CASE WHEN own.n = 1 THEN NULL ELSE coalesce(list_stddev_samp(own.samples), own.stddev) END AS stddev,
        own.samples IS NOT NULL AS has_samples, label,
-       map(coalesce(parameters.names, []), coalesce(parameters.values, [])) AS parameters
+       map(parameters.names, parameters.values) AS parameters
 FROM cases;
 
 --- One row is a sample of anything comparable. A source that gives only a summary has no rows here.

@@ -1,0 +1,73 @@
+-- Subjects are stored as files spell them. What would make one differ from run to run is taken out here, so that runs
+-- of every format version match.
+
+-- Each subject in the files of one reader, whether it was measured or failed.
+CREATE OR REPLACE MACRO _written_subjects(runs_, reader_) AS TABLE
+WITH own AS NOT MATERIALIZED (
+    SELECT file_id, run FROM _files WHERE reader = reader_ AND _among(run, runs_)
+)
+SELECT run, file_id, subject AS written, parameter_names, parameter_values FROM own JOIN _cases USING (file_id)
+UNION ALL
+SELECT run, file_id, subject, parameter_names, parameter_values FROM own JOIN _failed_cases USING (file_id);
+
+-- Google Benchmark appends its settings to a name in a fixed order. Those that say how long to measure are dropped.
+-- The clocks and threads that follow them change what is measured, and stay.
+CREATE OR REPLACE MACRO _without_effort(name_, iterations_) AS
+regexp_replace(name_, '(?:/min_time:[\d.]+)?(?:/min_warmup_time:[\d.]+)?' || iterations_ || '(?:/repeats:\d+)?'
+                      || '((?:/process_time)?(?:/manual_time|/real_time)?(?:/threads:\d+)?(?: #\d+)?)$', '\1');
+
+-- A setting stays where it tells two benchmarks of a file apart, as an argument named iterations does.
+CREATE OR REPLACE MACRO _gbench_subjects(runs_) AS TABLE
+WITH names AS (
+    SELECT DISTINCT file_id, written FROM _written_subjects(runs_, 'gbench')
+), shortened AS (
+    SELECT *, regexp_matches(written, '/(min_time|min_warmup_time|iterations|repeats):') AS has_setting,
+           CASE WHEN has_setting THEN _without_effort(written, '(?:/iterations:\d+)?') ELSE written END AS bare,
+           CASE WHEN has_setting THEN _without_effort(written, '') ELSE written END AS with_iterations
+    FROM names
+)
+SELECT file_id, written,
+       CASE WHEN count(*) OVER (PARTITION BY file_id, bare) = 1 THEN bare
+            WHEN count(*) OVER (PARTITION BY file_id, with_iterations) = 1 THEN with_iterations
+            ELSE written END AS subject
+FROM shortened;
+
+CREATE OR REPLACE MACRO _nvbench_states(runs_) AS TABLE
+SELECT DISTINCT run, file_id, written, parameter_values[1] AS benchmark,
+       TRY_CAST(parameter_values[2] AS INTEGER) AS device,
+       coalesce(parameter_values[list_position(parameter_names, 'Device Name')], '') AS model
+FROM _written_subjects(runs_, 'nvbench') WHERE parameter_names[2] = 'Device';
+
+-- A GPU's index changes with the job, so the GPUs that a benchmark ran on are numbered from 0. Where some of these runs
+-- mix models, a model keeps the place that it has in the first of them, so that it is not held against another.
+CREATE OR REPLACE MACRO _nvbench_devices(runs_) AS TABLE
+WITH gpus AS (
+    SELECT run, benchmark, device, min(model) AS model, min(file_id) AS file_id
+    FROM _nvbench_states(runs_) WHERE device IS NOT NULL GROUP BY run, benchmark, device
+), placed AS (
+    SELECT *, row_number() OVER (together ORDER BY device) - 1 AS place,
+           min(model) OVER together < max(model) OVER together AS is_mixed
+    FROM gpus WINDOW together AS (PARTITION BY run, benchmark)
+), models AS (
+    SELECT benchmark, model, first(place ORDER BY file_id, place) AS usual_place
+    FROM placed WHERE is_mixed GROUP BY benchmark, model
+)
+SELECT run, benchmark, device,
+       CASE WHEN is_mixed THEN row_number() OVER (PARTITION BY run, benchmark ORDER BY usual_place, device) - 1
+            ELSE coalesce(usual_place, 0) + place END AS number
+FROM placed LEFT JOIN models USING (benchmark, model);
+
+-- In format 1, what CUPTI measured may be stored among the axes.
+CREATE OR REPLACE MACRO _nvbench_subjects(runs_) AS TABLE
+WITH states AS (
+    SELECT *, written[length(benchmark || ' Device=' || device) + 1:] AS axes
+    FROM _nvbench_states(runs_) JOIN _nvbench_devices(runs_) USING (run, benchmark, device)
+)
+SELECT file_id, written, benchmark || ' Device=' || number
+       || regexp_replace(axes, ' (HBWPeak|LoadEff|StoreEff|L1HitRate|L2HitRate)=\S+', '', 'g') AS subject
+FROM states;
+
+-- One row is a stored subject that goes by another name.
+CREATE OR REPLACE MACRO _respelled_subjects(runs_) AS TABLE
+SELECT file_id, written AS subject, subject AS respelled
+FROM (FROM _gbench_subjects(runs_) UNION ALL FROM _nvbench_subjects(runs_)) WHERE subject <> written;

@@ -26,7 +26,7 @@ class Pictures(Base[R]):
         legend: Sequence[str] = (),
         x: str | None = None,
         metric: str | None = None,
-        subject: str | None = None,
+        subject: str | Sequence[str] | None = None,
         family: str | Sequence[str] = (),
         margin: str | float | None = None,
         labels: Mapping[str, str] | None = None,
@@ -41,7 +41,7 @@ class Pictures(Base[R]):
 
         wanted = figure_named(figure)
         options = FigureOptions(
-            title, legend, x, metric, subject, many(family), margin, labels or {}, by, self._settings
+            title, legend, x, metric, many(subject or ()), many(family), margin, labels or {}, by, self._settings
         )
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None

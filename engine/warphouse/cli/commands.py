@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from warphouse import settings
 from warphouse.cli import completion
@@ -107,6 +108,27 @@ class Call:
         }
 
 
+class _Command(TyperCommand):
+    """Refuses two values for an option that takes one, of which the parser would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, TyperOption)]
+        single = [each for each in options if not (each.multiple or each.is_flag)]
+        # A first reading, in which these options keep every value.
+        for option in single:
+            option.multiple = True
+        try:
+            given, _, _ = self.make_parser(ctx).parse_args(list(args))
+        finally:
+            for option in single:
+                option.multiple = False
+        for option in single:
+            values = [f"'{value}'" for value in dict.fromkeys(given.get(option.name or "", ()))]
+            if len(values) > 1 and not ctx.resilient_parsing:
+                raise UsageError(f"{option.opts[0]} takes one value, but was given {' and '.join(values)}.")
+        return super().parse_args(ctx, args)
+
+
 def group(summary: str | None = None, *, add_completion: bool = False) -> typer.Typer:
     # Plain help starts three times as fast as rich help.
     return typer.Typer(
@@ -156,7 +178,7 @@ def command(
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
         examples = "".join(f"\n  warphouse {line}" for line in example.splitlines())
         name = function.__name__.rstrip("_").replace("_", "-")
-        app.command(name, help=inspect.getdoc(function), epilog=f"\b\nExample:{examples}")(run)
+        app.command(name, cls=_Command, help=inspect.getdoc(function), epilog=f"\b\nExample:{examples}")(run)
 
     return register
 

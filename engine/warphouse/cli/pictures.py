@@ -29,7 +29,8 @@ def plot(
     x: Annotated[str | None, typer.Option("--x", help="The variable on the x axis.")] = None,
     metric: Annotated[str | None, typer.Option("--metric", "--stat", help="The metric or statistic to draw.")] = None,
     subject: Annotated[
-        str | None, typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text.")
+        list[str] | None,
+        typer.Option("--subject", "--kernel", "--suite", help="Only names that hold this text."),
     ] = None,
     family: Family = None,
     margin: Margin = None,

@@ -17,7 +17,7 @@ class FigureOptions:
     legend: Sequence[str] = ()
     x: str | None = None
     metric: str | None = None
-    subject: str | None = None
+    subjects: Sequence[str] = ()
     family: Sequence[str] = ()
     margin: str | float | None = None
     label: Mapping[str, str] = field(default_factory=dict)
@@ -25,6 +25,13 @@ class FigureOptions:
     settings: Settings = field(default_factory=Settings)
     # One that the report has already made.
     comparison: "Comparison | None" = None
+
+    @property
+    def subject(self) -> str | None:
+        """For a figure that takes one kernel's or suite's name, rather than choosing cases."""
+        if len(set(self.subjects)) > 1:
+            raise UsageError("this figure takes one --subject, --kernel or --suite.")
+        return self.subjects[0] if self.subjects else None
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Figure:
         least, most = self.runs
         if run_count < least or run_count > (most or run_count):
             raise UsageError(f"the figure {self.name} takes {self.arguments}.")
-        for name in (each.name for each in fields(options)):
-            if getattr(options, name) and name not in ("title", "settings", *self.options):
+        for each in fields(options):
+            name = "subject" if each.name == "subjects" else each.name
+            if getattr(options, each.name) and name not in ("title", "settings", *self.options):
                 raise UsageError(f"the figure {self.name} takes no --{name}, only {self.arguments}.")

@@ -48,7 +48,7 @@ class Data:
 
     def filter(self) -> CaseFilter:
         return CaseFilter(
-            self.options.family, self.options.subject, [self.options.metric] if self.options.metric else ()
+            self.options.family, self.options.subjects, [self.options.metric] if self.options.metric else ()
         )
 
     def legend(self) -> dict[str, str]:

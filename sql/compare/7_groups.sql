@@ -30,19 +30,19 @@ CREATE OR REPLACE MACRO _term_words(parameter_, places_) AS parameter_.name || C
     ELSE ' from ' || parameter_.texts[places_[1]] || ' to ' || parameter_.texts[places_[-1]] END;
 
 CREATE OR REPLACE MACRO _comparison_groups(rows_) AS TABLE
-WITH RECURSIVE compared AS MATERIALIZED (
+WITH RECURSIVE primary_cases AS MATERIALIZED (
     SELECT row_number() OVER () AS id, family, subject, metric, verdict, ratio, time_lost_s, parameters,
            verdict IN ('worse', 'better', 'changed') AS has_changed, coalesce(shared, false) AS shared
     FROM query_table(rows_) WHERE is_primary AND verdict NOT IN ('added', 'removed')
 ), searches AS MATERIALIZED (
     -- Each looks for the cases of one verdict, its hits, among those of one metric.
     SELECT row_number() OVER () AS search, family, metric, verdict AS sought, count(*) AS all_hits
-    FROM compared WHERE has_changed AND NOT shared GROUP BY family, metric, verdict HAVING all_hits >= 3
+    FROM primary_cases WHERE has_changed AND NOT shared GROUP BY family, metric, verdict HAVING all_hits >= 3
 ), searched AS MATERIALIZED (
     -- An undecided case may have changed too, so it counts half against a description.
     SELECT search, id, verdict = sought AND NOT shared AS is_hit, if(verdict = 'undecided', 0.5, 1)::DOUBLE AS weight,
            _group_parameters(subject, parameters) AS entries
-    FROM compared JOIN searches USING (family, metric)
+    FROM primary_cases JOIN searches USING (family, metric)
 ), spelled AS MATERIALIZED (
     SELECT search, id, is_hit, weight, unnest(entries, recursive := true) FROM searched
 ), known_values AS MATERIALIZED (
@@ -139,12 +139,12 @@ WITH RECURSIVE compared AS MATERIALIZED (
     SELECT rank, description, matching, unnest(ids) AS id
     FROM ranked WHERE rank IN (SELECT min(rank) FROM remaining GROUP BY search, turn)
     UNION ALL
-    SELECT 0, 'a shift that all cases share', (SELECT count(*) FROM compared), id
-    FROM compared WHERE has_changed AND shared
+    SELECT 0, 'a shift that all cases share', (SELECT count(*) FROM primary_cases), id
+    FROM primary_cases WHERE has_changed AND shared
 )
 SELECT verdict, description, count(*) AS cases, matching, exp(avg(ln(if(ratio > 0, ratio, NULL)))) AS ratio,
        CASE WHEN min(family) = max(family) THEN min(family) END AS family,
        CASE WHEN min(metric) = max(metric) THEN min(metric) END AS metric,
        list_sort(list(subject)) AS subjects, sum(time_lost_s) AS time_lost_s
-FROM grouped JOIN compared USING (id) GROUP BY rank, verdict, description, matching HAVING cases >= 3
+FROM grouped JOIN primary_cases USING (id) GROUP BY rank, verdict, description, matching HAVING cases >= 3
 ORDER BY list_position(['worse', 'better', 'changed'], verdict), cases DESC, description;

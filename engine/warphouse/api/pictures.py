@@ -10,6 +10,7 @@ from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import check_target, whole_file
+from warphouse.settings import Settings
 from warphouse.store import runs as stored_runs
 
 if TYPE_CHECKING:
@@ -40,8 +41,9 @@ class Pictures(Base[R]):
         from warphouse.figures.images import image_writer
 
         wanted = figure_named(figure)
+        settings = self._announced_settings() if "margin" in wanted.options else Settings()
         options = FigureOptions(
-            title, legend, x, metric, many(subject or ()), many(family), margin, labels or {}, by, self._settings
+            title, legend, x, metric, many(subject or ()), many(family), margin, labels or {}, by, settings
         )
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
@@ -71,8 +73,16 @@ class Pictures(Base[R]):
             names = [name for each in found for name in each] if wanted else stored_runs.names(session)
             if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):
                 raise UsageError("there is no run to report on" + (" besides the base." if base_runs else "."))
-            page = report_html(session, names, base_runs, self._settings)
+            page = report_html(session, names, base_runs, self._announced_settings())
         if output:
             with whole_file(Path(output), self._protected) as staged:
                 staged.write_text(page, encoding="utf-8")
         return page
+
+    def _announced_settings(self) -> Settings:
+        settings = self._settings
+        if settings.path:
+            self._notify(f"following {settings.path}")
+        for notice in settings.notices:
+            self._notify(notice)
+        return settings

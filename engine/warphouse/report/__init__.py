@@ -24,6 +24,8 @@ def report_html(session: Session, runs: list[str], base_runs: list[str], setting
             page.section(family.name, family.title)
             import_module(f"warphouse.report.{family.home}").add_section(page, family.name)
     provenance.add_section(page)
+    if settings.path:
+        page.paragraph(f"Changes are judged by the settings in {settings.path}.")
     subject = listed(page.runs) if len(page.runs) <= 3 else "GPU performance results"
     return template(Path(__file__).parent / "templates" / "report.html").render(
         page=page,

@@ -6,7 +6,20 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("startup", "kernels", "shaders", "fft", "tables", "compare", "report", "scale", "tricks", "gate", "steps")
+NAMES = (
+    "startup",
+    "kernels",
+    "shaders",
+    "fft",
+    "tables",
+    "compare",
+    "report",
+    "scale",
+    "tricks",
+    "repeats",
+    "gate",
+    "steps",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -7,30 +7,52 @@ from typing import Any
 
 import duckdb
 
-from warphouse import settings
 from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison
-from warphouse.errors import UsageError, counted, listed
+from warphouse.analyses.comparison import VERDICTS, Comparison
+from warphouse.analyses.gate import outcome
+from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
+from warphouse.settings import FILE_NAME, Settings
 from warphouse.store.session import Session
 from warphouse.units import quantity
 
 
 @dataclass(frozen=True)
 class Rule:
-    margin: float = settings.MARGIN
-    alpha: float = settings.ALPHA
-    renames: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
     chosen: CaseFilter = field(default_factory=CaseFilter)
+    learns_drift: bool = True
     strict: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.alpha <= 0.5:
-            raise UsageError(f"--alpha must be above 0 and at most 0.5, not {self.alpha:g}.")
+        if not 0 < self.settings.alpha <= 0.5:
+            raise UsageError(f"--alpha must be above 0 and at most 0.5, not {self.settings.alpha:g}.")
+
+    def arguments(self) -> dict[str, Any]:
+        """The named arguments of `compare_runs`, and of the macros that follow it."""
+        return {
+            "margin": self.settings.margin,
+            "alpha": self.settings.alpha,
+            "rename": list(self.settings.renames),
+            "families": list(self.chosen.families),
+            "containing": self.chosen.params["subject"],
+            "metrics": self.chosen.params["metrics"],
+            "rules": self.settings.rules,
+        }
+
+    def call(self, macro: str, **leading: Any) -> Query:
+        named = self.arguments() | ({} if self.learns_drift else {"drift": False})
+        given = [f"{name} := ${name}" for name, value in named.items() if value not in (None, [])]
+        return Query(f"FROM {macro}({', '.join([*(f'${name}' for name in leading), *given])})", leading | named)
 
 
-_ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), suspect DESC,
+# What `compare_runs` does, with the earlier runs as a constant, which lets DuckDB skip the rows of all others.
+_COMPARED = """CREATE OR REPLACE TEMP TABLE _compared AS FROM _compare(
+    $base, $new, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[], $rules,
+    $families, $containing::VARCHAR[], $metrics::VARCHAR[])"""
+_EARLIER = "SELECT run FROM _earlier_runs($base, $new, $families) ORDER BY sequence"
+_ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC,
          time_lost_s * (CASE verdict WHEN 'better' THEN -1 ELSE 1 END) DESC NULLS LAST,
          abs(ln(greatest(ratio, 1e-300))) DESC, family, subject, metric, unit"""
 _SHOWN = (
@@ -46,72 +68,47 @@ _SHOWN = (
 def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Comparison:
     if both := [run for run in base if run in new]:
         raise UsageError(f"both sides hold the run '{both[0]}'. Name different runs.")
-    _check_renames(session, rule.renames)
     base, new = _in_order(session, base), _in_order(session, new)
-    chosen = rule.chosen.resolved(session, [*base, *new], COMPARABLE)
-    query = _query(base, new, replace(rule, chosen=chosen))
-    # The summary is of the same rows, which take too long to work out twice.
-    session.run(f"CREATE OR REPLACE TEMP TABLE _compared AS {query.sql}", **query.params)
-    cases = session.rows(Query("FROM _compared", shown=_SHOWN))
+    resolved = replace(rule, chosen=rule.chosen.resolved(session, [*base, *new], COMPARABLE))
+    check_renames(session, [*base, *new], resolved)
+    call = resolved.call("compare_runs", base=base, new=new)
+    params = call.params
+    earlier = session.column(_EARLIER, **params) if rule.learns_drift else []
+    session.run(_COMPARED, **params, earlier=earlier, learns=rule.learns_drift)
+    listing = Query(f"SELECT * EXCLUDE (parameters) FROM _compared {_ORDER}", shown=_SHOWN)
+    cases = session.rows(listing)
     (summary,) = session.records("FROM _comparison_summary('_compared')")
-    counts = {verdict: summary[verdict] for verdict in VERDICTS}
     if not summary["matched"]:
         raise UsageError(_nothing_in_common(base, new, cases, rule))
-    code, reason = _gate(summary, rule)
+    unseen = dict(session.all("SELECT verdict, count(*) FROM _compared WHERE unseen AND excused IS NULL GROUP BY ALL"))
+    knows_drift = session.value("SELECT bool_and(drift_source IS NOT DISTINCT FROM 'history') FROM _compared")
+    code, reason = outcome(summary, unseen, knows_drift=knows_drift, strict=rule.strict)
+    may_group = max(summary[verdict] for verdict in ("worse", "better", "changed")) >= 3
     return Comparison(
-        base=base,
-        new=new,
-        code=code,
-        reason=reason,
+        base,
+        new,
+        code,
+        reason,
+        rule.settings,
         cases=cases,
-        counts=counts,
-        geometric_mean=summary["geometric_mean"],
-        averaged=summary["averaged"],
-        causes=_causes(session, query.params),
-        warnings=list(_warnings(session, query.params, summary, rule)),
-        margin=rule.margin,
-        alpha=rule.alpha,
-        query=query,
-        types=session.column("SELECT column_type FROM (DESCRIBE _compared)"),
+        types=session.column(f"SELECT column_type FROM (DESCRIBE {listing.sql})"),
+        summary=summary,
+        groups=session.records("FROM _comparison_groups('_compared')") if may_group else (),
+        earlier=earlier if rule.learns_drift else None,
+        causes=_causes(session, params),
+        warnings=[*rule.settings.notices, *_warnings(session, params, summary, unseen)],
+        query=replace(call, sql=f"{call.sql}\n{_ORDER}"),
     )
 
 
-def _query(base: list[str], new: list[str], rule: Rule) -> Query:
-    arguments: dict[str, Any] = {
-        "margin": rule.margin,
-        "alpha": rule.alpha,
-        "rename": list(rule.renames),
-        "families": list(rule.chosen.families),
-        "containing": rule.chosen.subject,
-        "metrics": list(rule.chosen.metrics),
-    }
-    given = "".join(f", {name} := ${name}" for name, value in arguments.items() if value not in (None, []))
-    return Query(f"FROM compare_runs($base, $new{given})\n{_ORDER}", {"base": base, "new": new, **arguments})
-
-
-def _gate(summary: Mapping[str, Any], rule: Rule) -> tuple[int, str]:
-    if summary["worse"]:
-        return FAILED, f"{counted(summary['worse'], 'case')} got worse"
-    if summary["undecided"] == summary["matched"]:
-        return UNDECIDED, "no case could be decided"
-    if summary["suspects"]:
-        return UNDECIDED, _suspicion(summary, rule)
-    if rule.strict and (summary["undecided"] or summary["removed"]):
-        return UNDECIDED, f"{summary['undecided']:,} undecided and {summary['removed']:,} removed, under --strict"
-    return PASSED, "no case got worse"
-
-
-def _suspicion(summary: Mapping[str, Any], rule: Rule) -> str:
-    return f"{counted(summary['suspects'], 'undecided case')} may be over {rule.margin * 500:.6g}% worse"
-
-
-def _warnings(session: Session, params: Mapping[str, Any], summary: Mapping[str, Any], rule: Rule) -> Iterator[str]:
-    if summary["suspects"] and not summary["worse"]:
-        yield f"{_suspicion(summary, rule)}."
+def _warnings(
+    session: Session, params: Mapping[str, Any], summary: Mapping[str, Any], unseen: Mapping[str, int]
+) -> Iterator[str]:
     macro = "compare_warnings" if "kernels" in params["families"] else "_machine_warnings"
     yield from session.column(f"SELECT message FROM {macro}($base, $new) ORDER BY kind, message", **params)
-    if rule.renames and summary["added"] and summary["removed"]:
-        yield "After --rename, some subjects are still on one side only."
+    if unseen.get("removed"):
+        renamed = "--rename matches renamed subjects, and " if summary["added"] else ""
+        yield f"Some of the base's cases have no match. {renamed}{FILE_NAME} can ignore those that were dropped."
     if "shaders" in params["families"]:
         yield from _shader_warnings(session, params["base"], params["new"])
 
@@ -166,7 +163,7 @@ def _in_order(session: Session, runs: list[str]) -> list[str]:
     return session.column(ordered, runs=runs)
 
 
-def _check_renames(session: Session, renames: Sequence[str]) -> None:
+def _check_patterns(session: Session, renames: Sequence[str]) -> None:
     for rule in renames:
         if not (match := re.match(r"((?:\\.|[^\\=])+)=(.*)", rule)):
             raise UsageError(f"--rename takes REGEX=REPLACEMENT, not '{rule}'. Write an = in the REGEX as \\=.")
@@ -174,3 +171,18 @@ def _check_renames(session: Session, renames: Sequence[str]) -> None:
             session.run("SELECT regexp_replace('', $pattern, $to)", pattern=match[1], to=match[2].replace("\\=", "="))
         except (duckdb.InvalidInputException, duckdb.BinderException) as error:
             raise UsageError(f"--rename '{rule}' cannot be used: {str(error).partition(': ')[2]}") from error
+
+
+def check_renames(session: Session, runs: list[str], rule: Rule) -> None:
+    """Refuse renames that cannot be used, or that would pool two subjects of one run."""
+    _check_patterns(session, rule.settings.renames)
+    collisions = """
+        SELECT run, min(subject), max(subject), _renamed(subject, $rename) AS name FROM _case_parts($runs, $families)
+        GROUP BY run, family, name HAVING min(subject) < max(subject) ORDER BY ALL LIMIT 1"""
+    for run, one, other, name in (
+        session.all(collisions, runs=runs, **rule.arguments()) if rule.settings.renames else ()
+    ):
+        raise UsageError(
+            f"the renames make '{one}' and '{other}' of the run '{run}' both '{name}', which would pool them. "
+            "To compare two subjects of one run, give each its own file."
+        )

@@ -1,10 +1,11 @@
 """What a comparison found, as a plain value that outlives the connection."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from warphouse.results import Query, Rows
+from warphouse.results import Column, Query, Rows
+from warphouse.settings import Settings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,24 +23,31 @@ class Comparison:
     # The exit code of `compare --gate`, and why.
     code: int
     reason: str
-    # The rows of `compare_runs`, regressions first, and how many have each verdict.
-    cases: Rows
-    counts: Mapping[str, int]
-    # How many times worse the cases with a ratio and a direction are, and how many those are.
-    geometric_mean: float | None
-    averaged: int
-    # What else moved in each slower kernel, by subject.
-    causes: Mapping[str, str]
-    warnings: Sequence[str]
-    margin: float
-    alpha: float
-    # The query that gives `cases`, and the SQL type of each column.
-    query: Query
-    types: Sequence[str]
+    settings: Settings
+    # The rows of `compare_runs`, regressions first, and the SQL type of each column.
+    cases: Rows = field(default_factory=lambda: Rows([], []))
+    types: Sequence[str] = ()
+    # The row of `compare_summary`, and those of `compare_groups`.
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    groups: Sequence[Mapping[str, Any]] = ()
+    # The other stored runs that drift was learned from. None where learning was turned off.
+    earlier: Sequence[str] | None = ()
+    # Why each slower kernel is slower, by subject.
+    causes: Mapping[str, str] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    # The query that gives `cases`.
+    query: Query = field(default_factory=lambda: Query(""))
+    # With `by`, the comparison for each value of that label. This one then only gathers them.
+    parts: Mapping[str, "Comparison"] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
         return self.code == PASSED
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many benchmarks have each verdict."""
+        return {verdict: self.summary.get(verdict, 0) for verdict in VERDICTS}
 
     def frame(self) -> "pl.DataFrame":
         """The cases, as `Warehouse.compare` gives them."""
@@ -48,3 +56,24 @@ class Comparison:
         kinds = {"VARCHAR": pl.String, "DOUBLE": pl.Float64, "BIGINT": pl.Int64, "BOOLEAN": pl.Boolean}
         schema = {name: kinds[kind] for name, kind in zip(self.cases.names, self.types, strict=True)}
         return pl.DataFrame(self.cases.values, schema, orient="row")
+
+
+def gathered(key: str, parts: Mapping[str, Comparison]) -> Comparison:
+    """One answer for the comparisons of each value of the label `key`, which is the gravest of theirs."""
+    gravest = min(parts.values(), key=lambda part: (FAILED, UNDECIDED, PASSED).index(part.code))
+    named = {f"{key} {value or '(none)'}": part for value, part in parts.items()}
+    reasons = [f"{part.reason} on {name}" for name, part in named.items() if part.code == gravest.code]
+    fullest = max(parts.values(), key=lambda part: len(part.cases))
+    values = [(*row, value) for value, part in parts.items() for row in part.cases.values]
+    return replace(
+        gravest,
+        base=[run for part in parts.values() for run in part.base],
+        new=[run for part in parts.values() for run in part.new],
+        reason=gravest.reason if gravest.passed else "; ".join(reasons),
+        cases=Rows([*fullest.cases.names, "by_value"], values, [Column("by_value", key), *fullest.cases.shown]),
+        types=[*fullest.types, "VARCHAR"],
+        summary={name: sum(part.summary.get(name, 0) for part in parts.values()) for name in (*VERDICTS, "excused")},
+        groups=[group for part in parts.values() for group in part.groups],
+        warnings=[f"{name}: {warning}" for name, part in named.items() for warning in part.warnings],
+        parts=named,
+    )

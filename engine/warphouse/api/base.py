@@ -82,9 +82,12 @@ class Base(Generic[R]):
 
     @contextmanager
     def _opened(
-        self, wanted: Sequence[PathLike], *, fingerprint: bool = False
+        self, wanted: Sequence[PathLike], *, fingerprint: bool = False, besides: Sequence[str] = ()
     ) -> Iterator[tuple[Session, list[list[str]]]]:
-        """A session in which each argument is a list of runs. Paths are read into memory, beside the stored runs."""
+        """A session in which each argument is a list of runs. Paths are read into memory, beside the stored runs.
+
+        The stored runs named in `besides` are then there too, as far as they hold results of the same families.
+        """
         if not wanted:
             with self._file.reading() as session:
                 yield session, []
@@ -96,6 +99,7 @@ class Base(Generic[R]):
             session.forbid_files()
             if has_file:
                 stored = runs.names(session, "warehouse")
+            wanted = self._with_latest(wanted, stored)
             is_stored = [self._is_stored(argument, stored) for argument in wanted]
             names = [str(argument) for argument, kept in zip(wanted, is_stored, strict=True) if kept]
             if all(is_stored):
@@ -107,15 +111,30 @@ class Base(Generic[R]):
                 source = overlay.current_tables(session, "warehouse", version)
                 runs.copy_registries(session, source)
                 runs.copy(session, source, {name: name for name in names})
-                self._file.detach(session, "warehouse")
+                if not besides:
+                    self._file.detach(session, "warehouse")
             paths = [argument for argument, kept in zip(wanted, is_stored, strict=True) if not kept]
             read = iter(self._read_in_memory(session, paths, set(names), fingerprint))
+            if besides:
+                runs.copy_related(session, source, besides)
+                self._file.detach(session, "warehouse")
             yield session, [[str(each)] if kept else next(read) for each, kept in zip(wanted, is_stored, strict=True)]
+
+    @staticmethod
+    def _may_be_path(argument: PathLike) -> bool:
+        # A run's name may be any text, on which Path.exists can raise.
+        return not isinstance(argument, str) or argument == STANDARD_INPUT or os.path.exists(argument)  # noqa: PTH110
+
+    def _with_latest(self, wanted: Sequence[PathLike], stored: list[str]) -> list[PathLike]:
+        """`latest` names the newest run, unless a stored run or a path has that name."""
+        if not stored or "latest" in stored or self._may_be_path("latest"):
+            return list(wanted)
+        return [stored[-1] if argument == "latest" else argument for argument in wanted]
 
     def _is_stored(self, argument: PathLike, stored: list[str]) -> bool:
         if not isinstance(argument, str):
             return False
-        is_path = argument == STANDARD_INPUT or os.path.exists(argument)  # noqa: PTH110 - a run's name may be any text.
+        is_path = self._may_be_path(argument)
         if argument in stored:
             if is_path:
                 self._notify(f"'{argument}' means the stored run; write ./{argument} for the path")

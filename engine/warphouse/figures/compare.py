@@ -11,7 +11,6 @@ from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels, log_axis
 from warphouse.figures.theme import BLUE, GREY, ORANGE, PURPLE, VERMILION
 from warphouse.render import comparison as words
-from warphouse.settings import margin_fraction
 
 _MOST_CASES = 30
 _MARKS = {
@@ -34,9 +33,9 @@ def _weightiest(cases: pl.DataFrame, margin: float) -> pl.DataFrame:
 
 
 def compare(data: Data) -> Chart:
-    rule = Rule(margin_fraction(data.options.margin), chosen=data.filter())
+    rule = Rule(data.options.settings.overridden(data.options.margin), data.filter())
     comparison = data.options.comparison or compare_sides(data.session, data.runs[:1], data.runs[1:], rule)
-    margin, cases = comparison.margin, comparison.frame().filter(pl.col("ratio") > 0)
+    margin, cases = comparison.settings.margin, comparison.frame().filter(pl.col("ratio") > 0)
     if cases.is_empty():
         raise data.nothing("no case has a ratio")
     rows = _weightiest(cases, margin)

@@ -1,12 +1,14 @@
 """A comparison in words, and as tables for people."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison
 from warphouse.errors import counted, listed
 from warphouse.render.text import shortened
 from warphouse.results import Column, Document, Heading, Rows
+from warphouse.units import quantity
 
 TITLES = {
     "worse": "Worse, by time lost",
@@ -19,67 +21,178 @@ TITLES = {
 _LEADS = {PASSED: "No regression", FAILED: "Regression", UNDECIDED: "Undecided"}
 _LONGEST_NAME = 90
 
+Case = Mapping[str, Any]
+
 
 def title(comparison: Comparison) -> str:
-    return f"{listed(comparison.new, 2)} against {listed(comparison.base, 2)}"
+    base = comparison.base
+    against = listed(base) if len(base) <= 2 else f"{len(base)} runs, up to {base[-1]}"
+    return f"{listed(comparison.new, 2)} against {against}"
 
 
 def headline(comparison: Comparison) -> str:
-    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in comparison.counts.items() if count)
-    return f"{_LEADS[comparison.code]}: {counts}."
+    counts = {verdict: f"{count:,} {verdict}" for verdict, count in comparison.counts.items() if count}
+    if excused := comparison.summary.get("excused"):
+        counts["worse"] += f" ({excused:,} excused)"
+    return f"{_LEADS[comparison.code]}: {', '.join(counts.values()) or comparison.reason}."
 
 
 def mean_text(comparison: Comparison) -> str:
-    rule = f"{title(comparison)}, with a margin of {comparison.margin * 100:.6g}%."
-    if (mean := comparison.geometric_mean) is None:
+    rule = f"{title(comparison)}, with a margin of {comparison.settings.margin * 100:.6g}%."
+    if (mean := comparison.summary["geometric_mean"]) is None:
         return rule
-    size = max(mean, 1 / mean) - 1
-    change = "unchanged" if size < 0.00005 else f"{size:,.2%} {'worse' if mean > 1 else 'better'}"
-    return f"Geometric mean of {counted(comparison.averaged, 'case')}: {change}. {rule}"
+    units = {unit for unit, ratio in _columns(comparison, "unit", "ratio") if ratio}
+    is_speed = all(unit == "s" or unit.endswith("/s") for unit in units)
+    words = ("as slow", "as fast") if is_speed else ("as bad", "as good")
+    size = max(mean, 1 / mean)
+    change = "unchanged" if size < 1.0005 else f"{size:,.{3 if size < 1.1 else 2}f}× {words[mean < 1]}"
+    return f"Geometric mean of {counted(comparison.summary['averaged'], 'case')}: {change}. {rule}"
 
 
-def case_name(case: Mapping[str, Any]) -> str:
+def footnotes(comparison: Comparison) -> Iterator[str]:
+    """What the comparison could have seen, what it learned that from, and which settings it followed."""
+    for name, part in comparison.parts.items():
+        if part.base:
+            yield f"{name}: {_sight(part)}"
+    if not comparison.parts:
+        yield _sight(comparison)
+    if comparison.settings.path:
+        yield f"The settings are from {comparison.settings.path}."
+
+
+def _sight(comparison: Comparison) -> str:
+    summary = comparison.summary
+    timed = [row for row in _columns(comparison, "drift_source", "family", "ratio") if row[1] != "shaders" and row[2]]
+    if not timed:
+        return "Shader totals are exact." if summary["averaged"] else "No case has a ratio."
+    sources = Counter(source for source, _, _ in timed)
+    learned = sources["history"] + sources["similar cases"]
+    runs = len(comparison.earlier or ()) + len(comparison.base) + len(comparison.new) * (len(comparison.new) > 1)
+    sentences = []
+    if summary["detectable"] is not None:
+        who = "These samples show" if sources[None] == len(timed) else "This machine shows"
+        poor = summary["poorly_seen"] and f"{counted(summary['poorly_seen'], 'case')} only over "
+        rest = f"; {poor}{summary['poor_detectable']:.0%}" if poor else ""
+        sentences.append(f"{who} changes over {quantity(summary['detectable'], 'fraction')}{rest}.")
+    if learned:
+        sentences.append(f"Drift was learned from {counted(runs, 'run')}.")
+    if sources["scatter"]:
+        sentences.append(f"Drift was taken from how {counted(sources['scatter'], 'case')} scatter between the sides.")
+    if comparison.earlier is None:
+        sentences.append("Drift between runs was left out, as asked.")
+    elif sources[None]:
+        some = f" for {counted(sources[None], 'case')}" if sources[None] < len(timed) else ""
+        sentences.append(f"Drift between runs is unknown{some}: to measure it, store four or more runs of the base.")
+    return " ".join(sentences)
+
+
+def _columns(comparison: Comparison, *names: str) -> list[tuple[Any, ...]]:
+    """These columns of the cases that stand for their benchmarks."""
+    primary, *places = map(comparison.cases.names.index, ("is_primary", *names))
+    return [tuple(row[place] for place in places) for row in comparison.cases.values if row[primary]]
+
+
+def case_name(case: Case) -> str:
     """Kernels and transforms have only a time, so their metric goes unsaid."""
-    return str(case["label"]) if case["family"] in ("kernels", "fft") else f"{case['label']} · {case['metric']}"
+    is_plain = case["family"] in ("kernels", "fft") and case["metric"] != "total time"
+    return str(case["label"]) if is_plain else f"{case['label']} · {case['metric']}"
 
 
-def with_verdict(comparison: Comparison, verdict: str, most: int, longest_name: int | None = None) -> Rows:
-    """The weightiest cases of one verdict, each with why it is so."""
-    cases = comparison.cases
-    at = cases.names.index("verdict")
-    records = Rows(cases.names, [row for row in cases.values if row[at] == verdict][:most]).records()
+def with_verdict(comparison: Comparison, verdict: str) -> list[dict[str, Any]]:
+    """The cases of one verdict, the weightiest first."""
+    names = comparison.cases.names
+    at = names.index("verdict")
+    return Rows(names, [row for row in comparison.cases.values if row[at] == verdict]).records()
+
+
+def case_table(comparison: Comparison, cases: list[dict[str, Any]], longest_name: int | None = None) -> Rows:
+    """Cases as people see them, each with why it is so."""
     values = []
-    for case in records:
+    for case in cases:
         name = case_name(case)
         full_name = name if case["label"] == case["subject"] else f"{case['subject']} · {case['metric']}"
         within = None if case["ratio_low"] is None else (case["ratio_high"] - case["ratio_low"]) / 2 or None
         shown = shortened(name, longest_name or len(name))
-        values.append((*case.values(), shown, full_name, within, _why(comparison, case)))
+        values.append((*case.values(), shown, full_name, within, why(comparison, case)))
+    are_worse = all(case["verdict"] == "worse" for case in cases)
     columns = [
         Column("name", "case", full_column="full_name"),
         *(Column(side, unit_column="unit", optional=True) for side in ("base", "new")),
         Column("ratio", "change", "change", optional=True),
         Column("within", "± (90%)", "fraction", optional=True),
-        *([Column("time_lost_s", "time lost", "s", optional=True)] if verdict == "worse" else []),
+        *([Column("time_lost_s", "time lost", "s", optional=True)] if are_worse else []),
         Column("why", optional=True, below=True),
     ]
-    return Rows([*cases.names, "name", "full_name", "within", "why"], values, columns)
+    return Rows([*comparison.cases.names, "name", "full_name", "within", "why"], values, columns)
 
 
-def _why(comparison: Comparison, case: Mapping[str, Any]) -> str:
-    needed = case["samples_needed"] and f"about {case['samples_needed']} a side would settle it"
-    cause = comparison.causes.get(case["subject"]) if case["verdict"] in ("worse", "undecided") else None
-    return "; ".join(part for part in (case["reason"], needed, cause) if part)
+def why(comparison: Comparison, case: Case) -> str:
+    parts = [case["excused"], case["reason"]]
+    if case["samples_needed"]:
+        parts.append(f"about {case['samples_needed']} a side would settle it")
+    if case["samples_apart"]:
+        samples = "launches" if case["family"] == "kernels" else "samples"
+        rose = f"rose {case['ratio_apart']:.1f}-fold"
+        parts.append(f"{case['samples_apart']:,} of {case['new_n']:,} {samples} {rose}, and the rest did not move")
+    if case["metric"] == "total time" and case["base_n"] != case["new_n"]:
+        parts.append(f"{case['base_n']:,} → {case['new_n']:,} launches")
+    if case["verdict"] in ("worse", "undecided"):
+        parts.append(comparison.causes.get(case["subject"]))
+    return "; ".join(filter(None, parts))
+
+
+def group_text(group: Case) -> str:
+    count = (
+        f"All {group['cases']:,}"
+        if group["cases"] == group["matching"]
+        else f"{group['cases']:,} of {group['matching']:,}"
+    )
+    change = f": {quantity(group['ratio'], 'change')} in {group['metric']}" if group["ratio"] else ""
+    lost = f", {quantity(group['time_lost_s'], 's')} lost" if (group["time_lost_s"] or 0) > 0 else ""
+    return f"{count} cases with {group['description']}{change}{lost}."
 
 
 def comparison_document(comparison: Comparison, most: int | None) -> Document:
     """With `most` rows of each verdict; by default ten regressions and five of the others."""
-    document: Document = [Heading(headline(comparison)), mean_text(comparison)]
+    document: Document = [Heading(headline(comparison))]
+    if comparison.code == UNDECIDED and any(comparison.counts.values()):
+        document.append(f"{comparison.reason[0].upper()}{comparison.reason[1:]}.")
+    if not comparison.parts:
+        document.append(" ".join([mean_text(comparison), *footnotes(comparison)]))
     if comparison.warnings:
         document.append("\n".join(f"Warning: {warning}" for warning in comparison.warnings))
+    if not comparison.parts:
+        return [*document, *_listings(comparison, most)]
+    for name, part in comparison.parts.items():
+        document.append(Heading(f"On {name}. {headline(part)}"))
+        if part.base:
+            document += [" ".join([mean_text(part), *footnotes(part)]), *_listings(part, most)]
+    return document
+
+
+def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | str | Rows]:
     for verdict, heading in TITLES.items():
         count, limit = comparison.counts[verdict], (10 if verdict == "worse" else 5) if most is None else most
-        if count and limit:
-            heading += f" ({limit} of {count:,})" if count > limit else ""
-            document += [Heading(heading), with_verdict(comparison, verdict, limit, _LONGEST_NAME)]
-    return document
+        if not (count and limit):
+            continue
+        groups = [group for group in comparison.groups if group["verdict"] == verdict]
+        cases = [case for case in with_verdict(comparison, verdict) if case["is_primary"]]
+        if most is None:
+            cases = _beside_groups(cases, groups)
+        cases = cases[:limit]
+        yield Heading(heading + (f" ({len(cases)} of {count:,})" if count > len(cases) else ""))
+        if groups:
+            yield "\n".join(map(group_text, groups[:limit]))
+        yield case_table(comparison, cases, _LONGEST_NAME)
+
+
+def _beside_groups(cases: list[dict[str, Any]], groups: list[Case]) -> list[dict[str, Any]]:
+    """The cases that no group describes, and the three weightiest of each group as its examples."""
+    places = {(each["metric"], subject): place for place, each in enumerate(groups) for subject in each["subjects"]}
+    shown = Counter[int | None]()
+    kept = []
+    for case in cases:
+        shown[place := places.get((case["metric"], case["subject"]))] += 1
+        if place is None or shown[place] <= 3:
+            kept.append(case)
+    return kept

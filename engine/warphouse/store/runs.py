@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from warphouse.errors import UsageError, listed, unknown
-from warphouse.families import REGISTRIES
+from warphouse.families import REGISTRIES, WITH_CASES
 from warphouse.store import schema
 from warphouse.store.session import Session
 
@@ -131,7 +131,7 @@ def set_aside(session: Session, file_ids: Sequence[int]) -> Iterator[None]:
     session.run("DROP TABLE _set_aside")
 
 
-def copy(session: Session, source: str, renames: dict[str, str]) -> None:
+def copy(session: Session, source: str, renames: dict[str, str], families: list[str] | None = None) -> None:
     """Copy runs from the attached database `source` into the one in use, each under the name it maps to."""
     if not renames:
         return
@@ -143,7 +143,9 @@ def copy(session: Session, source: str, renames: dict[str, str]) -> None:
     session.run(
         f"""CREATE OR REPLACE TEMP TABLE _copied_files AS
             SELECT file_id, name, $first - 1 + row_number() OVER (ORDER BY file_id) AS new_id
-            FROM {source}._files JOIN _copied_runs USING (run)""",
+            FROM {source}._files JOIN _copied_runs USING (run)
+            WHERE $families::VARCHAR[] IS NULL OR list_contains($families, family)""",
+        families=families,
         first=next_file_id(session),
     )
     for table in ("_runs", "_run_notices"):
@@ -153,6 +155,15 @@ def copy(session: Session, source: str, renames: dict[str, str]) -> None:
         renamed = ", c.name AS run" if table == "_files" else ""
         session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.new_id AS file_id{renamed})
                         FROM {source}.{table} t JOIN _copied_files c USING (file_id)""")
+
+
+def copy_related(session: Session, source: str, wanted: Sequence[str]) -> None:
+    """Copy these runs' results of the families with cases that the database in use holds already."""
+    families = session.column(
+        "SELECT DISTINCT family FROM _files WHERE list_contains($known, family)", known=WITH_CASES
+    )
+    present = set(names(session))
+    copy(session, source, {run: run for run in wanted if run not in present}, families)
 
 
 def copy_registries(session: Session, source: str) -> None:

@@ -20,6 +20,7 @@ LAYERS = ("core", *(family.name for family in FAMILIES if not family.shares), "c
 # What the scripts leave open as {{name}}.
 _FILLED_IN = {
     "margin": literal(settings.MARGIN),
+    "drift_runs": literal(settings.DRIFT_RUNS),
     "alpha": literal(settings.ALPHA),
     # A test of families_ that is constant lets DuckDB drop a whole branch.
     "cases_of_each_family": "\nUNION ALL BY NAME ".join(

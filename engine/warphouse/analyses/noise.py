@@ -1,0 +1,39 @@
+"""How much each case moves between runs."""
+
+from dataclasses import replace
+
+from warphouse import settings
+from warphouse.analyses.compare import Rule, check_renames
+from warphouse.analyses.sides import values_of
+from warphouse.results import Column, Query
+from warphouse.store.session import Session
+
+_SHOWN = (
+    Column("machine", only_if_varied=True, groups=True),
+    Column("advice", "to see smaller changes", optional=True, groups=True),
+    Column("label", "case", full_column="subject"),
+    Column("metric", only_if_varied=True),
+    Column("runs"),
+    Column("drift", unit="fraction"),
+    Column("shared_drift", "shared", "fraction", optional=True),
+    Column("spikes"),
+    Column("detectable", "shows over", "fraction"),
+)
+
+
+def latest_of_each_machine(session: Session, among: list[str]) -> list[str]:
+    """The runs that the gate would learn from."""
+    by_machine: dict[tuple[str, str], list[str]] = {}
+    machines, families = values_of(session, "machine"), dict(session.all("SELECT run, families FROM runs"))
+    for run in among:
+        for family in families[run]:
+            by_machine.setdefault((machines[run], family), []).append(run)
+    return sorted({run for runs in by_machine.values() for run in runs[-settings.DRIFT_RUNS :]})
+
+
+def noise(session: Session, runs: list[str], rule: Rule) -> Query:
+    rule = replace(rule, chosen=rule.chosen.resolved(session, runs))
+    check_renames(session, runs, rule)
+    call = rule.call("case_noise", runs=runs)
+    order = "machine, max(detectable) OVER (PARTITION BY machine, advice) DESC, advice, detectable DESC"
+    return Query(f"{call.sql}\nORDER BY {order}, family, subject, metric, unit", call.params, _SHOWN)

@@ -1,12 +1,14 @@
 """The rules of the architecture page that a change could break unnoticed."""
 
 import ast
+import re
 from importlib.util import find_spec
 
 import pytest
 
 from support import ROOT
 from warphouse.families import FAMILIES
+from warphouse.store import scripts
 
 PACKAGE = ROOT / "engine" / "warphouse"
 # Each layer may import only those before it.
@@ -37,3 +39,9 @@ def test_commands_call_no_private_method():
 def test_a_family_has_its_parts(family):
     assert (ROOT / "sql" / family.home).is_dir()
     assert [layer for layer in ("api", "cli", "report") if not find_spec(f"warphouse.{layer}.{family.home}")] == []
+
+
+def test_no_two_views_or_macros_share_a_name():
+    code = "".join(map(scripts.text, scripts.definitions()))
+    names = re.findall(r"CREATE OR REPLACE \w+ (\w+)", code)
+    assert sorted(names) == sorted(scripts.statements())

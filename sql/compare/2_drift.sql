@@ -2,7 +2,7 @@
 
 -- The deviation of a series, from the jumps between its neighbours. A cap keeps steps and spikes from swelling it.
 -- Drift goes both ways, so a series that only rose or only fell shows none that can be trusted.
-CREATE OR REPLACE MACRO _deviation(jumps_) AS list_transform(
+CREATE OR REPLACE MACRO _drift_deviation(jumps_) AS list_transform(
     [least(2 * list_sort(list_transform(jumps_, lambda jump_: abs(jump_)))[(len(jumps_) - 1) * 3 // 4 + 1],
            3 * list_max(jumps_), -3 * list_min(jumps_))],
     lambda cap_: CASE WHEN len(jumps_) >= 2 AND cap_ >= 0 THEN
@@ -22,7 +22,7 @@ CREATE OR REPLACE MACRO _degrees(tail_weight_, count_) AS
 round(least(greatest(1 / (tail_weight_ + 1 / count_), 4), count_), 1);
 
 -- One row is a jump from a case's run to its next on the same side, split into what its pool shares and its own.
-CREATE OR REPLACE MACRO _jumps(points_) AS TABLE
+CREATE OR REPLACE MACRO _drift_jumps(points_) AS TABLE
 WITH jumps AS (
     SELECT id, pool, sequence, is_new, y - lag(y) OVER (PARTITION BY id, is_new ORDER BY sequence) AS jump
     FROM query_table(points_)
@@ -33,7 +33,7 @@ SELECT id, pool, sequence, is_new, shift, jump - coalesce(shift, 0) AS own
 FROM jumps LEFT JOIN shifts USING (pool, sequence);
 
 -- One row is a case's spikes, highest first: how far it rose above the four runs before, and fell in the four after.
-CREATE OR REPLACE MACRO _spikes(jumps_, drifts_) AS TABLE
+CREATE OR REPLACE MACRO _drift_spikes(jumps_, drifts_) AS TABLE
 WITH levels AS (
     SELECT id, sequence, drift, coalesce(sum(own) OVER (PARTITION BY id ORDER BY sequence), 0) AS y
     FROM query_table(jumps_) JOIN query_table(drifts_) USING (id)
@@ -56,11 +56,11 @@ FROM heights GROUP BY id;
 -- One row is a case whose drift the runs show. drift is its own, and shared_drift what its whole pool moves by.
 CREATE OR REPLACE MACRO _drift(points_) AS TABLE
 WITH jumps AS MATERIALIZED (
-    FROM _jumps(points_)
+    FROM _drift_jumps(points_)
 ), listed AS (
     SELECT id, pool, list(own) FILTER (own IS NOT NULL) AS sizes, max(abs(own)) AS widest FROM jumps GROUP BY id, pool
 ), measured AS MATERIALIZED (
-    SELECT id, pool, widest, _deviation(sizes) AS deviation,
+    SELECT id, pool, widest, _drift_deviation(sizes) AS deviation,
            CASE WHEN deviation IS NULL THEN 0 ELSE len(sizes) END AS jumps
     FROM listed
 ), pools AS (
@@ -72,7 +72,7 @@ WITH jumps AS MATERIALIZED (
     SELECT pool, quantile_cont(abs(own) / nullif(drift, 0), [0.5, 0.98]) AS sizes, count(own) AS seen
     FROM (SELECT id, own FROM jumps) JOIN drifts USING (id) GROUP BY pool
 ), shifts AS (
-    SELECT pool, _deviation(list(shift)) AS shift_deviation, count(*) AS shifts
+    SELECT pool, _drift_deviation(list(shift)) AS shift_deviation, count(*) AS shifts
     FROM (SELECT DISTINCT pool, sequence, shift FROM jumps WHERE shift IS NOT NULL) GROUP BY pool
 )
 SELECT id, drift, jumps, rises, falls,
@@ -82,7 +82,7 @@ SELECT id, drift, jumps, rises, falls,
                 jumps + CASE WHEN typical IS NULL THEN 0 WHEN jumps = 0 THEN 4 ELSE 2 END) AS df,
        CASE WHEN shifts IS NOT NULL THEN _blended(shift_deviation, shifts, typical, 1) END AS shared_drift,
        CASE WHEN shift_deviation IS NULL THEN 3 ELSE least(shifts + 1, 5) END AS shared_df
-FROM drifts JOIN tails USING (pool) LEFT JOIN shifts USING (pool) LEFT JOIN _spikes('jumps', 'drifts') USING (id);
+FROM drifts JOIN tails USING (pool) LEFT JOIN shifts USING (pool) LEFT JOIN _drift_spikes('jumps', 'drifts') USING (id);
 
 -- One row is a pool of many cases with no history, whose steps between two sides show its drift instead.
 CREATE OR REPLACE MACRO _scatter(steps_) AS TABLE

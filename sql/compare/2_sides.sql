@@ -2,7 +2,7 @@
 
 -- One row is a case with the base's runs that stand at its current level: those of the last five near their median.
 -- The level has moved on where the last two runs agree on another, or the last run and the new side do.
-CREATE OR REPLACE MACRO _levels(points_, drifts_, base_, margin_) AS TABLE
+CREATE OR REPLACE MACRO _base_levels(points_, drifts_, base_, margin_) AS TABLE
 WITH recent AS (
     SELECT id, any_value(in_logs) AS in_logs, avg(y) FILTER (is_new) AS new_y,
            max({'sequence': sequence, 'y': y}, 5) FILTER (NOT is_new) AS latest

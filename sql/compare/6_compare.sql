@@ -114,7 +114,7 @@ CREATE OR REPLACE MACRO _compare(
 WITH parts AS MATERIALIZED (FROM _compared_parts(base_ || new_ || earlier_, new_, renames_, families_, text_, metrics_)),
      points AS MATERIALIZED (FROM _case_points('parts')),
      drifts AS (FROM _drift('points') WHERE learns_),
-     levels AS MATERIALIZED (FROM _levels('points', 'drifts', base_, margin_)),
+     levels AS MATERIALIZED (FROM _base_levels('points', 'drifts', base_, margin_)),
      pairs AS (FROM _paired_sides('parts', 'levels')),
      differences AS (
          FROM _differences('pairs') UNION ALL BY NAME FROM _shader_differences(base_, new_, families_, text_, metrics_)

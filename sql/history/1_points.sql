@@ -1,8 +1,13 @@
+-- What keeps each run apart from others: its label by_, or for machine what run_machines says.
+CREATE OR REPLACE MACRO _runs_apart(by_) AS TABLE
+SELECT run, CASE WHEN by_ = 'machine' THEN nullif(machine, '') ELSE labels[by_] END AS by_value
+FROM _runs JOIN run_machines USING (run);
+
 -- Each statistic's total over the shaders that all of a group's runs have.
 CREATE OR REPLACE MACRO _shader_history(runs_, by_) AS TABLE
 WITH sources AS (
-    SELECT run, file_id, source, layout, hash(labels[by_], database, executable) AS place, labels[by_] AS apart
-    FROM (FROM _shader_groups WHERE _among(run, runs_)) JOIN _runs USING (run)
+    SELECT run, file_id, source, layout, hash(by_value, database, executable) AS place, by_value AS apart
+    FROM (FROM _shader_groups WHERE _among(run, runs_)) JOIN _runs_apart(by_) USING (run)
 ), shaders AS NOT MATERIALIZED (
     SELECT *, hash(place, pipeline, occurrence) AS shader FROM _shaders JOIN sources USING (file_id, source)
 ), shader_runs AS (
@@ -21,16 +26,38 @@ SELECT run, 'shaders' AS family, 'all shaders' AS subject, min(stat) AS metric, 
        subject AS label, sum(n)::BIGINT AS n, _shader_total(sum(total)) AS value
 FROM sums JOIN _shader_columns USING (run, file_id, layout, position) WHERE total IS NOT NULL GROUP BY run, key;
 
-CREATE OR REPLACE MACRO _history_points(runs_, by_, families_, text_, metrics_) AS TABLE
+-- One row is a subject that the rules rename. One that already bears another's new name keeps it.
+-- cases_ names a table of each run's cases.
+CREATE OR REPLACE MACRO _history_names(cases_, renames_) AS TABLE
+WITH subjects AS (
+    SELECT DISTINCT family, subject FROM query_table(cases_) WHERE len(renames_) > 0
+), changed AS (
+    SELECT *, _renamed(subject, renames_) AS name FROM subjects WHERE name <> subject
+)
+FROM changed ANTI JOIN (SELECT family, name AS subject FROM changed) USING (family, subject);
+
+CREATE OR REPLACE MACRO _history_points(runs_, by_, families_, text_, metrics_, renames_, rules_) AS TABLE
 WITH every_family AS (
     SELECT run, family, subject, metric, unit, better, label, n, coalesce(median, mean) AS value
     FROM _case_statistics(runs_, families_)
     UNION ALL
     FROM _shader_history(runs_, by_) WHERE _among('shaders', families_)
+), named AS (
+    SELECT run, family, coalesce(name, subject) AS subject, metric, unit, better, n, value, subject AS stored_subject,
+           CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label
+    FROM every_family LEFT JOIN _history_names('every_family', renames_) USING (family, subject)
+), collision AS (
+    SELECT format(
+        'renaming makes ''{}'' and ''{}'' one subject in the run ''{}''. Narrow the rule.',
+        min(stored_subject), max(stored_subject), run
+    ) AS message
+    FROM named WHERE len(renames_) > 0
+    GROUP BY run, family, subject HAVING min(stored_subject) < max(stored_subject)
 )
-SELECT family, subject, metric, unit, better, label, labels[by_] AS by_value,
-       run, measured_at, sequence, labels, n, value
-FROM every_family JOIN runs USING (run) WHERE _passes(subject, label, metric, text_, metrics_);
+SELECT family, subject, metric, unit, better, label, by_value, run, measured_at, sequence, labels, n, value
+FROM named JOIN runs USING (run) JOIN _runs_apart(by_) USING (run)
+WHERE _passes(subject, label, metric, text_, metrics_)
+  AND (SELECT CASE WHEN count(*) = 0 THEN true ELSE error(min(message)) END FROM collision);
 
 --- One row is a case in one run, for following it over time: order by sequence.
 --- family: As in case_stats, or shaders for a statistic's total over the shaders that all runs with shaders have.
@@ -44,12 +71,14 @@ FROM every_family JOIN runs USING (run) WHERE _passes(subject, label, metric, te
 --- key: run, family, subject, metric, unit
 CREATE OR REPLACE VIEW case_history AS
 SELECT * EXCLUDE (by_value)
-FROM _history_points(NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[]);
+FROM _history_points(NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[], []::VARCHAR[], NULL);
 
 --- One row is a case in one run, as in case_history, but among a list of runs. Shader totals are over the
---- shaders common to those.
---- by_value: The run's value of the label by_label.
+--- shaders common to those. rename and rules are as in compare_runs.
+--- by_value: The run's value of the label by_label. For machine, it is the run's machine in run_machines.
 CREATE OR REPLACE MACRO history_points(
-    among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL
+    among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL
 ) AS TABLE
-FROM _history_points(_as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics));
+FROM _history_points(
+    _as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics), _as_list(rename), rules
+);

@@ -42,7 +42,9 @@ SCENARIOS = {
 
 
 def main(folder: Path) -> None:
-    print("| Scenario | Steps placed within two runs | Series with another step |\n|---|--:|--:|")
+    print(
+        "| Scenario | Steps placed within two runs | Series with another step | With a pending one |\n|---|--:|--:|--:|"
+    )
     for seed, (title, shape) in enumerate(SCENARIOS.items()):
         rng = np.random.default_rng(seed)
         levels, truths = zip(*(shape(rng) for _ in range(SERIES)), strict=True)
@@ -50,7 +52,9 @@ def main(folder: Path) -> None:
         times[np.arange(SERIES), rng.integers(RUNS, size=SERIES)] *= 3
         table = {"run": np.tile(np.arange(RUNS), SERIES), "subject": np.repeat(np.arange(SERIES), RUNS)}
         pl.DataFrame({**table, "metric": "time", "value": times.ravel()}).write_csv(folder / "runs.csv")
-        steps = warphouse.connect(folder / "none", notify=lambda _: None).history(folder / "runs.csv")
+        steps = warphouse.connect(folder / "none", notify=lambda _: None, settings=False).history(folder / "runs.csv")
+        pending = steps.filter(verdict="pending").height / SERIES
+        steps = steps.filter(pl.col("verdict") != "pending")
         found: list[list[int]] = [[] for _ in truths]
         for subject, run in steps.select("subject", "run").rows():
             found[int(subject)].append(int(run))
@@ -60,4 +64,4 @@ def main(folder: Path) -> None:
             for place in truth
         ]
         extra = np.mean([len(own) > len(truth) for own, truth in zip(found, truths, strict=True)])
-        print(f"| {title} | {f'{np.mean(placed):.1%}' if placed else ''} | {extra:.1%} |", flush=True)
+        print(f"| {title} | {f'{np.mean(placed):.1%}' if placed else ''} | {extra:.1%} | {pending:.1%} |", flush=True)

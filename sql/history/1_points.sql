@@ -46,6 +46,9 @@ WITH every_family AS (
     SELECT run, family, coalesce(name, subject) AS subject, metric, unit, better, n, value, subject AS stored_subject,
            CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label
     FROM every_family LEFT JOIN _history_names('every_family', renames_) USING (family, subject)
+), case_rules AS (
+    SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule
+    FROM (SELECT family, subject, metric, min(label) AS label FROM named GROUP BY ALL)
 ), collision AS (
     SELECT format(
         'renaming makes ''{}'' and ''{}'' one subject in the run ''{}''. Narrow the rule.',
@@ -54,9 +57,10 @@ WITH every_family AS (
     FROM named WHERE len(renames_) > 0
     GROUP BY run, family, subject HAVING min(stored_subject) < max(stored_subject)
 )
-SELECT family, subject, metric, unit, better, label, by_value, run, measured_at, sequence, labels, n, value
-FROM named JOIN runs USING (run) JOIN _runs_apart(by_) USING (run)
-WHERE _passes(subject, label, metric, text_, metrics_)
+SELECT family, subject, metric, unit, coalesce(rule.better, better) AS better, named.label, by_value,
+       run, measured_at, sequence, labels, n, value
+FROM named JOIN case_rules USING (family, subject, metric) JOIN runs USING (run) JOIN _runs_apart(by_) USING (run)
+WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS NOT true
   AND (SELECT CASE WHEN count(*) = 0 THEN true ELSE error(min(message)) END FROM collision);
 
 --- One row is a case in one run, for following it over time: order by sequence.

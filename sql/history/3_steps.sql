@@ -66,7 +66,8 @@ CREATE OR REPLACE MACRO _history_steps(margin_, runs_, by_, families_, text_, me
 WITH points AS MATERIALIZED (
     FROM _history_points(runs_, by_, families_, text_, metrics_, renames_, rules_)
 ), ruled_series AS MATERIALIZED (
-    SELECT *, margin_ AS margin FROM _history_series('points')
+    SELECT *, coalesce(_case_rule(rules_, family, subject, label, metric).margin, margin_) AS margin
+    FROM _history_series('points')
 ), cuts AS MATERIALIZED (
     FROM _history_cuts('ruled_series')
 ), confirmed AS MATERIALIZED (

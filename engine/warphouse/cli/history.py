@@ -1,5 +1,9 @@
 """The command that says when things changed."""
 
+from typing import Annotated
+
+import typer
+
 from warphouse.cli.cases import Family, Metrics, Subject
 from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
 from warphouse.cli.compare import By, Labels
@@ -14,22 +18,33 @@ def history(
     label: Labels = None,
     by: By = None,
     margin: Margin = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn earlier subjects into today's.")
+    ] = None,
     family: Family = None,
     subject: Subject = None,
     metric: Metrics = None,
 ) -> None:
-    """List the step changes of each case over time.
+    """List the step changes over time, under the runs that brought them.
 
-    It covers all stored runs unless some are named.
+    It covers all stored runs unless some are named. CSV, JSON, LaTeX and Parquet hold a row for each step.
     """
-    call.output.rows(
-        call.warehouse().history(
-            *runs or [],
-            labels=pairs(label, "--label"),
-            by=by,
-            margin=margin,
-            family=words(family),
-            subject=subject,
-            metric=metric or (),
-        )
-    )
+    from warphouse.analyses.cases import CaseFilter
+    from warphouse.render.documents import as_text
+    from warphouse.render.history import history_document
+    from warphouse.results import Rows
+
+    chosen = CaseFilter(words(family), subject, metric or ())
+    answer = call.warehouse()._history(runs or [], pairs(label, "--label"), by, margin, rename or (), chosen)
+    if call.output.takes_documents and isinstance(answer.steps, Rows) and answer.steps:
+        call.output.text(as_text(history_document(answer.steps, answer.rule, answer.warnings), call.output.layout))
+        return
+    for notice in answer.notices:
+        call.notice(notice)
+    if call.output.takes_documents:
+        # A file or a comment is read without standard error beside it.
+        is_kept = call.output.target or call.output.layout.markdown
+        said = [f"{notice[0].upper()}{notice[1:].rstrip('.')}." for notice in answer.notices]
+        call.output.text(as_text([*said], call.output.layout) if is_kept else "")
+    else:
+        call.output.rows(answer.steps)

@@ -9,24 +9,24 @@ from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.figures.data import Chart, Data, chart, heading
 from warphouse.figures.scales import axis_title, scaled
 from warphouse.figures.theme import BLUE, GREY, VERMILION, panel_title
-from warphouse.settings import margin_fraction
 
 _MOST_SERIES, _MOST_RUNS = 8, 2000
 
 
 def history(data: Data) -> Chart:
     options = data.options
-    found = History.of(
-        data.session, data.runs, options.label, options.by, margin_fraction(options.margin), data.filter()
-    )
+    settings = options.settings.overridden(options.margin)
+    found = History.of(data.session, data.runs, options.label, options.by, settings, data.filter())
     key = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
     steps = data.of(
         found.query(
             f"SELECT {key}, run, before, after, ratio, verdict, runs_before, runs_after FROM {{steps}} ORDER BY ALL"
         )
     )
-    weights = steps.group_by("key").agg(pl.col("ratio").log().abs().fill_nan(None).max().fill_null(9))
-    stepped = weights.sort("ratio", "key", descending=True)["key"].head(_MOST_SERIES).to_list()
+    weights = steps.group_by("key").agg(
+        pl.col("ratio").log().abs().fill_nan(None).max().fill_null(9), confirmed=(pl.col("verdict") != "pending").any()
+    )
+    stepped = weights.sort("confirmed", "ratio", "key", descending=True)["key"].head(_MOST_SERIES).to_list()
     query = found.query(
         f"""SELECT * EXCLUDE (place, runs, longest), max(place) OVER () AS cases FROM (
                 SELECT *, dense_rank() OVER (ORDER BY list_position($stepped::VARCHAR[], key), runs DESC, name, key) AS place
@@ -34,7 +34,7 @@ def history(data: Data) -> Chart:
                     SELECT {key}, concat_ws(' · ', label, metric, by_value) AS title, unit, run, measured_at, sequence, value,
                            count(*) OVER own AS runs, min(title) OVER own AS name
                     FROM {{points}} WINDOW own AS (PARTITION BY key)
-                )) WHERE runs >= least(longest, {FEWEST_RUNS}) AND runs > 1
+                )) WHERE (runs >= least(longest, {FEWEST_RUNS}) AND runs > 1) OR list_contains($stepped::VARCHAR[], key)
             ) QUALIFY place <= {_MOST_SERIES} AND row_number() OVER (PARTITION BY key ORDER BY sequence DESC) <= {_MOST_RUNS}
             ORDER BY place, sequence"""
     )
@@ -45,14 +45,15 @@ def history(data: Data) -> Chart:
         points["cases"][0] > len(panels)
     )
     notes += [f"The latest {_MOST_RUNS:,} runs."] * any(points["key"].unique_counts() == _MOST_RUNS)
-    return alt.vconcat(*panels, title=heading("History", " ".join(notes)))
+    more = [found.rule() if settings.path else "", found.mixed_machines(data.session) or ""]
+    return alt.vconcat(*panels, title=heading("History", " ".join(notes), *more))
 
 
 def _levels(rows: pl.DataFrame) -> pl.DataFrame:
-    """The two ends of the level on each side of each step; with no step, of the median."""
+    """The two ends of the level on each side of each confirmed step; with none, of the median."""
     spans = [
         span
-        for step in rows.drop_nulls("verdict").iter_rows(named=True)
+        for step in rows.filter(pl.col("verdict") != "pending").iter_rows(named=True)
         for span in (
             (step["turn"] - step["runs_before"], step["turn"] - 1, step["before"]),
             (step["turn"], step["turn"] + step["runs_after"] - 1, step["after"]),
@@ -111,8 +112,13 @@ def _series(points: pl.DataFrame, steps: pl.DataFrame) -> Chart:
         pl.when(pl.col("ratio") > 1).then(pl.lit("+")).otherwise(pl.lit("")),
         ((pl.col("ratio") - 1) * 100).round(1),
     )
+    pending = pl.when(pl.col("verdict") == "pending").then(pl.lit("pending"))
     marked = rows.drop_nulls("verdict").select(
-        "at", "run", "verdict", change=words.fill_null(""), row=pl.int_range(pl.len()) % 3
+        "at",
+        "run",
+        "verdict",
+        change=pl.concat_str(words, pending, separator=" ", ignore_nulls=True),
+        row=pl.int_range(pl.len()) % 3,
     )
     layers = [
         dots.encode(x=x, y=alt.Y("shown:Q", **y), tooltip=tips),

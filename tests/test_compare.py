@@ -22,7 +22,9 @@ def test_every_statistic_agrees_with_scipy(cli):
     sizes = {f"case {index}": rng.integers(2, 30, 2) for index in range(60)}
     base = {name: rng.lognormal(0, 0.02, size[0]) for name, size in sizes.items()}
     new = {name: rng.lognormal(rng.normal(0, 0.04), 0.03, size[1]) for name, size in sizes.items()}
-    found = {row["subject"]: row for row in cli.rows("compare", table("a.csv", base), table("b.csv", new))}
+    found = {
+        row["subject"]: row for row in cli.rows("compare", table("a.csv", base), table("b.csv", new), "--no-drift")
+    }
 
     def yuen(first, second):
         """SciPy trims both sides by one share, so each side's moments are taken apart."""
@@ -100,7 +102,8 @@ def test_flat_lone_zero_and_unmatched_cases(cli):
         ({"a": [1, 1], "b": [1.11]}, "lower", [], 3),
         ({"a": [1, 1], "b": [1.09]}, "lower", [], 0),
         ({"a": [1, 1], "b": [1.09]}, "lower", ["--strict"], 3),
-        ({"a": [1, 1]}, "lower", ["--strict"], 3),
+        ({"a": [1, 1]}, "lower", [], 3),
+        ({"a": [1, 1], "b": [1, 1], "c": [1, 1]}, "lower", ["--strict"], 0),
         ({"c": [1, 1]}, "lower", [], 2),
         ({"a": [1, 1]}, "lower", ["--margin", "2"], 2),
     ],
@@ -126,7 +129,7 @@ def test_python_has_the_gate_as_a_value_that_outlives_the_file(house):
     frame, summary = house.compare("a", "b"), house.sql("FROM compare_summary('a', 'b')")
     house.path.unlink()
     assert (result.code, result.passed, result.reason, result.counts["worse"]) == (1, False, "1 case got worse", 1)
-    assert result.geometric_mean == summary["geometric_mean"].item() == close(math.sqrt(1 * 4))
+    assert result.summary["geometric_mean"] == summary["geometric_mean"].item() == close(math.sqrt(1 * 4))
     assert result.frame().equals(frame)
     assert pickle.loads(pickle.dumps(result)) == result
 
@@ -165,6 +168,10 @@ def test_real_pairs(cli):
         "undecided",
     }
     llama = REAL / "ncu/llama_before.csv", REAL / "ncu/llama_after.csv"
-    by_grid = {subject.split("grid=(")[1].split(",")[0]: verdict for subject, verdict in verdicts(cli, *llama).items()}
+    shapes = cli.rows("compare", *llama, "--subject", "grid=")
+    by_grid = {row["subject"].split("grid=(")[1].split(",")[0]: row["verdict"] for row in shapes}
     assert by_grid == {"1792": "same", "512": "worse", "128": "removed"}
-    assert "launch mix differs" in cli("compare", *llama).out
+    assert shapes[0]["time_lost_s"] == pytest.approx(0.002378, abs=1e-6)
+    printed = cli("compare", *llama).out
+    assert "launch mix differs" in printed
+    assert "14 of 43 launches rose" in printed

@@ -147,9 +147,10 @@ def group_text(group: Case) -> str:
         if group["cases"] == group["matching"]
         else f"{group['cases']:,} of {group['matching']:,}"
     )
-    change = f": {quantity(group['ratio'], 'change')} in {group['metric']}" if group["ratio"] else ""
+    change = f": {group['metric'] or 'together'} {quantity(group['ratio'], 'change')}" if group["ratio"] else ""
     lost = f", {quantity(group['time_lost_s'], 's')} lost" if (group["time_lost_s"] or 0) > 0 else ""
-    return f"{count} cases with {group['description']}{change}{lost}."
+    link = "are part of" if group["description"].startswith("a shift") else "have"
+    return f"{count} cases {link} {group['description']}{change}{lost}."
 
 
 def comparison_document(comparison: Comparison, most: int | None) -> Document:

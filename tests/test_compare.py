@@ -9,7 +9,8 @@ from support import REAL, close, real_files, write
 
 
 def table(path, cases, better="lower"):
-    rows = (f"{subject},time,{float(value)!r},,{better}" for subject, values in cases.items() for value in values)
+    metric = "time" if better else "reading"
+    rows = (f"{subject},{metric},{float(value)!r},,{better}" for subject, values in cases.items() for value in values)
     return write(path, "subject,metric,value,unit,better", *rows)
 
 

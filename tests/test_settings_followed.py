@@ -72,3 +72,9 @@ def test_a_figure_and_the_report_follow_the_file_and_name_it(cli):
     page = warphouse.connect().report("new.json", base="base.json")
     assert "warphouse.toml" in page
     assert "No regression" in page
+
+
+def test_a_mistyped_gating_metric_passes_nothing(cli):
+    write("warphouse.toml", 'gate = ["tiem"]')
+    files = (write(f"{time}.csv", "subject,metric,value,unit", *[f"k,time,{time},s"] * 2) for time in (1, 2))
+    assert "no compared metric" in cli("compare", *files, "--gate", code=3).err

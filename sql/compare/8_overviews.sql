@@ -8,6 +8,7 @@
 --- added: How many are in the new side alone.
 --- same: How many stayed the same.
 --- excused: How many of the worse ones the settings excuse.
+--- gating: How many have a metric that gates.
 --- suspects: How many are undecided, but look much worse.
 --- averaged: How many have a ratio and a direction.
 --- geometric_mean: How many times worse those got; below 1 is better.

@@ -13,6 +13,8 @@ def outcome(
     """The exit code and its reason. `unseen` counts the cases that could not be looked at, by verdict."""
     if worse := summary["worse"] - summary["excused"]:
         return FAILED, f"{counted(worse, 'case')} got worse"
+    if not summary["gating"]:
+        return UNDECIDED, "the settings let no compared metric gate"
     if suspects := summary["suspects"]:
         return UNDECIDED, f"{counted(suspects, 'undecided case')} may be much worse"
     if single := unseen.get("undecided"):

@@ -50,6 +50,8 @@ class Comparing(Base[R]):
             by=by,
             drift=drift,
         )
+        if comparison.settings.path:
+            self._notify(f"following {comparison.settings.path}")
         for warning in comparison.warnings:
             self._notify(warning)
         return self._cases_of(comparison)

@@ -1,15 +1,13 @@
 """Comparing two sides: asking the views, and applying the gate."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-import duckdb
 
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import VERDICTS, Comparison
 from warphouse.analyses.gate import outcome
+from warphouse.analyses.renames import check_renames
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
@@ -70,7 +68,7 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         raise UsageError(f"both sides hold the run '{both[0]}'. Name different runs.")
     base, new = _in_order(session, base), _in_order(session, new)
     resolved = replace(rule, chosen=rule.chosen.resolved(session, [*base, *new], COMPARABLE))
-    check_renames(session, [*base, *new], resolved)
+    check_renames(session, rule.settings.renames, [*base, *new], resolved.chosen.families)
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
     earlier = session.column(_EARLIER, **params) if rule.learns_drift else []
@@ -161,28 +159,3 @@ def _in_order(session: Session, runs: list[str]) -> list[str]:
         "SELECT run FROM runs WHERE list_contains($runs, run) ORDER BY list_contains(families, 'shaders'), sequence"
     )
     return session.column(ordered, runs=runs)
-
-
-def _check_patterns(session: Session, renames: Sequence[str]) -> None:
-    for rule in renames:
-        if not (match := re.match(r"((?:\\.|[^\\=])+)=(.*)", rule)):
-            raise UsageError(f"--rename takes REGEX=REPLACEMENT, not '{rule}'. Write an = in the REGEX as \\=.")
-        try:
-            session.run("SELECT regexp_replace('', $pattern, $to)", pattern=match[1], to=match[2].replace("\\=", "="))
-        except (duckdb.InvalidInputException, duckdb.BinderException) as error:
-            raise UsageError(f"--rename '{rule}' cannot be used: {str(error).partition(': ')[2]}") from error
-
-
-def check_renames(session: Session, runs: list[str], rule: Rule) -> None:
-    """Refuse renames that cannot be used, or that would pool two subjects of one run."""
-    _check_patterns(session, rule.settings.renames)
-    collisions = """
-        SELECT run, min(subject), max(subject), _renamed(subject, $rename) AS name FROM _case_parts($runs, $families)
-        GROUP BY run, family, name HAVING min(subject) < max(subject) ORDER BY ALL LIMIT 1"""
-    for run, one, other, name in (
-        session.all(collisions, runs=runs, **rule.arguments()) if rule.settings.renames else ()
-    ):
-        raise UsageError(
-            f"the renames make '{one}' and '{other}' of the run '{run}' both '{name}', which would pool them. "
-            "To compare two subjects of one run, give each its own file."
-        )

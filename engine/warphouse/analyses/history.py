@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import duckdb
-
 from warphouse.analyses import cases
-from warphouse.analyses.compare import _check_renames
+from warphouse.analyses.renames import check_renames
 from warphouse.errors import UsageError, counted, listed, unknown
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query
@@ -47,9 +45,7 @@ class History:
                 raise unknown("label", by, dict.fromkeys([*keys, "machine"]))
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
         history = cls(None if is_all else names, by, settings, chosen.resolved(session, names, COMPARABLE))
-        if settings.renames:
-            _check_renames(session, settings.renames)
-            history._refuse_collisions(session)
+        check_renames(session, settings.renames, history.runs, history.chosen.families)
         return history
 
     def query(self, sql: str, shown: Sequence[Column] = ()) -> Query:
@@ -140,13 +136,6 @@ class History:
             return f"a step shows in {FEWEST_RUNS} runs of a case or more, and no case has more than {longest}"
         size = "the margin" if self.settings.rules else f"{self.settings.margin * 100:.6g}%"
         return f"no step of more than {size} in {count:,} series of up to {longest:,} runs"
-
-    def _refuse_collisions(self, session: Session) -> None:
-        """The macro raises the error, so that it guards those who query it themselves too."""
-        try:
-            self.extent(session)
-        except duckdb.InvalidInputException as error:
-            raise UsageError(str(error).partition(": ")[2]) from error
 
 
 def _handover_text(handover: Mapping[str, Any]) -> str:

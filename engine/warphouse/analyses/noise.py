@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from warphouse import settings
-from warphouse.analyses.compare import Rule, check_renames
+from warphouse.analyses.compare import Rule
+from warphouse.analyses.renames import check_renames
 from warphouse.analyses.sides import values_of
 from warphouse.results import Column, Query
 from warphouse.store.session import Session
@@ -33,7 +34,7 @@ def latest_of_each_machine(session: Session, among: list[str]) -> list[str]:
 
 def noise(session: Session, runs: list[str], rule: Rule) -> Query:
     rule = replace(rule, chosen=rule.chosen.resolved(session, runs))
-    check_renames(session, runs, rule)
+    check_renames(session, rule.settings.renames, runs, rule.chosen.families)
     call = rule.call("case_noise", runs=runs)
     order = "machine, max(detectable) OVER (PARTITION BY machine, advice) DESC, advice, detectable DESC"
     return Query(f"{call.sql}\nORDER BY {order}, family, subject, metric, unit", call.params, _SHOWN)

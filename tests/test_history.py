@@ -95,7 +95,7 @@ def test_a_series_that_ends_where_another_starts_is_named_and_can_be_joined(cli)
     assert "ends where" not in cli("history", "runs.csv", "--rename", "gemm=gemm_v2").out
 
 
-@pytest.mark.parametrize(("rule", "cause"), [("a=b", "'a' and 'b' one subject"), ("(=b", "cannot be used")])
+@pytest.mark.parametrize(("rule", "cause"), [("a=b", "'a' and 'b' of the run 'r0' both"), ("(=b", "cannot be used")])
 def test_a_rename_that_collides_or_is_malformed_is_refused(house, rule, cause):
     write_runs({"a": [1] * 6, "b": [2] * 6})
     with pytest.raises(UsageError, match=cause):

@@ -16,7 +16,7 @@ from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.headers import Header, head_headers
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import find_tables, whole_tables
+from warphouse.parsing.tables import RAW, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite, note_labels
 from warphouse.units import Unit, base_unit, direction
@@ -53,6 +53,7 @@ class _Entry:
     line: int | None = None
     # Where the benchmark stands among those of its program, in the versions that say so.
     position: tuple[int, int] | None = None
+    # Its number among the repetitions, where there may be no aggregates to show their end.
     repetition: int | None = None
     # Which of the program's benchmarks of this name it belongs to, from 1.
     namesake: int = 1
@@ -79,14 +80,17 @@ def _entry(fields: dict[str, Any], line: int | None = None) -> _Entry:
     entry = _Entry(
         fields["name"].strip(), values, fields.get("time_unit", "ns") or "", fields.get("iterations"), _failure(fields)
     )
-    entry.line, entry.repetition = line, fields.get("repetition_index")
+    entry.line = line
+    if fields.get("repetitions") in (0, 1):
+        entry.repetition = fields.get("repetition_index")
     if fields.get("family_index") is not None:
         entry.position = (int(fields["family_index"]), int(fields.get("per_family_instance_index") or 0))
     if fields.get("run_type") == "aggregate":
         entry.aggregate = fields.get("aggregate_name") or entry.name.rpartition("_")[2]
         entry.name = fields.get("run_name") or entry.name.rpartition("_")[0]
         # Version 1.5 writes 0 where a flag set the repetitions, and counts them as the aggregate's iterations.
-        entry.n = int(fields["repetitions"] or entry.iterations or 0) or None if "repetitions" in fields else None
+        count = entry.iterations if fields.get("repetitions") == 0 else fields.get("repetitions")
+        entry.n = int(count) if count else None
     elif "run_type" in fields:
         entry.aggregate = ""
     return entry
@@ -197,12 +201,23 @@ def _is_header(header: Header) -> bool:
     return header.has("name", "iterations", "real_time")
 
 
+def _with_closed_messages(_: Header, lines: pl.DataFrame) -> pl.DataFrame:
+    """An error's message may go on for several lines. Its first is kept, and the line that closes it is dropped."""
+    is_open = RAW.str.contains(r',(true|false),"([^"]|"")*$')
+    if not lines.select(is_open.any()).item():
+        return lines
+    closes = RAW.str.contains(r'^([^"]|"")*",*\s*$') & ~is_open
+    follows_open = pl.when(is_open).then(True).when(closes).then(False).forward_fill().shift(1)
+    lines = lines.filter(~(closes & follows_open.fill_null(False)))
+    return lines.with_columns(raw=pl.when(is_open).then(RAW + '"').otherwise(RAW))
+
+
 def _csv_outputs(source: Source) -> Iterator[list[_Entry]]:
     numbers, numeric_columns = Numbers(source), NumericColumns(source)
-    for table in whole_tables(find_tables(source, ("real_time",), _is_header)):
+    for table in whole_tables(find_tables(source, ("real_time",), _is_header, repair=_with_closed_messages)):
         # Output that was appended brings its preamble again.
         is_row = table.text("real_time").is_not_null() & ~table.text("name").str.starts_with("Load Average")
-        is_row |= table.text("error_message").is_not_null() | pl.col("raw").str.contains(r'^"[^"]*("?$|",\d)')
+        is_row |= table.text("error_message").is_not_null() | RAW.str.contains(r'^"[^"]*("?$|",\d)')
         table = table.keep(is_row).whole_rows(table.header.position("error_message", "cpu_time"))
         table.require_cells("name")
         own = (*_TEXTS, *_TIMES, *_RATES, "iterations")
@@ -217,15 +232,12 @@ def _csv_outputs(source: Source) -> Iterator[list[_Entry]]:
         rows = rows.with_columns(pl.col(list(numeric)).replace(["inf", "-inf"], "nan"))
         parsed = numbers.strict(rows, numeric, table.header.separator)
         not_finite = (pl.when(rows[at].is_not_null()).then(pl.col(at).fill_null(float("nan"))) for at in numeric)
-        output: list[_Entry] = []
-        for line, *cells in parsed.with_columns(not_finite).iter_rows():
+        outputs = defaultdict[int, list[_Entry]](list)
+        header_lines = table.frame["header_line"]
+        for header_line, (line, *cells) in zip(header_lines, parsed.with_columns(not_finite).iter_rows(), strict=True):
             fields = dict(zip(names.values(), cells, strict=True))
-            # One output's rows follow each other directly. A header or a preamble lies between two outputs.
-            if output and output[-1].line != line - 1:
-                yield output
-                output = []
-            output.append(_entry(fields | {"skipped": bool(fields.get("error_message"))}, line))
-        yield output
+            outputs[header_line].append(_entry(fields | {"skipped": bool(fields.get("error_message"))}, line))
+        yield from outputs.values()
     numeric_columns.notice_the_others()
 
 

@@ -109,7 +109,7 @@ def _cases(state: _State) -> Iterator[Case]:
     main_time = "gpu time" if any(metric == "gpu_time" for metric, *_ in measured) else "cpu time"
     for metric, unit, time, mean in measured:
         time = main_time if time == "gpu time" else time
-        n = counts.get(time, counts.get(main_time))
+        n = None if key(metric) in _CUPTI else counts.get(time, counts.get(main_time))
         better = "higher" if metric == "bandwidth_utilization" else direction(unit)
         spread = noise.get(time)
         yield Case(subject, metric, unit, better, parameters, n=n, mean=mean, stddev=spread and spread * mean)
@@ -211,11 +211,14 @@ def _csv_states(table: Table, numbers: Numbers) -> Iterator[_State]:
 
 
 def _with_quoted_types(header: Header, lines: pl.DataFrame) -> pl.DataFrame:
-    """NVBench does not quote the commas in `pair<int, float>`."""
-    pattern = r'(^|,)([^,"<]*(?:<(?:[^<>"]|<(?:[^<>"]|<[^<>"]*>)*>)*>[^,"<]*)+)'
-    if header.separator != "," or not lines["raw"].str.contains("<", literal=True).any():
+    """NVBench does not quote the commas in `pair<int, float>` or `(4,8)`."""
+    angles = r'<(?:[^<>"]|<(?:[^<>"]|<[^<>"]*>)*>)*>'
+    brackets = r'\([^()"]*\)|\[[^\[\]"]*\]|\{[^{}"]*\}'
+    cell = rf' *"([^"]*)" *|((?:{angles}|{brackets}|[^,"])+)'
+    needs_quotes = RAW.str.contains(r"<|[(\[{][^)\]}]*,")
+    if header.separator != "," or not lines.select(needs_quotes.any()).item():
         return lines
-    return lines.with_columns(RAW.str.replace_all(pattern, '${1}"${2}"'))
+    return lines.with_columns(raw=pl.when(needs_quotes).then(RAW.str.replace_all(cell, '"${1}${2}"')).otherwise(RAW))
 
 
 def _is_header(header: Header) -> bool:

@@ -136,7 +136,7 @@ SELECT 'clocks' AS kind,
 FROM clocks WHERE abs(ratio - 1) > 0.03
 UNION ALL
 SELECT 'launch mix',
-       format('The launch mix differs, so kernel totals do not compare: {}{}.', array_to_string(largest, '; '),
+       format('The launch mix differs, so the work may differ too: {}{}.', array_to_string(largest, '; '),
               CASE WHEN n > 3 THEN format('; and {} more', n - 3) ELSE '' END)
 FROM mix WHERE n > 0;
 

@@ -61,6 +61,13 @@ def test_errors_and_skips_are_stored_under_the_subjects_of_their_cases(house):
     assert means(house, "csv") == {"ok": 1}
 
 
+@pytest.mark.parametrize(("outcome", "code"), [({"error_occurred": True}, 1), ({"skipped": True}, 3)])
+def test_a_benchmark_that_now_fails_or_is_skipped_is_no_pass(cli, outcome, code):
+    kept = [entry("a")] * 3
+    base, new = gbench("base.json", *kept, *[entry("b")] * 3), gbench("new.json", *kept, entry("b", 0, **outcome))
+    cli("compare", base, new, "--gate", code=code)
+
+
 def test_how_long_a_benchmark_ran_is_no_part_of_its_name(house):
     subjects = {
         "a/8/min_time:0.500/min_warmup_time:1.000/repeats:10": "a/8",
@@ -190,12 +197,17 @@ def test_format_1_matches_today_and_keeps_a_users_direction():
             UPDATE _cases SET subject = subject || '/repeats:3' WHERE subject = 'sort/1024';
             UPDATE _cases SET subject = replace(subject, 'Device=0', 'Device=5') || ' HBWPeak=0.8',
                 parameter_values = [parameter_values[1], '5'] || parameter_values[3:] WHERE subject LIKE 'reduce %';
+            UPDATE _cases SET subject = 'map' WHERE subject = 'sort/262144';
             UPDATE _cases SET unit = 'TOPS', better = NULL WHERE subject = 'decode';
             INSERT INTO shader_statistics (name, better) VALUES ('MAX_WARPS', 'lower')""")
     house = warphouse.connect(path)
     cases = set(house.sql("SELECT subject, unit, better FROM case_stats").rows())
     assert cases >= {("sort/1024", "s", "lower"), ("reduce Device=0 Elements=1048576 T=F32", "s", "lower")}
     assert ("decode", "op/s", "higher") in cases
+    assert ("map", "s", "lower") in cases
+    house.ingest(gbench("today.json", entry("map", family_index=0), entry("map", family_index=1)))
+    maps = house.sql("SELECT DISTINCT run = 'today', subject FROM case_stats WHERE subject LIKE 'map%' ORDER BY ALL")
+    assert maps.rows() == [(False, "map (pooled)"), (True, "map"), (True, "map #2")]
     house.ingest(write("run.log", "shaders/a/1.shader_test - FS shader: 8 MaxWaves, 4 max warps, 9 inst"))
     directions = house.sql("SELECT lower(stat), better FROM shader_totals WHERE run = 'run' ORDER BY position")
     assert directions.rows() == [("maxwaves", "higher"), ("max_warps", "lower"), ("instructions", "lower")]
@@ -224,6 +236,19 @@ def test_known_regressions_are_worse(cli, base, new, options, ratios):
     found = {(row["subject"], row["metric"]): (row["verdict"], row["ratio"]) for row in json.loads(result.out)}
     for case, ratio in ratios.items():
         assert found[case] == ("worse", pytest.approx(ratio, rel=0.01))
+
+
+@real_files
+@pytest.mark.parametrize(
+    ("base", "new", "options", "code"),
+    [
+        ("ok.json", "gb_failed_new.json", [], 1),
+        ("nsys_step_base.csv", "nsys_step_new.csv", [], 3),
+        ("gb_two.json", "gb_two.json", ["--rename", "old=new"], 2),
+    ],
+)
+def test_what_cannot_be_measured_alike_is_no_pass(cli, base, new, options, code):
+    cli("compare", REAL / "faults" / base, REAL / "faults" / new, *options, "--gate", code=code)
 
 
 @real_files

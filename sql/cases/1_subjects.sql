@@ -25,12 +25,19 @@ WITH names AS (
            CASE WHEN has_setting THEN _without_effort(written, '(?:/iterations:\d+)?') ELSE written END AS bare,
            CASE WHEN has_setting THEN _without_effort(written, '') ELSE written END AS with_iterations
     FROM names
+), chosen AS (
+    SELECT file_id, written, options IS NULL AS is_format_1,
+           CASE WHEN count(*) OVER (PARTITION BY file_id, bare) = 1 THEN bare
+                WHEN count(*) OVER (PARTITION BY file_id, with_iterations) = 1 THEN with_iterations
+                ELSE written END AS subject
+    FROM shortened JOIN _files USING (file_id)
+), shared_names AS (
+    SELECT subject[:-4] FROM chosen WHERE ends_with(subject, ' #2') GROUP BY subject HAVING NOT bool_or(is_format_1)
 )
+-- Format 1 pooled the benchmarks that share a name, and their mixture must not be held against the first of them.
 SELECT file_id, written,
-       CASE WHEN count(*) OVER (PARTITION BY file_id, bare) = 1 THEN bare
-            WHEN count(*) OVER (PARTITION BY file_id, with_iterations) = 1 THEN with_iterations
-            ELSE written END AS subject
-FROM shortened;
+       CASE WHEN is_format_1 AND subject IN (FROM shared_names) THEN subject || ' (pooled)' ELSE subject END AS subject
+FROM chosen;
 
 CREATE OR REPLACE MACRO _nvbench_states(runs_) AS TABLE
 SELECT DISTINCT run, file_id, written, parameter_values[1] AS benchmark,

@@ -20,6 +20,8 @@ from warphouse.store import schema
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED = ROOT / "tests" / "released"
+# The parameters of table macros that have no default.
+REQUIRED = ("base_runs", "new_runs", "runs", "run_", "parameter")
 
 
 def surface(warehouse: warphouse.Warehouse) -> set[str]:
@@ -39,8 +41,8 @@ def surface(warehouse: warphouse.Warehouse) -> set[str]:
     for name, kind, parameters in warehouse.sql(macros).rows():
         lines |= {f"sql {name}({parameter})" for parameter in parameters}
         if kind == "table_macro":
-            sides = "'a', 'b'" * name.startswith("compare")
-            lines |= {f"sql {name}.{column}" for column in warehouse.sql(f"FROM {name}({sides}) LIMIT 0").columns}
+            call = f"FROM {name}({', '.join(repr(each) for each in parameters if each in REQUIRED)}) LIMIT 0"
+            lines |= {f"sql {name}.{column}" for column in warehouse.sql(call).columns}
     return lines | set(warehouse.sql(columns).to_series())
 
 

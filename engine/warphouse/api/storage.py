@@ -36,12 +36,18 @@ class Storage(Base[R]):
         metric: str | Sequence[str] | None = None,
         dry_run: bool = False,
         keep_going: bool = False,
+        git: bool = False,
     ) -> R:
         """Load files and directories in one transaction, and give a row per file with its `status`.
 
         With `keep_going`, a file that cannot be read has the status `failed` and raises nothing. `key` and
-        `metric` (as "time:ms:lower") name the columns of a wide table.
+        `metric` (as "time:ms:lower") name the columns of a wide table. `git` labels the runs with the `commit` and
+        `branch` of the working directory's repository, unless `labels` has them.
         """
+        if git:
+            from warphouse.ingest.git import with_git_labels
+
+            labels = with_git_labels(labels or {}, self._notify)
         given: dict[str, Any] = {
             "reader": reader,
             "encoding": encoding,

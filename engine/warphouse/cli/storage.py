@@ -26,7 +26,10 @@ def ingest(
     paths: Annotated[list[str], typer.Argument(help="Files, directories, or - for standard input.")],
     run: Annotated[str | None, typer.Option(help="One run for all paths. [default: a run per path]")] = None,
     label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the run; repeatable.")] = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was measured. [default: now]")] = None,
+    git: Annotated[bool, typer.Option("--git", help="Label the run with the commit and branch.")] = False,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When it was measured. [default: the files' date, or now]")
+    ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Swap the run's files for these.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what each file is; store nothing.")] = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Store what can be read; exit 2.")] = False,
@@ -37,7 +40,14 @@ def ingest(
     warehouse = call.warehouse()
     call.output.check(*paths)
     result = warehouse.ingest(
-        paths, run=run, labels=pairs(label, "--label"), at=at, replace=replace, dry_run=dry_run, keep_going=keep_going
+        paths,
+        run=run,
+        labels=pairs(label, "--label"),
+        git=git,
+        at=at,
+        replace=replace,
+        dry_run=dry_run,
+        keep_going=keep_going,
     )
     call.output.rows(result)
     files = result.records() if isinstance(result, Rows) else result.to_dicts()

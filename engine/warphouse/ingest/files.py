@@ -28,6 +28,18 @@ class StoredFile:
     ids: dict[str, int] = field(default_factory=dict)
     times: dict[str, datetime] = field(default_factory=dict)
     rows: dict[str, int] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Where it is not the reader's own.
+    family: str | None = None
+
+    def add_runs(self, runs: pl.DataFrame, first_id: int) -> None:
+        for row in runs.iter_rows(named=True):
+            run, measured_at = row["run"], row["measured_at"]
+            self.ids.setdefault(run, first_id + len(self.ids))
+            self.rows[run] = self.rows.get(run, 0) + row["rows"]
+            self.labels[run], self.family = row.get("labels", {}), row.get("family")
+            if measured_at:
+                self.times[run] = min(measured_at, self.times.get(run, measured_at))
 
 
 @dataclass
@@ -85,11 +97,7 @@ def _store_batches(session: Session, source: Source, reader: Reader, stored: Sto
 
     for table, frame in reader.read(source):
         if table == "_runs":
-            for run, measured_at, rows in frame.select("run", "measured_at", "rows").iter_rows():
-                stored.ids.setdefault(run, first_id + len(stored.ids))
-                stored.rows[run] = stored.rows.get(run, 0) + rows
-                if measured_at:
-                    stored.times[run] = min(measured_at, stored.times.get(run, measured_at))
+            stored.add_runs(frame, first_id)
         elif frame.height:
             file_id = pl.col("run").replace_strict(stored.ids) if "run" in frame else pl.lit(first_id)
             frame = frame.with_columns(file_id=file_id.cast(pl.Int32)).drop("run", strict=False)
@@ -112,7 +120,7 @@ def _record(session: Session, file: InputFile, source: Source, reader: Reader, s
         origin=file.origin,
         reader=reader.name,
         options=options_of(source, reader),
-        family=reader.family,
+        family=stored.family or reader.family,
         more=sorted(source.more_families),
         sha256=source.sha256 if source.options.fingerprint else "",
         bytes=source.size,

@@ -103,6 +103,8 @@ class _Loader:
     def _load_file(self, argument: Argument, file: InputFile, run: str, fed: list[str]) -> Outcome:
         source, reader = _opened(file, self.request, self)
         names_runs = reader.names_runs(source)
+        if reader.names_commits and (self.request.run or "commit" in self.request.labels):
+            raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
         outcome = Outcome(run, file.shown, reader.name, "unchanged", detail="the run already holds these bytes")
@@ -208,10 +210,14 @@ class _Loader:
         labels: dict[str, dict[str, str]] = {run: {} for run in touched}
         origins: dict[str, str] = {}
         times: dict[str, datetime] = {}
+        # A file that joins a stored run leaves its time alone, as the user may have set it.
+        dated = set() if self.request.replace else set(runs.names(self.session))
         for new in self.new_files:
-            times = new.stored.times | times
+            for run, time in new.stored.times.items():
+                if new.names_runs or run not in dated:
+                    times[run] = min(time, times.get(run, time))
             for run in new.stored.ids:
-                labels[run] = new.source.labels | labels[run]
+                labels[run] = new.source.labels | new.stored.labels.get(run, {}) | labels[run]
                 origins.setdefault(run, new.argument.origin)
         if self.request.replace:
             for run in replacing.swapped_runs(self.new_files):

@@ -19,15 +19,15 @@ def is_json_with(source: Source, *keys: str) -> bool:
     return all(f'"{key}"' in source.text.head for key in keys) and bool(_START.search(source.text.head))
 
 
-def json_objects(source: Source) -> Iterator[dict[str, Any]]:
-    """Each object that starts a line, as output that was appended to a file holds several."""
+def json_objects(source: Source, lead_in: re.Pattern[str] = _START) -> Iterator[dict[str, Any]]:
+    """Each object that starts a line, or follows `lead_in`. Output that was appended to a file holds several."""
     text, at = source.text.whole(limits.JSON_BYTES), 0
     if (damage := text.find(UNDECODABLE)) >= 0:
         raise source.text.undecodable(text.count("\n", 0, damage) + 1)
     depths = accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
     if any(depth > limits.JSON_DEPTH for depth in depths):
         raise source.error(f"the JSON is nested more than {limits.JSON_DEPTH} deep")
-    while start := _START.search(text, at):
+    while start := lead_in.search(text, at):
         try:
             document, at = json.JSONDecoder().raw_decode(text, start.end())
         except json.JSONDecodeError as error:

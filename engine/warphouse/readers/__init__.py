@@ -5,6 +5,7 @@ import re
 from warphouse.errors import choose
 from warphouse.parsing.source import Source
 from warphouse.readers import (
+    action_benchmark,
     fossilize,
     gbench,
     ncu,
@@ -23,6 +24,7 @@ from warphouse.readers.reader import Reader
 # The first reader that recognises a file reads it. Readers of binary formats stand first, as one that looks at
 # `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
+    action_benchmark.ACTION_BENCHMARK,
     nvbench.NVBENCH,
     gbench.GBENCH,
     power.AGGREGATE,

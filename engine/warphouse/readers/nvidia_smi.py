@@ -13,6 +13,7 @@ from warphouse.parsing.source import Source
 from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables
 from warphouse.parsing.times import Times
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.dates import date_by_earliest
 from warphouse.units import base_unit
 
 _MARKERS = (
@@ -77,6 +78,7 @@ def _read(source: Source) -> Batches:
         polls = table.select(gpu=gpu, sampled_at=table.text(*_TIME))
         source.refuse(polls, pl.col("gpu").is_null(), "the row does not say which GPU it is of")
         polls = times.parse(polls, "sampled_at", "timestamp")
+        date_by_earliest(source, polls["sampled_at"])
         for position in sorted(set(range(len(header.names))) - {header.position(*_GPU), header.position(*_TIME)}):
             if header.position(header.names[position]) == position:
                 rows = columns.readings(table, polls, position)

@@ -21,4 +21,7 @@ class Reader:
     # Whether the tool ends every line, so that a last line with no end may be cut within its last number.
     ends_lines: bool = False
     # Whether the file names its own runs. Such a reader yields `_runs` batches, and `run` in the others.
+    # A row of `_runs` has run, measured_at and rows, and may have the run's `labels` and another `family`.
     names_runs: Callable[[Source], bool] = lambda _: False
+    # Whether it labels each of those runs with its commit.
+    names_commits: bool = False

@@ -74,14 +74,16 @@ def test_units_and_directions_follow_the_tool(house, cli):
         ("jmh rate", "rate", "op/s", "higher", 1, 3000),
         ("jmh time", "time", "s", "lower", 1, close(3e-6)),
         ("js", "rate", "op/s", "higher", 1, 900),
-        ("pytest", "rate", "iter/s", "higher", 1, 40),
+        ("pytest", "rate", "iteration/s", "higher", 1, 40),
         ("score", "value", "points", "higher", 1, 7),
         ("uptime", "time", "s", "higher", 1, 5),
     ]
 
 
 def test_google_benchmarks_results_equal_those_of_its_own_file(house):
-    own = SAMPLES / "after" / "gbench.json"
+    sample = json.loads((SAMPLES / "after" / "gbench.json").read_text(encoding="utf-8"))
+    rows = [row | {"cpu_time": row["real_time"] / 2} for row in sample["benchmarks"]]
+    own = write("gbench.json", json.dumps(sample | {"benchmarks": rows}))
     benches = [
         bench(
             row["name"],
@@ -89,8 +91,7 @@ def test_google_benchmarks_results_equal_those_of_its_own_file(house):
             f"{row['time_unit']}/iter",
             extra=f"iterations: {row['iterations']}\ncpu: {row['cpu_time']} {row['time_unit']}\nthreads: 1",
         )
-        for row in json.loads(own.read_text(encoding="utf-8"))["benchmarks"]
-        if "cpu_time" in row
+        for row in rows
     ]
     house.ingest([history(entry(1, *benches, tool="googlecpp")), own])
     query = """SELECT family, subject, metric, unit, better, n, mean FROM case_stats

@@ -101,6 +101,16 @@ def test_google_benchmarks_results_equal_those_of_its_own_file(house):
     assert house.sql(query.format("1111111")).rows() == [tuple(map(close, row)) for row in expected]
 
 
+def test_google_benchmarks_that_share_a_name_stay_apart(house):
+    rows = [("map", 1), ("map", 3), ("map_mean", 2), ("map_stddev", 1.4)]
+    benches = [bench(name, value * scale, "s/iter") for scale in (1, 10) for name, value in rows]
+    house.ingest(history(entry(1, *benches, tool="googlecpp")))
+    assert house.sql("SELECT subject, n, mean FROM case_stats ORDER BY ALL").rows() == [
+        ("map", 2, 2),
+        ("map #2", 2, 20),
+    ]
+
+
 def test_suites_that_share_benchmarks_are_machines(house):
     house.ingest(history(a100=[copying(1)], h100=[copying(1)]))
     found = house.sql("SELECT run, labels['machine'] FROM runs ORDER BY run").rows()

@@ -1,7 +1,7 @@
 """The history that github-action-benchmark keeps in data.js. Of a commit only the id is read, never its people."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,28 +40,47 @@ class _Entry:
     cases: list[Case]
 
 
-def _google_cases(benches: list[_Bench]) -> Iterator[Case]:
-    """As the gbench reader gives them. The action lists repetitions and their aggregates alike, by name."""
+def _google_roles(benches: list[_Bench]) -> Iterator[tuple[_Bench, str, str, str]]:
+    """Each result with its benchmark's name, its subject, and the aggregate that it is, or "" for a repetition.
+
+    The action lists repetitions and aggregates alike. A result that follows a name's aggregates, or repeats one of
+    them, begins another benchmark of that name.
+    """
+    names = {bench["name"] for bench in benches}
+    earlier_namesakes, aggregates = Counter[str](), defaultdict[str, set[str]](set)
+    for bench in benches:
+        name, _, aggregate = bench["name"].rpartition("_")
+        if aggregate not in _GOOGLE_AGGREGATES or not {f"{name}_mean", f"{name}_stddev"} <= names:
+            name, aggregate = bench["name"], ""
+        if aggregates[name] and (not aggregate or aggregate in aggregates[name]):
+            earlier_namesakes[name] += 1
+            aggregates[name].clear()
+        if aggregate:
+            aggregates[name].add(aggregate)
+        yield bench, name, f"{name} #{earlier_namesakes[name] + 1}" if earlier_namesakes[name] else name, aggregate
+
+
+def _google_cases(source: Source, benches: list[_Bench]) -> Iterator[Case]:
+    """As the gbench reader gives them."""
     names = {bench["name"] for bench in benches}
     cases: dict[tuple[str, str], Case] = {}
-    for bench in benches:
-        extra = dict(re.findall(r"^(iterations|cpu): (\S+)", bench.get("extra") or "", re.M))
-        stem, _, suffix = bench["name"].rpartition("_")
-        is_aggregate = suffix in _GOOGLE_AGGREGATES and {f"{stem}_mean", f"{stem}_stddev"} <= names
-        if is_aggregate and suffix == "cv":
+    for bench, name, subject, aggregate in _google_roles(benches):
+        if aggregate == "cv":
             continue
-        subject = stem if is_aggregate else bench["name"]
+        extra = dict(re.findall(r"^(iterations|cpu): (\S+)", bench.get("extra") or "", re.M))
         unit = base_unit(bench["unit"].removesuffix("/iter"))
         for metric, written in (("real_time", bench["value"]), ("cpu_time", extra.get("cpu"))):
             if (value := finite(written)) is None:
                 continue
-            case = cases.setdefault((subject, metric), Case(subject, metric, unit.name, "lower", _parameters(subject)))
-            if not is_aggregate:
+            case = cases.setdefault((subject, metric), Case(subject, metric, unit.name, "lower", _parameters(name)))
+            if not aggregate:
                 case.samples.append(unit.convert(value))
+                if len(case.samples) == 2 and f"{name}_mean" not in names:
+                    source.notice("results of one name with no aggregates are pooled as repetitions of one benchmark")
                 continue
-            setattr(case, suffix, unit.convert(value))
+            setattr(case, aggregate, unit.convert(value))
             # The versions that write a cv count an aggregate's repetitions as its iterations.
-            if f"{stem}_cv" in names and "iterations" in extra:
+            if f"{name}_cv" in names and "iterations" in extra:
                 case.n = int(extra["iterations"])
     yield from cases.values()
 
@@ -105,7 +124,7 @@ def _entry(source: Source, suite: str, written: dict[str, Any], left_out: Counte
             left_out[bench["name"]] += 1
     if any(bench.get("range") for bench in benches):
         source.notice("ranges are not read, as each tool means another thing by them. Drift is learned from the runs.")
-    cases = list(_google_cases(benches) if tool == _GOOGLE else _other_cases(benches, tool))
+    cases = list(_google_cases(source, benches) if tool == _GOOGLE else _other_cases(benches, tool))
     measured_at = datetime.fromtimestamp(written["date"] / 1000, UTC).replace(tzinfo=None)
     return _Entry(suite, commit, measured_at, tool, cases)
 

@@ -147,6 +147,14 @@ def test_each_machine_is_judged_against_its_own_runs(cli, house):
     assert "no run on machine l4" in cli("compare", "latest", *MAIN, "--by", "machine", "--gate", code=3).err
 
 
+def test_latest_covers_each_machine_and_a_mixed_base_never_passes(cli, house):
+    for seed, (machine, speed, change) in enumerate((("t4", 5, 1.3), ("a100", 1, 1))):
+        *history, new = values(seed, 11, 2, drift=0.005) * speed
+        store(house, history, {"machine": machine}, **{f"pr-{machine}": times(new, 1, change)})
+    assert "worse on machine t4" in cli("compare", "latest", *MAIN, "--by", "machine", "--gate", code=1).err
+    assert "mixes in machines" in cli("compare", "latest", *MAIN, "--gate", code=3).err
+
+
 def trace(name, *launches):
     header = "Start (ns),Duration (ns),GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Name"
     rows = (

@@ -4,7 +4,10 @@
 -- Each subject in the files of one reader, whether it was measured or failed.
 CREATE OR REPLACE MACRO _written_subjects(runs_, reader_) AS TABLE
 WITH own AS NOT MATERIALIZED (
-    SELECT file_id, run FROM _files WHERE reader = reader_ AND _among(run, runs_)
+    SELECT file_id, run FROM _files
+    WHERE _among(run, runs_) AND (reader = reader_
+        -- That action's benchmarks are Google Benchmark's, and its other tools give tables.
+        OR (reader_ = 'gbench' AND reader = 'github-action-benchmark' AND family = 'benchmarks'))
 )
 SELECT run, file_id, subject AS written, parameter_names, parameter_values FROM own JOIN _cases USING (file_id)
 UNION ALL

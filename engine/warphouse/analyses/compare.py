@@ -8,6 +8,7 @@ from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import VERDICTS, Comparison
 from warphouse.analyses.gate import outcome
 from warphouse.analyses.renames import check_renames
+from warphouse.analyses.sides import values_of
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
@@ -80,7 +81,8 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         raise UsageError(_nothing_in_common(base, new, cases, rule))
     unseen = dict(session.all("SELECT verdict, count(*) FROM _compared WHERE unseen AND excused IS NULL GROUP BY ALL"))
     knows_drift = session.value("SELECT bool_and(drift_source IS NOT DISTINCT FROM 'history') FROM _compared")
-    code, reason = outcome(summary, unseen, knows_drift=knows_drift, strict=rule.strict)
+    is_mixed = len(base) > 1 and _mixes_other_machines(session, base, new)
+    code, reason = outcome(summary, unseen, knows_drift=knows_drift, is_mixed=is_mixed, strict=rule.strict)
     may_group = max(summary[verdict] for verdict in ("worse", "better", "changed")) >= 3
     return Comparison(
         base,
@@ -97,6 +99,12 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         warnings=[*rule.settings.notices, *_warnings(session, params, summary, unseen)],
         query=replace(call, sql=f"{call.sql}\n{_ORDER}"),
     )
+
+
+def _mixes_other_machines(session: Session, base: list[str], new: list[str]) -> bool:
+    machines = values_of(session, "machine")
+    before, after = ({machines[run] for run in side} - {""} for side in (base, new))
+    return len(before) > 1 and not before <= after
 
 
 def _warnings(

@@ -8,13 +8,15 @@ from warphouse.errors import counted
 
 
 def outcome(
-    summary: Mapping[str, Any], unseen: Mapping[str, int], *, knows_drift: bool, strict: bool
+    summary: Mapping[str, Any], unseen: Mapping[str, int], *, knows_drift: bool, is_mixed: bool, strict: bool
 ) -> tuple[int, str]:
     """The exit code and its reason. `unseen` counts the cases that could not be looked at, by verdict."""
     if worse := summary["worse"] - summary["excused"]:
         return FAILED, f"{counted(worse, 'case')} got worse"
     if not summary["gating"]:
         return UNDECIDED, "the settings let no compared metric gate"
+    if is_mixed:
+        return UNDECIDED, "the base mixes in machines that the new side did not run on"
     if suspects := summary["suspects"]:
         return UNDECIDED, f"{counted(suspects, 'undecided case')} may be much worse"
     if single := unseen.get("undecided"):

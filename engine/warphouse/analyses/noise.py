@@ -36,5 +36,6 @@ def noise(session: Session, runs: list[str], rule: Rule) -> Query:
     rule = replace(rule, chosen=rule.chosen.resolved(session, runs))
     check_renames(session, rule.settings.renames, runs, rule.chosen.families)
     call = rule.call("case_noise", runs=runs)
-    order = "machine, max(detectable) OVER (PARTITION BY machine, advice) DESC, advice, detectable DESC"
+    order = """machine, round(max(detectable) OVER (PARTITION BY machine, advice), 9) DESC, advice,
+               round(detectable, 9) DESC"""
     return Query(f"{call.sql}\nORDER BY {order}, family, subject, metric, unit", call.params, _SHOWN)

@@ -51,3 +51,15 @@ def possible_teachers(session: Session, base: Sequence[object]) -> list[str]:
         base=[run for run in base if isinstance(run, str)],
         most=settings.DRIFT_RUNS,
     )
+
+
+def latest_of_each(session: Session, by: str, base_labels: Mapping[str, str] | None) -> list[str]:
+    """The newest run, and for each other value of `by` its newest, where that measured the same commit or branch."""
+    labels = dict(session.all("SELECT run, labels FROM runs ORDER BY sequence"))
+    newest, values = list(labels)[-1], values_of(session, by)
+    key = "commit" if "commit" in labels[newest] else "branch"
+    # With no commit to go by, a run of the base's branch may be of any age.
+    excluded = set(labelled(session, base_labels)) if base_labels and key == "branch" else set()
+    alike = [run for run in labels if key in labels[run] and labels[run][key] == labels[newest].get(key)]
+    chosen = {values[run]: run for run in alike if run not in excluded} | {values[newest]: newest}
+    return list(chosen.values())

@@ -68,6 +68,9 @@ class PlainWarehouse(_Methods[Rows]):
     def _cases_of(self, comparison: Comparison) -> Rows:
         return comparison.cases
 
+    # The command prints what is said of the steps beside them.
+    history_answer = Following._history
+
 
 def connect(
     path: str | os.PathLike[str] | None = None,

@@ -91,7 +91,12 @@ class Comparing(Base[R]):
         if base_labels or new_labels or (has_paths and drift and self._file.exists()):
             with self._file.reading() as session:
                 stored = names(session)
-                second = [*labelled(session, new_labels)] if new_labels else self._with_latest(second, stored)
+                if new_labels:
+                    second = [*labelled(session, new_labels)]
+                elif by and second == ["latest"] and self._with_latest(second, stored) != second:
+                    second = [*sides.latest_of_each(session, by, base_labels)]
+                else:
+                    second = self._with_latest(second, stored)
                 if base_labels:
                     first = [*sides.labelled_base(session, base_labels, second, last, by)]
                 if has_paths and drift:
@@ -135,6 +140,9 @@ def _compared_apart(session: Session, base: list[str], new: list[str], by: str, 
             parts[value] = Comparison([], own_new, UNDECIDED, "the base has no run", rule.settings)
     answer = gathered(by, parts)
     if missing := sorted({values[run] for run in base} - parts.keys()):
-        absent = f"The new side has no run on {by} {listed(missing)}, so that was not looked at."
+        absent = f"The new side has no run on {by} {listed(missing)}. Only the others were looked at."
         answer = replace(answer, warnings=[*answer.warnings, absent])
+    if "" in parts and not parts[""].base:
+        hint = f"The new side has no {by}. Label it, or choose the base with --base-label {by}=… and leave out --by."
+        answer = replace(answer, warnings=[*answer.warnings, hint])
     return answer

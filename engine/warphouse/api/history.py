@@ -11,7 +11,7 @@ from warphouse.ingest.inputs import PathLike
 
 
 @dataclass(frozen=True)
-class _Answer(Generic[R]):
+class HistoryAnswer(Generic[R]):
     """The steps, and what is said beside them."""
 
     steps: R
@@ -51,7 +51,7 @@ class Following(Base[R]):
         margin: str | float | None,
         renames: Sequence[str],
         chosen: CaseFilter,
-    ) -> _Answer[R]:
+    ) -> HistoryAnswer[R]:
         settings = self._settings.overridden(margin, renames=renames)
         with self._opened(runs) as (session, found):
             history = History.of(session, [name for each in found for name in each], labels, by, settings, chosen)
@@ -62,4 +62,4 @@ class Following(Base[R]):
             # Where a series ends as another starts, a step may lie between them.
             if not len(steps) and not handovers:
                 notices.append(history.why_no_steps(session))
-            return _Answer(steps, history.rule(), warnings, notices)
+            return HistoryAnswer(steps, history.rule(), warnings, notices)

@@ -32,19 +32,20 @@ def history(
     from warphouse.analyses.cases import CaseFilter
     from warphouse.render.documents import as_text
     from warphouse.render.history import history_document
-    from warphouse.results import Rows
 
+    labels = pairs(label, "--label")
+    if not call.output.takes_documents:
+        filters = {"family": words(family), "subject": subject or (), "metric": metric or (), "rename": rename or ()}
+        call.output.rows(call.warehouse().history(*runs or [], labels=labels, by=by, margin=margin, **filters))
+        return
     chosen = CaseFilter(words(family), subject, metric or ())
-    answer = call.warehouse()._history(runs or [], pairs(label, "--label"), by, margin, rename or (), chosen)
-    if call.output.takes_documents and isinstance(answer.steps, Rows) and answer.steps:
+    answer = call.plain().history_answer(runs or [], labels, by, margin, rename or (), chosen)
+    if answer.steps:
         call.output.text(as_text(history_document(answer.steps, answer.rule, answer.warnings), call.output.layout))
         return
     for notice in answer.notices:
         call.notice(notice)
-    if call.output.takes_documents:
-        # A file or a comment is read without standard error beside it.
-        is_kept = call.output.target or call.output.layout.markdown
-        said = [f"{notice[0].upper()}{notice[1:].rstrip('.')}." for notice in answer.notices]
-        call.output.text(as_text([*said], call.output.layout) if is_kept else "")
-    else:
-        call.output.rows(answer.steps)
+    # A file or a comment is read without standard error beside it.
+    is_kept = call.output.target or call.output.layout.markdown
+    said = [f"{notice[0].upper()}{notice[1:].rstrip('.')}." for notice in answer.notices]
+    call.output.text(as_text([*said], call.output.layout) if is_kept else "")

@@ -41,7 +41,7 @@ def mean_text(comparison: Comparison) -> str:
     rule = f"{title(comparison)}, with a margin of {comparison.settings.margin * 100:.6g}%."
     if (mean := comparison.summary["geometric_mean"]) is None:
         return rule
-    units = {unit for unit, ratio in _columns(comparison, "unit", "ratio") if ratio}
+    units = {unit for unit, ratio, better in _columns(comparison, "unit", "ratio", "better") if ratio and better}
     is_speed = all(unit == "s" or unit.endswith("/s") for unit in units)
     words = ("as slow", "as fast") if is_speed else ("as bad", "as good")
     size = max(mean, 1 / mean)
@@ -165,14 +165,14 @@ def comparison_document(comparison: Comparison, most: int | None) -> Document:
     if not comparison.parts:
         return [*document, *_listings(comparison, most)]
     for name, part in comparison.parts.items():
-        document.append(Heading(f"On {name}. {headline(part)}"))
+        document.append(Heading(f"On {name}." + (f" {headline(part)}" if len(comparison.parts) > 1 else "")))
         if part.base:
             document += [" ".join([mean_text(part), *footnotes(part)]), *_listings(part, most)]
     return document
 
 
 def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | str | Rows]:
-    for verdict, heading in TITLES.items():
+    for verdict in TITLES:
         count, limit = comparison.counts[verdict], (10 if verdict == "worse" else 5) if most is None else most
         if not (count and limit):
             continue
@@ -181,6 +181,7 @@ def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | st
         if most is None:
             cases = _beside_groups(cases, groups)
         cases = cases[:limit]
+        heading = TITLES[verdict] if any(case["time_lost_s"] for case in cases) else TITLES[verdict].split(", by")[0]
         yield Heading(heading + (f" ({len(cases)} of {count:,})" if count > len(cases) else ""))
         if groups:
             yield "\n".join(map(group_text, groups[:limit]))

@@ -46,6 +46,12 @@ FAMILIES = (
         ),
     ),
     Family(
+        "timeline",
+        "Timelines",
+        exports=("gpu_activities", "host_ranges", "timeline_devices", "timeline_steps", "timeline_gaps"),
+        cases=None,
+    ),
+    Family(
         "shaders",
         "Shaders",
         exports=("shader_stats", "shader_compile_times"),

@@ -19,6 +19,8 @@ class ReadOptions:
     decimal_comma: bool | None = None
     keys: Sequence[str] = ()
     metrics: Sequence[str] = ()
+    # The regular expression for the ranges of a trace that are its steps.
+    step: str | None = None
     # A lone file that is read in memory, and not for a report, has no use for its hash.
     fingerprint: bool = True
 

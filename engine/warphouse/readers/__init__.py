@@ -8,6 +8,7 @@ from warphouse.readers import (
     action_benchmark,
     fossilize,
     gbench,
+    kineto,
     ncu,
     nsys,
     nvbench,
@@ -25,6 +26,7 @@ from warphouse.readers.reader import Reader
 # `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
     action_benchmark.ACTION_BENCHMARK,
+    kineto.KINETO,
     nvbench.NVBENCH,
     gbench.GBENCH,
     power.AGGREGATE,

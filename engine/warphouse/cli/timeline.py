@@ -1,0 +1,2 @@
+from warphouse.cli.commands import group
+app = group()

@@ -49,7 +49,7 @@ FAMILIES = (
         "timeline",
         "Timelines",
         exports=("gpu_activities", "host_ranges", "timeline_devices", "timeline_steps", "timeline_gaps"),
-        cases=None,
+        cases="_timeline_cases",
     ),
     Family(
         "shaders",

@@ -107,6 +107,8 @@ def quantity(value: float, unit: str = "") -> str:
         return f"{value:,.2f}%"
     if unit == "whole %":
         return f"{value:.0f}%"
+    if unit == "id":
+        return f"{value:.0f}"
     if unit == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if unit == "×":

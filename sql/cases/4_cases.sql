@@ -22,18 +22,18 @@ WITH summarised AS (
 ), cases AS (
     SELECT run, family, subject, metric, unit, max(better) AS better, min(label) AS label,
            min({'names': parameter_names, 'values': parameter_values}) AS parameters,
-           _case_pooled(samples, part) AS own
+           avg(whole) AS whole, _case_pooled(samples, part) AS own
     FROM summarised GROUP BY run, family, subject, metric, unit
 )
 SELECT run, family, subject, metric, unit, better, own.n AS n, own.mean AS mean,
        coalesce(list_median(own.samples), own.median) AS median,
        CASE WHEN own.n = 1 THEN NULL ELSE coalesce(list_stddev_samp(own.samples), own.stddev) END AS stddev,
        own.samples IS NOT NULL AS has_samples, label,
-       map(parameters.names, parameters.values) AS parameters
+       map(parameters.names, parameters.values) AS parameters, whole
 FROM cases;
 
 --- One row is a sample of anything comparable. A source that gives only a summary has no rows here.
---- family: kernels, fft, scaling, power, benchmarks or tables. Shaders are compared through their own diff.
+--- family: kernels, timeline, fft, scaling, power, benchmarks or tables. Shaders are compared through their own diff.
 --- subject: What was measured, spelled the same in every run: a kernel with its grid, block and tool, an FFT
 ---   token, a device at a grid size, a power configuration or a benchmark.
 --- metric: What was measured of it.
@@ -53,4 +53,4 @@ FROM _case_parts(NULL::VARCHAR[], NULL::VARCHAR[]);
 --- label: The subject in short, for display.
 --- parameters: What the subject consists of, such as a benchmark's axes, as text by name.
 --- key: run, family, subject, metric, unit
-CREATE OR REPLACE VIEW case_stats AS FROM _case_statistics(NULL::VARCHAR[], NULL::VARCHAR[]);
+CREATE OR REPLACE VIEW case_stats AS SELECT * EXCLUDE (whole) FROM _case_statistics(NULL::VARCHAR[], NULL::VARCHAR[]);

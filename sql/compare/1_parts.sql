@@ -68,11 +68,11 @@ WITH measured AS MATERIALIZED (
     FROM parts
 )
 SELECT named.*, sequence, hash(family, subject, metric, unit) AS id, hash(family, metric, unit) AS pool,
-       _log_centre(samples, summary) AS log_centre
+       CASE WHEN whole IS NULL THEN _log_centre(samples, summary) END AS log_centre
 FROM named JOIN (SELECT run, sequence FROM runs) USING (run)
 WHERE _passes(subject, label, metric, text_, NULL::VARCHAR[]);
 
--- One row is a case in one run. y is a logarithm, unless some value of the case is zero or below.
+-- One row is a case in one run. y is a logarithm, unless the case is part of a whole, or some value is zero or below.
 CREATE OR REPLACE MACRO _case_points(parts_) AS TABLE
 WITH points AS (
     SELECT id, pool, sequence, is_new, any_value(run) AS run, avg(log_centre) AS log_centre,
@@ -84,3 +84,15 @@ WITH points AS (
 SELECT id, CASE WHEN in_logs THEN pool ELSE id END AS pool, run, sequence, is_new, in_logs,
        CASE WHEN in_logs THEN log_centre ELSE centre END AS y
 FROM points JOIN scales USING (id);
+
+-- Every trace has a step, whichever program it ran. So an earlier one counts as a repeat of the base, from which drift
+-- is learned, only where its step is within a tenth of the base's. One row is a case in a run that is no repeat.
+CREATE OR REPLACE MACRO _other_programs(parts_, base_) AS TABLE
+WITH steps AS (
+    SELECT id, sequence, run, is_new, coalesce(whole, summary.mean) AS step_s
+    FROM query_table(parts_) WHERE family = 'timeline'
+), base AS (
+    SELECT arg_max(step_s, sequence) AS base_s FROM steps WHERE list_contains(base_, run)
+)
+SELECT id, sequence FROM steps, base
+WHERE NOT is_new AND NOT list_contains(base_, run) AND abs(step_s - base_s) > 0.1 * base_s;

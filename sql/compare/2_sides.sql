@@ -36,7 +36,7 @@ WITH chosen AS (
     SELECT id, is_new, any_value((pool, family, subject, metric, unit)) AS identity, max(better) AS better,
            min(label) AS label, any_value({'names': parameter_names, 'values': parameter_values}) AS parameters,
            count(DISTINCT sequence) AS runs, max(sequence) AS last_seen, min(mix) AS low_mix, max(mix) AS high_mix,
-           _case_pooled(samples, summary) AS own
+           avg(whole) AS whole, _case_pooled(samples, summary) AS own
     FROM chosen GROUP BY id, is_new
 ), sides AS (
     SELECT *, {'samples': own.samples, 'n': own.n, 'centre': coalesce(own.mean, own.median), 'stddev': own.stddev,
@@ -44,12 +44,12 @@ WITH chosen AS (
     FROM pooled
 ), pairs AS (
     SELECT id, coalesce(n.identity, b.identity) AS identity, coalesce(n.label, b.label) AS label,
-           coalesce(n.parameters, b.parameters) AS parameters, b.side AS b, n.side AS n,
+           coalesce(n.parameters, b.parameters) AS parameters, b.side AS b, n.side AS n, b.whole AS whole,
            least(b.low_mix, n.low_mix) <> greatest(b.high_mix, n.high_mix) AS mix_differs
     FROM (FROM sides WHERE NOT is_new) b FULL JOIN (FROM sides WHERE is_new) n USING (id)
 )
 SELECT id, identity[1] AS pool, identity[2] AS family, identity[3] AS subject, identity[4] AS metric,
-       identity[5] AS unit, label, b, n,
+       identity[5] AS unit, label, b, n, whole,
        CASE WHEN n.better <> b.better THEN NULL ELSE coalesce(n.better, b.better) END AS better,
        map(coalesce(parameters.names, []), coalesce(parameters.values, [])) AS parameters,
        mix_differs IS NOT NULL AS is_total, mix_differs, levels.* EXCLUDE (id, level_runs)

@@ -17,8 +17,8 @@ WITH matched AS (
     FROM query_table(cases_)
 )
 SELECT * REPLACE (coalesce(rule.better, better) AS better), coalesce(rule.margin, margin_) AS margin,
-       CASE WHEN in_logs THEN ln(1 + margin) ELSE margin * abs(welch.base) END AS allowed,
-       CASE WHEN in_logs THEN ln(1 + 5 * margin) ELSE 5 * margin * abs(welch.base) END AS alarming,
+       CASE WHEN in_logs THEN ln(1 + margin) ELSE margin * coalesce(whole, abs(welch.base)) END AS allowed,
+       CASE WHEN in_logs THEN ln(1 + 5 * margin) ELSE 5 * allowed END AS alarming,
        CASE WHEN coalesce(rule.better, better) = 'higher' THEN -1 ELSE 1 END AS worse_sign,
        is_total AND NOT same_count AND share_of_same_counts < 0.5 AS unlike_profiles
 FROM matched
@@ -70,8 +70,9 @@ SELECT family, subject, metric, unit, base_n, new_n,
        CASE reason WHEN 'one sample' THEN 5
                    WHEN 'too noisy' THEN greatest(enough, least(base_n, new_n) + 1)::BIGINT END AS samples_needed,
        CASE WHEN drift_source = 'scatter' THEN drift_se ELSE whole_se END / widening
-           / CASE WHEN in_logs THEN 1 ELSE nullif(abs(e.base), 0) END AS drift,
-       _ratio_at(smallest_seen, abs(e.base), in_logs) - 1 AS detectable, drift_source, margin,
+           / CASE WHEN in_logs THEN 1 ELSE coalesce(whole, nullif(abs(e.base), 0)) END AS drift,
+       _ratio_at(smallest_seen, coalesce(whole, abs(e.base)), in_logs) - 1 AS detectable,
+       drift_source, margin,
        shared AND verdict IN ('worse', 'better', 'changed') AS shared,
        CASE WHEN rule.gates = false THEN 'this metric does not gate'
             WHEN rule.accepted IS NOT NULL AND NOT coalesce(abs(ratio - 1) > rule.accepted_up_to, false)
@@ -83,7 +84,8 @@ FROM sized;
 CREATE OR REPLACE MACRO _counted_once(cases_) AS TABLE
 WITH keyed AS (
     SELECT *, CASE WHEN family = 'kernels' THEN _kernel_of(subject) END AS kernel,
-           CASE WHEN NOT (unit = 's' OR unit LIKE '%/s' OR metric = 'bandwidth_utilization') THEN metric END AS aspect,
+           CASE WHEN family = 'timeline' OR NOT (unit = 's' OR unit LIKE '%/s' OR metric = 'bandwidth_utilization')
+                THEN metric END AS aspect,
            verdict IN ('worse', 'better', 'changed') OR suspect AS stands_out
     FROM query_table(cases_)
 ), ranked AS (
@@ -112,7 +114,7 @@ CREATE OR REPLACE MACRO _compare(
     base_, new_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_
 ) AS TABLE
 WITH parts AS MATERIALIZED (FROM _compared_parts(base_ || new_ || earlier_, new_, renames_, families_, text_, metrics_)),
-     points AS MATERIALIZED (FROM _case_points('parts')),
+     points AS MATERIALIZED (FROM _case_points('parts') ANTI JOIN _other_programs('parts', base_) USING (id, sequence)),
      drifts AS (FROM _drift('points') WHERE learns_),
      levels AS MATERIALIZED (FROM _base_levels('points', 'drifts', base_, margin_)),
      pairs AS (FROM _paired_sides('parts', 'levels')),
@@ -165,7 +167,7 @@ FROM _compare(base_, new_, (FROM earlier), learns_, margin_, alpha_, renames_, r
 --- drift: How much its value moves between runs of the same code: a deviation, as a fraction. NULL where not known.
 --- detectable: The smallest change that would be found in this case alone, as a fraction.
 --- drift_source: history (its own runs), similar cases (their runs) or scatter (all cases' changes between the sides).
---- margin: The margin that applied to it, as a fraction.
+--- margin: The margin that applied to it, as a fraction. For a part of a step, this and those two are of the whole step.
 --- shared: Whether its change is part of a shift that nearly all similar cases share.
 --- excused: Why the settings keep it from failing the gate.
 --- samples_apart: Where only some of the new samples rose, how many did.

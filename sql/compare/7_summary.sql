@@ -1,7 +1,8 @@
 -- rows_ names a table with the columns of compare_runs. Each benchmark counts once.
 CREATE OR REPLACE MACRO _comparison_summary(rows_) AS TABLE
 WITH counted AS (
-    SELECT *, CASE WHEN ratio > 0 AND metric <> 'total time' THEN ln(ratio) END
+    SELECT *, CASE WHEN ratio > 0 AND metric <> 'total time' AND (family <> 'timeline' OR metric = 'time')
+                   THEN ln(ratio) END
                * CASE better WHEN 'lower' THEN 1 WHEN 'higher' THEN -1 END AS worsening,
            CASE WHEN family <> 'shaders' AND better IS NOT NULL THEN detectable END AS sight,
            -- The first round figure that is well above what most cases can show.

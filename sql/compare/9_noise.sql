@@ -8,13 +8,13 @@ WITH parts AS MATERIALIZED (
 ), cases AS (
     SELECT id, machine, family, subject, metric, unit, min(label) AS label, max(better) AS better,
            count(DISTINCT run) AS runs, median(coalesce(summary.mean, summary.median)) AS value,
-           count(log_centre) = count(*) AS in_logs,
+           count(log_centre) = count(*) AS in_logs, avg(whole) AS whole,
            median(summary.stddev / sqrt(summary.n) / nullif(abs(summary.mean), 0)) FILTER (summary.n > 1) AS sampling
     FROM parts GROUP BY id, machine, family, subject, metric, unit
 ), ruled AS (
     SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule FROM cases
 ), drifting AS MATERIALIZED (
-    SELECT *, CASE WHEN in_logs THEN 1 ELSE nullif(abs(value), 0) END AS scale,
+    SELECT *, CASE WHEN in_logs THEN 1 ELSE coalesce(whole, nullif(abs(value), 0)) END AS scale,
            CASE WHEN coalesce(rule.better, better) = 'higher' THEN falls ELSE rises END AS heights,
            ln(1 + coalesce(rule.margin, margin_)) AS allowed, count(*) OVER (PARTITION BY machine) AS tests
     FROM ruled LEFT JOIN _drift('points') USING (id) WHERE rule.ignored IS NOT true

@@ -38,13 +38,13 @@ FROM changed ANTI JOIN (SELECT family, name AS subject FROM changed) USING (fami
 
 CREATE OR REPLACE MACRO _history_points(runs_, by_, families_, text_, metrics_, renames_, rules_) AS TABLE
 WITH every_family AS (
-    SELECT run, family, subject, metric, unit, better, label, n, coalesce(median, mean) AS value
+    SELECT run, family, subject, metric, unit, better, label, n, coalesce(median, mean) AS value, whole
     FROM _case_statistics(runs_, families_)
-    UNION ALL
+    UNION ALL BY NAME
     FROM _shader_history(runs_, by_) WHERE _among('shaders', families_)
 ), named AS (
     SELECT run, family, coalesce(name, subject) AS subject, metric, unit, better, n, value, subject AS stored_subject,
-           CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label
+           whole, CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label
     FROM every_family LEFT JOIN _history_names('every_family', renames_) USING (family, subject)
 ), case_rules AS (
     SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule
@@ -58,7 +58,7 @@ WITH every_family AS (
     GROUP BY run, family, subject HAVING min(stored_subject) < max(stored_subject)
 )
 SELECT family, subject, metric, unit, coalesce(rule.better, better) AS better, named.label, by_value,
-       run, measured_at, sequence, labels, n, value
+       run, measured_at, sequence, labels, n, value, whole
 FROM named JOIN case_rules USING (family, subject, metric) JOIN runs USING (run) JOIN _runs_apart(by_) USING (run)
 WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS NOT true
   AND (SELECT CASE WHEN count(*) = 0 THEN true ELSE error(min(message)) END FROM collision);
@@ -74,7 +74,7 @@ WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS
 --- value: The run's median, or else its mean, in unit.
 --- key: run, family, subject, metric, unit
 CREATE OR REPLACE VIEW case_history AS
-SELECT * EXCLUDE (by_value)
+SELECT * EXCLUDE (by_value, whole)
 FROM _history_points(NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[], []::VARCHAR[], NULL);
 
 --- One row is a case in one run, as in case_history, but among a list of runs. Shader totals are over the
@@ -83,6 +83,6 @@ FROM _history_points(NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL
 CREATE OR REPLACE MACRO history_points(
     among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL
 ) AS TABLE
-FROM _history_points(
+SELECT * EXCLUDE (whole) FROM _history_points(
     _as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics), _as_list(rename), rules
 );

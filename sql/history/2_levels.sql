@@ -46,7 +46,7 @@ CREATE OR REPLACE MACRO _history_series(points_) AS TABLE
 WITH series AS (
     SELECT row_number() OVER () AS id, family, subject, metric, unit, by_value, max(better) AS better,
            arg_max(label, sequence) AS label, list(run ORDER BY sequence) AS runs,
-           list(value ORDER BY sequence) AS raw, min(value) > 0 AS in_logs, count(*) AS n
+           list(value ORDER BY sequence) AS raw, min(value) > 0 AS in_logs, count(*) AS n, median(whole) AS whole
     FROM query_table(points_)
     GROUP BY family, subject, metric, unit, by_value HAVING count(*) >= 4 AND min(value) < max(value)
 ), scaled AS (

@@ -86,6 +86,8 @@ WITH points AS MATERIALIZED (
                 WHEN (after > before) = (better = 'lower') THEN 'worse'
                 ELSE 'better' END AS direction
     FROM steps JOIN ruled_series USING (id)
+    -- The margin of a part is that of its whole.
+    WHERE whole IS NULL OR abs(after - before) > margin * whole
 )
 SELECT family, subject, metric, run, before, after, CASE WHEN before > 0 THEN after / before END AS ratio, unit,
        CASE WHEN pending THEN 'pending' ELSE direction END AS verdict,

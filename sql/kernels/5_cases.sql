@@ -13,7 +13,10 @@ WITH parts AS (
     SELECT file_id, shape, n, duration.*
     FROM _kernel_summary_durations WHERE _among(run, runs_) AND duration IS NOT NULL
 ), timed AS (
-    FROM _kernel_sources WHERE counts_time AND _among(run, runs_)
+    -- A program's launches share its process, clocks and caches, so they are no independent samples. Its steps are
+    -- its cases.
+    FROM _kernel_sources ANTI JOIN (FROM _files WHERE family = 'timeline') USING (file_id)
+    WHERE counts_time AND _among(run, runs_)
 ), names AS (
     FROM _kernel_names WHERE _among(run, runs_)
 )

@@ -10,10 +10,12 @@ WITH ranges AS NOT MATERIALIZED (
     SELECT file_id, step_pattern FROM _traces(runs_) WHERE step_pattern IS NOT NULL
 ), matching_names AS (
     -- A pattern that is no constant is compiled for each row, so it sees each name only once.
-    FROM (SELECT DISTINCT file_id, name, step_pattern FROM ranges JOIN patterns USING (file_id))
+    FROM (SELECT DISTINCT file_id, kind, name, step_pattern FROM ranges JOIN patterns USING (file_id))
     WHERE regexp_matches(name, step_pattern)
+    -- Operators count only where no annotation matches.
+    QUALIFY kind = min(kind) OVER (PARTITION BY file_id)
 ), matching AS (
-    FROM ranges SEMI JOIN matching_names USING (file_id, name)
+    FROM ranges SEMI JOIN matching_names USING (file_id, kind, name)
     UNION ALL
     FROM ranges ANTI JOIN patterns USING (file_id) WHERE kind = 'annotation' AND _is_profiler_step(name)
 ), outermost AS (

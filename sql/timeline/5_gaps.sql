@@ -11,20 +11,23 @@ FROM query_table(covered_) a WHERE a.start_ns > busy_until;
 -- Adds each gap's cause, and the annotation that the host was in at at_ns: halfway through its being late.
 CREATE OR REPLACE MACRO _with_causes(gaps_, runs_) AS TABLE
 WITH launched AS MATERIALIZED (
+    -- A launch can itself take long, as when it loads a module.
+    SELECT *, least(launched_ns, end_ns) AS ready_ns,
+           coalesce(launch_ns > start_ns OR (launch_ns IS NOT NULL AND ready_ns - start_ns >= 1e6), false) AS is_late
     FROM _with_launches(gaps_, runs_)
 ), late AS MATERIALIZED (
-    SELECT *, (start_ns + least(launch_ns, end_ns)) // 2 AS at_ns FROM launched WHERE launch_ns > start_ns
+    SELECT *, (start_ns + ready_ns) // 2 AS at_ns FROM launched WHERE is_late
 ), waits AS (
     SELECT file_id, process, name AS waiting_call, start_ns AS wait_from, end_ns AS wait_to
     FROM _trace_ranges(runs_) WHERE kind = 'call' AND _may_wait_for_gpu(name)
 ), waited AS (
     -- The GPU ran dry while the host was in such a call.
     SELECT g.*, CASE WHEN wait_to >= g.start_ns THEN waiting_call END AS waiting_call,
-           least(launch_ns, g.end_ns) - greatest(g.start_ns, wait_to) AS working_ns
+           ready_ns - greatest(g.start_ns, wait_to) AS working_ns
     FROM late g ASOF LEFT JOIN waits w ON g.file_id = w.file_id AND g.process = w.process AND g.start_ns >= wait_from
 ), explained AS (
     SELECT * EXCLUDE (annotation, working_ns, waiting_call), annotation.name AS annotation,
-           CASE WHEN working_ns >= 1000000 THEN 'host work'
+           CASE WHEN working_ns >= 1e6 THEN 'host work'
                 -- A named range and the gap are mostly the same stretch of time.
                 WHEN annotation IS NOT NULL
                  AND 2 * (least(annotation.end_ns, end_ns) - greatest(annotation.start_ns, start_ns))
@@ -41,7 +44,7 @@ UNION ALL BY NAME
 -- Work that comes before any that has a call was launched before the trace began.
 SELECT launched.*,
        CASE WHEN launch_ns IS NOT NULL OR end_ns < first_launched_ns THEN 'dependency' ELSE 'unknown' END AS cause
-FROM launched JOIN firsts USING (file_id, device) WHERE launch_ns IS NULL OR launch_ns <= start_ns;
+FROM launched JOIN firsts USING (file_id, device) WHERE NOT is_late;
 
 -- Adds what the host was doing: host_call, and host_range, which is the best name that there is for it.
 CREATE OR REPLACE MACRO _with_host_ranges(caused_, runs_) AS TABLE

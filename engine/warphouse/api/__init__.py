@@ -18,6 +18,7 @@ from warphouse.api.shaders import Shaders
 from warphouse.api.sharing import Sharing
 from warphouse.api.storage import Storage
 from warphouse.api.telemetry import Telemetry
+from warphouse.api.timeline import Timelines
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.settings import WAIT_SECONDS
@@ -36,6 +37,7 @@ class _Methods(
     Following[R],
     Pictures[R],
     Kernels[R],
+    Timelines[R],
     Shaders[R],
     Fft[R],
     Scaling[R],
@@ -83,6 +85,7 @@ def connect(
     decimal_comma: bool | None = None,
     key: str | Sequence[str] = (),
     metric: str | Sequence[str] = (),
+    step: str | None = None,
     settings: str | os.PathLike[str] | bool | None = None,
 ) -> Warehouse:
     """The warehouse at `path`, else at $WARPHOUSE_DB, else at warehouse/results.duckdb. The first ingest creates it.
@@ -91,5 +94,5 @@ def connect(
     `warphouse` logger. `settings` names a file to follow instead of the nearest warphouse.toml, or is False to follow
     none. The other options settle how files are read, as in `Warehouse.ingest`.
     """
-    reading = ReadOptions(reader, encoding, hardware, decimal_comma, many(key), many(metric))
+    reading = ReadOptions(reader, encoding, hardware, decimal_comma, many(key), many(metric), step)
     return Warehouse(path, wait=wait, notify=notify, reading=reading, settings=settings)

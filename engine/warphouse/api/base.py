@@ -9,6 +9,7 @@ from typing import Generic, Self, TypeVar
 
 from warphouse.analyses import catalog
 from warphouse.errors import UsageError, listed, unknown
+from warphouse.ingest import steps
 from warphouse.ingest.inputs import STANDARD_INPUT, PathLike, arguments
 from warphouse.ingest.request import Request
 from warphouse.options import ReadOptions, warehouse_path
@@ -88,6 +89,14 @@ class Base(Generic[R]):
 
         The stored runs named in `besides` are then there too, as far as they hold results of the same families.
         """
+        with self._found(wanted, fingerprint, besides) as (session, found):
+            steps.use(session, self._request.reading.step, [name for names in found for name in names])
+            yield session, found
+
+    @contextmanager
+    def _found(
+        self, wanted: Sequence[PathLike], fingerprint: bool, besides: Sequence[str]
+    ) -> Iterator[tuple[Session, list[list[str]]]]:
         if not wanted:
             with self._file.reading() as session:
                 yield session, []

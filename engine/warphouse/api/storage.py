@@ -34,6 +34,7 @@ class Storage(Base[R]):
         decimal_comma: bool | None = None,
         key: str | Sequence[str] | None = None,
         metric: str | Sequence[str] | None = None,
+        step: str | None = None,
         dry_run: bool = False,
         keep_going: bool = False,
         git: bool = False,
@@ -53,6 +54,7 @@ class Storage(Base[R]):
             "encoding": encoding,
             "hardware": hardware,
             "decimal_comma": decimal_comma,
+            "step": step,
             "keys": key and many(key),
             "metrics": metric and many(metric),
         }

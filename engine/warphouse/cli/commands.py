@@ -63,6 +63,7 @@ _READING = {
         None,
         typer.Option("--decimal-comma/--decimal-point", help="The decimal mark, where the numbers do not show it."),
     ),
+    "step": (str | None, None, typer.Option(metavar="REGEX", help="The ranges of a trace that are its steps.")),
     "keys": (list[str] | None, None, typer.Option("--key", metavar="A,B", help="A wide table's naming columns.")),
     "metric": (
         list[str] | None,

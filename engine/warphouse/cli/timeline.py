@@ -1,2 +1,55 @@
-from warphouse.cli.commands import group
+"""Commands for traces."""
+
+from typing import Annotated
+
+import typer
+
+from warphouse.cli.commands import Call, Limit, Run, command, group
+
 app = group()
+app.add_typer(
+    timeline := group("Where a program's time goes, from PyTorch, Nsight Systems and rocprof traces."), name="timeline"
+)
+
+
+@command(timeline, "timeline summary trace.json.gz")
+def summary(call: Call, run: Run) -> None:
+    """Each GPU's time, and what limits the program.
+
+    Communication and copies count only where nothing hides them. Over several ranks, it says who the others wait for.
+    """
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline import summary_document
+
+    if call.output.takes_documents:
+        call.output.text(as_text(summary_document(call.plain().timeline_summary(run)), call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_summary(run))
+
+
+@command(timeline, "timeline steps trace.json.gz\ntimeline steps report.sqlite --step '^iteration'")
+def steps(call: Call, run: Run, limit: Limit = None) -> None:
+    """Each step's time as compute, exposed communication, exposed copies and idle.
+
+    Steps are the ranges ProfilerStep#N, or those that --step names. With neither, the trace is one step.
+    """
+    call.output.rows(call.warehouse().timeline_steps(run, limit=limit))
+
+
+@command(timeline, "timeline gaps trace.json.gz --by gap -n 10")
+def gaps(
+    call: Call,
+    run: Run,
+    by: Annotated[str, typer.Option(help="Group by cause, range (and cause) or call, or list each gap.")] = "range",
+    limit: Limit = None,
+) -> None:
+    """Idle time, by its cause and by what the host was doing.
+
+    \b
+    dependency       The next activity had been launched, and waited for its turn.
+    synchronisation  The host had waited for the GPU, so nothing was queued.
+    host work        The host did something else.
+    launching        The host launched kernels more slowly than they ran.
+    unknown          The trace does not hold the launch.
+    """
+    call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))

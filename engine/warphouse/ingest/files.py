@@ -63,6 +63,8 @@ def options_of(source: Source, reader: Reader) -> str:
     heeded: dict[str, object] = {"encoding": given.encoding, "decimal_comma": given.decimal_comma}
     if reader.family == "power":
         heeded["hardware"] = given.hardware
+    if reader.family == "timeline":
+        heeded["step"] = given.step
     if reader.name == "table":
         heeded |= {"key": list(given.keys) or None, "metric": list(given.metrics) or None}
     return json.dumps({name: value for name, value in heeded.items() if value is not None})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from warphouse.errors import InputError, NotAnInputError, listed, place
-from warphouse.ingest import checks, replacing
+from warphouse.ingest import checks, replacing, steps
 from warphouse.ingest.files import NewFile, options_of, store
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
@@ -62,6 +62,8 @@ class _Loader:
         if self.request.replace:
             self._remove_replaced()
         touched = self._touched()
+        if self.request.reading.step is not None:
+            steps.check(self.session, self.request.reading.step, touched)
         self._record_runs(touched)
         for new in self.new_files:
             self.result.notices += [f"{place(new.file.shown, at)}: {text}" for text, at in new.source.notices.items()]

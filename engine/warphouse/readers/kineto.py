@@ -33,7 +33,12 @@ def _read(source: Source) -> Batches:
     rank = trace.get("distributedInfo", {}).get("rank")
     gpus = [{"device": d, "model": models.get(d), "process": 0, "rank": rank} for d in {row["device"] for row in work}]
     files = [{"tool": "pytorch", "step_pattern": source.options.step}]
-    for table, rows in (("_gpu_activities", work), ("_host_ranges", host), ("_timeline_gpus", gpus), ("_timeline_files", files)):
+    for table, rows in (
+        ("_gpu_activities", work),
+        ("_host_ranges", host),
+        ("_timeline_gpus", gpus),
+        ("_timeline_files", files),
+    ):
         frame = pl.DataFrame(rows, infer_schema_length=None)
         yield table, frame.drop(pl.selectors.by_dtype(pl.Null))
 

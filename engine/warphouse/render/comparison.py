@@ -74,7 +74,9 @@ def _sight(comparison: Comparison) -> str:
         poor = summary["poorly_seen"] and f"{counted(summary['poorly_seen'], 'case')} only over "
         rest = f"; {poor}{summary['poor_detectable']:.0%}" if poor else ""
         sentences.append(f"{who} changes over {quantity(summary['detectable'], 'fraction')}{rest}.")
-    if learned:
+    if learned and all(family == "timeline" for _, family, _ in timed):
+        sentences.append("Drift was learned from the base, and from earlier traces whose step is within a tenth of it.")
+    elif learned:
         sentences.append(f"Drift was learned from {counted(runs, 'run')}.")
     if sources["scatter"]:
         sentences.append(f"Drift was taken from how {counted(sources['scatter'], 'case')} scatter between the sides.")

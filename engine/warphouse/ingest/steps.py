@@ -1,0 +1,31 @@
+"""The --step pattern, which says which ranges of a trace are its steps."""
+
+import duckdb
+
+from warphouse.errors import UsageError, listed
+from warphouse.store.session import Session
+
+_NAMES = """SELECT name, regexp_matches(name, $pattern) FROM _host_ranges JOIN _files USING (file_id)
+            WHERE list_contains($runs, run) AND kind <> 'call'
+            GROUP BY name ORDER BY min(kind), sum(end_ns - start_ns) DESC, name"""
+
+
+def check(session: Session, pattern: str, runs: list[str]) -> None:
+    """Refuse a pattern that is broken, or that fits no range in one of these runs' traces."""
+    try:
+        session.value("SELECT regexp_matches('', $pattern)", pattern=pattern)
+    except duckdb.InvalidInputException as error:
+        raise UsageError(f"--step '{pattern}' is no regular expression: {str(error).partition(': ')[2]}") from error
+    traced = "SELECT DISTINCT run FROM _files JOIN _timeline_files USING (file_id) WHERE list_contains($runs, run)"
+    for run in sorted(session.column(traced, runs=runs)):
+        names = dict(session.all(_NAMES, pattern=pattern, runs=[run]))
+        if not any(names.values()):
+            held = f"Its ranges are {listed((name[:60] for name in names), 8)}." if names else "It has no named ranges."
+            raise UsageError(f"--step '{pattern}' fits no range of the run '{run}'. {held}")
+
+
+def use(session: Session, pattern: str | None, runs: list[str]) -> None:
+    """Make this session's views follow the pattern, whichever the traces were read with."""
+    if pattern is not None:
+        check(session, pattern, runs)
+        session.run("SET VARIABLE timeline_step = $pattern", pattern=pattern)

@@ -81,10 +81,11 @@ def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment(cli, monk
     assert Path("report.html").exists()
 
 
-def test_the_readme_shows_what_its_commands_print(cli, checkout):
+def test_the_pages_show_what_their_commands_print(cli, monkeypatch, checkout):
+    monkeypatch.setenv("COLUMNS", "120")
     for block in blocks("console"):
         command, _, shown = block.partition("\n")
-        printed = cli(*command.removeprefix("$ warphouse ").split()).out
+        printed = cli(*shlex.split(command.removeprefix("$ warphouse "))).out
         assert [line.rstrip() for line in printed.splitlines()][: shown.count("\n")] == shown.splitlines()
 
 

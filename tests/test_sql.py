@@ -11,6 +11,8 @@ KEYLESS = {
     # A measurement or a message may repeat.
     "case_samples",
     "fft_samples",
+    "gpu_activities",
+    "host_ranges",
     "kernel_advice",
     "kernel_summaries",
     "notices",
@@ -66,7 +68,8 @@ def test_every_public_view_has_a_key_or_is_known_to_have_none(empty_file):
 
 
 def test_each_key_is_unique_on_the_samples(samples_file):
-    assert {view: most for view, most in most_rows_per_key(samples_file).items() if most != 1} == {}
+    odd = {view: most for view, most in most_rows_per_key(samples_file).items() if most != 1}
+    assert odd == {"case_failures": None}  # No benchmark of the samples fails.
 
 
 @real_files

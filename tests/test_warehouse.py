@@ -35,7 +35,7 @@ def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
     _, current = bare_client(samples.path, "results")
     version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(OLDEST))
     assert f"DuckDB {version} and later" in (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
-    assert [view for view, rows in current.items() if not rows] in ([], ["notices"])
+    assert {view for view, rows in current.items() if not rows} <= {"notices", "case_failures"}
     for view, rows in current.items():
         assert old[view] == rows, view
 

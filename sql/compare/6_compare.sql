@@ -113,7 +113,9 @@ FROM ranked;
 CREATE OR REPLACE MACRO _compare(
     base_, new_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_
 ) AS TABLE
-WITH parts AS MATERIALIZED (FROM _compared_parts(base_ || new_ || earlier_, new_, renames_, families_, text_, metrics_)),
+WITH parts AS MATERIALIZED (
+         FROM _compared_parts(base_ || new_ || earlier_, new_, renames_, families_, text_, metrics_)
+     ),
      points AS MATERIALIZED (FROM _case_points('parts') ANTI JOIN _other_programs('parts', base_) USING (id, sequence)),
      drifts AS (FROM _drift('points') WHERE learns_),
      levels AS MATERIALIZED (FROM _base_levels('points', 'drifts', base_, margin_)),
@@ -167,7 +169,7 @@ FROM _compare(base_, new_, (FROM earlier), learns_, margin_, alpha_, renames_, r
 --- drift: How much its value moves between runs of the same code: a deviation, as a fraction. NULL where not known.
 --- detectable: The smallest change that would be found in this case alone, as a fraction.
 --- drift_source: history (its own runs), similar cases (their runs) or scatter (all cases' changes between the sides).
---- margin: The margin that applied to it, as a fraction. For a part of a step, this and those two are of the whole step.
+--- margin: The margin that applied to it, as a fraction. For a part of a step, all three are of the whole step.
 --- shared: Whether its change is part of a shift that nearly all similar cases share.
 --- excused: Why the settings keep it from failing the gate.
 --- samples_apart: Where only some of the new samples rose, how many did.

@@ -23,8 +23,8 @@ CREATE OR REPLACE MACRO _activity_kind(kind_, name_) AS CASE
 CREATE OR REPLACE MACRO _trace_activities(runs_) AS TABLE
 SELECT * REPLACE (_activity_kind(kind, name) AS kind) FROM _gpu_activities SEMI JOIN _traces(runs_) USING (file_id);
 
--- Adds the call that launched each activity: its thread, and when it ran, from launch_ns to launched_ns. Where a runtime
--- call makes a driver call, both have the activity's correlation, and the outer one counts.
+-- Adds the call that launched each activity: its thread, and when it ran, from launch_ns to launched_ns. Where a
+-- runtime call makes a driver call, both have the activity's correlation, and the outer one counts.
 CREATE OR REPLACE MACRO _with_launches(activities_, runs_) AS TABLE
 WITH calls AS (
     SELECT file_id, process, correlation, any_value(thread) AS thread, min(start_ns) AS launch_ns,

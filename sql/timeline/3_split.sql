@@ -8,7 +8,7 @@ SELECT *, max(CASE WHEN kind IN ('compute', 'memset') THEN end_ns END) OVER earl
        max(end_ns) OVER earlier AS busy_until
 FROM query_table(activities_)
 WINDOW earlier AS (
-    PARTITION BY file_id, device ORDER BY start_ns, stream, end_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    PARTITION BY file_id, device ORDER BY start_ns, stream ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
 );
 
 -- Adds how much of the time between from_ns and to_ns each activity is the first to cover, in each of those three.

@@ -1,7 +1,8 @@
 -- Why a GPU did nothing. docs/timeline.md explains the causes.
 
 -- A call that returns only once the GPU has caught up. Whether a copy did so shows in when it returned.
-CREATE OR REPLACE MACRO _may_wait_for_gpu(call_) AS regexp_matches(call_, 'Synchronize|Memcpy|^(cuda|hip)Free');
+CREATE OR REPLACE MACRO _may_wait_for_gpu(call_) AS
+contains(call_, 'Synchronize') OR contains(call_, 'Memcpy') OR call_ IN ('cudaFree', 'hipFree');
 
 -- One row is a gap, with the launch of the activity that ended it. covered_ has the rows of _with_cover.
 CREATE OR REPLACE MACRO _gaps_before(covered_) AS TABLE

@@ -132,4 +132,5 @@ def test_files_stored_in_format_1_are_still_recognised(monkeypatch):
     old = warphouse.connect(Path("old.duckdb").resolve())
     old.path.write_bytes(gzip.decompress((ROOT / "tests/released/format-1.duckdb.gz").read_bytes()))
     monkeypatch.chdir(SAMPLES.parent)
-    assert set(old.ingest(sorted(SAMPLES.iterdir()))["status"]) == {"unchanged"}
+    released = [SAMPLES / name for name in ("after", "before", "nightly.csv", "power", "traces")]
+    assert set(old.ingest(released)["status"]) == {"unchanged"}

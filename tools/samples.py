@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
+import training
+
 NOTE = "Synthetic sample: every value is invented."
 
 
@@ -244,6 +246,8 @@ def main(folder: Path) -> None:
         ["token\tspeedup\tspeedup_low\tspeedup_high\tspeedup_pval", *reported],
     )
     power(folder / "power")
+    training.write_run(folder / "train-before", loading=(1200, 1200), seed=3)
+    training.write_run(folder / "train-after", loading=(1200, 9200), seed=4)
 
 
 if __name__ == "__main__":

@@ -259,6 +259,7 @@ def _opened(file: InputFile, request: Request, loader: _Loader | None = None) ->
     if file.skipped_because:
         raise NotAnInputError(file.shown, file.skipped_because)
     source = Source(file.path, file.shown, request.reading, loader.advance if loader else lambda _: None)
+    source.keep_going = request.keep_going
     return source, reader_for(source)
 
 

@@ -4,6 +4,8 @@ LINE_BYTES = 16 * 2**20
 COLUMNS = 20_000
 JSON_DEPTH = 100
 JSON_BYTES = 256 * 2**20
+# In a trace: one event, or the other keys before or after the events.
+BETWEEN_EVENTS_BYTES = 64 * 2**20
 # Repetitive profiler output compresses about 100-fold; deflate cannot pass 1,032-fold.
 GZIP_RATIO = 500
 GZIP_FREE_BYTES = 16 * 2**20

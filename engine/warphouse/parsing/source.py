@@ -31,6 +31,8 @@ class Source:
         self.path, self.shown, self.options = path, shown, options
         self.name = Path(shown).name.removesuffix(".gz")
         self.rows = 0
+        # Whether a reader that can do so should store the sound part of a cut-off file.
+        self.keep_going = False
         self.labels: dict[str, str] = {}
         self.measured_at: datetime | None = None
         # The families that the file feeds besides its reader's own.
@@ -40,6 +42,7 @@ class Source:
         self.unterminated_line: int | None = None
         self.text, self.survey = Text(self), Survey(self)
         self._advance = advance
+        self._cut_in_head: EOFError | None = None
         with self._read_errors():
             self._state = self._current_state()
         self.size = self._state[0]
@@ -72,13 +75,28 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        """The first gunzipped bytes, by which formats are recognised."""
+        """The first gunzipped bytes, by which formats are recognised. A cut-off gzip file gives what it has."""
+        head = b""
         with self._read_errors(), self.path.open("rb") as file:
-            return _unzipped(file).read(_HEAD_BYTES)
+            if (stream := _unzipped(file)) is file:
+                return file.read(_HEAD_BYTES)
+            try:
+                head = next(blocks := _gunzipped_blocks(stream, _HEAD_BYTES), b"")
+                if len(head) < _HEAD_BYTES:
+                    next(blocks, None)
+            except EOFError as error:
+                self._cut_in_head = error
+        return head
+
+    def check_head(self) -> None:
+        """Raise where the head is short because the gzip data is cut off."""
+        with self._read_errors():
+            if not self.is_all_head and self._cut_in_head:
+                raise self._cut_in_head
 
     @property
     def is_all_head(self) -> bool:
-        return len(self.head) < _HEAD_BYTES
+        return len(self.head) < _HEAD_BYTES and not self._cut_in_head
 
     def blocks(self) -> Iterator[bytes]:
         """All of the gunzipped bytes. A block may end anywhere."""
@@ -87,10 +105,7 @@ class Source:
             stream = _unzipped(file)
             hashes = stream is file and self.options.fingerprint
             hashing: list[Future[None]] = []
-            # The first block is small, as it is searched for a header.
-            while data := stream.read(
-                _to_line_end(file, BLOCK_BYTES if produced else BLOCK_BYTES // 32) if stream is file else BLOCK_BYTES
-            ):
+            for data in _plain_blocks(file) if stream is file else _gunzipped_blocks(stream, BLOCK_BYTES):
                 self.check_unchanged()  # Else a log that is still growing would be chased for ever.
                 if hashes:
                     wait(hashing)  # So that blocks do not pile up behind a slow hash.
@@ -140,6 +155,30 @@ class Source:
             raise self.error(f"the gzip data is cut off or damaged ({error})") from error
         except OSError as error:
             raise self.error(f"cannot be read: {error.strerror or error}") from error
+
+
+def _plain_blocks(file: io.BufferedReader) -> Iterator[bytes]:
+    # The first block is small, as it is searched for a header.
+    size = BLOCK_BYTES // 32
+    while data := file.read(_to_line_end(file, size)):
+        yield data
+        size = BLOCK_BYTES
+
+
+def _gunzipped_blocks(stream: io.BufferedIOBase, size: int) -> Iterator[bytes]:
+    """Where the data is cut off, what precedes the cut comes before the error. A plain `read` would lose it."""
+    block = io.BytesIO()
+    try:
+        while block.write(stream.read1(min(size - block.tell(), 2**18))):
+            if block.tell() == size:
+                yield block.getvalue()
+                block = io.BytesIO()
+    except EOFError:
+        if block.tell():
+            yield block.getvalue()
+        raise
+    if block.tell():
+        yield block.getvalue()
 
 
 def _to_line_end(file: io.BufferedReader, size: int) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import chardet
 import polars as pl
 
 from warphouse.errors import InputError, UsageError
@@ -46,6 +45,8 @@ class Text:
             except LookupError:
                 raise UsageError(f"--encoding {named} is not a known encoding. Try utf-8, utf-16 or cp1252.") from None
             return named
+        import chardet
+
         head = self._source.head
         found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=max(len(head), 1))["encoding"]
         if found is None:
@@ -55,6 +56,7 @@ class Text:
     @cached_property
     def head(self) -> str:
         """The start of the text, by which formats are recognised."""
+        self._source.check_head()
         return self._decoder().decode(self._source.head, final=self._source.is_all_head).lstrip("\ufeff")
 
     def head_has(self, pattern: str) -> bool:

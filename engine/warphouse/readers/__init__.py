@@ -25,8 +25,8 @@ from warphouse.readers.reader import Reader
 # The first reader that recognises a file reads it. Readers of binary formats stand first, as one that looks at
 # `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
-    action_benchmark.ACTION_BENCHMARK,
     kineto.KINETO,
+    action_benchmark.ACTION_BENCHMARK,
     nvbench.NVBENCH,
     gbench.GBENCH,
     power.AGGREGATE,

@@ -1,0 +1,129 @@
+"""From a PyTorch trace's events to the rows of the timeline and kernel tables."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from warphouse.errors import counted
+from warphouse.parsing.events import EventStream
+from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.source import Source
+from warphouse.readers.reader import Batches
+from warphouse.readers.rows.kernels import KernelRows, Precedence
+
+_BOTH = ("process", "kind", "name", "start_ns", "end_ns", "correlation")
+_WORK = (*_BOTH, "device", "stream", "bytes", "collective", "rank_group")
+_HOST = (*_BOTH, "position", "thread", "shapes", "types", "arguments")
+_RESOURCES = {
+    "registers": ("Registers Per Thread", "register/thread"),
+    "shared_memory": ("Shared Memory Per Block", "byte"),
+}
+# Each call of KernelRows has a fixed cost, so launches are gathered first.
+_LAUNCHES_AT_ONCE = 50_000
+# A clock that gives another year does not count from 1970.
+_LIKELY_YEARS = range(2015, 2070)
+_LATEST_NS = 2**62
+
+
+class TraceRows:
+    """A trace is of one process, which is stored as 0: the `pid` of GPU work is only the number of its GPU."""
+
+    def __init__(self, source: Source, stream: EventStream) -> None:
+        self._source, self._stream = source, stream
+        self._kernels = KernelRows("pytorch", Numbers(source))
+        self._launches: list[pl.DataFrame] = []
+        self._devices: set[int] = set()
+        self._launchers: set[str | None] = set()
+        self._first_ns = _LATEST_NS
+        self._untimed = 0
+
+    def batches(self, events: pl.DataFrame) -> Batches:
+        # The digits of microseconds with three decimals are nanoseconds.
+        start = pl.col("ts").to_physical().cast(pl.Int64, strict=False)
+        is_timed = start.is_between(-_LATEST_NS // 2, _LATEST_NS // 2) & pl.col("duration").is_between(
+            0, _LATEST_NS // 4
+        )
+        timed = events.filter(is_timed)
+        self._untimed += events.height - timed.height
+        start += _whole(self._stream.keys.get("baseTimeNanoseconds"), _LATEST_NS) or 0
+        events = timed.with_columns(
+            start_ns=start,
+            end_ns=start + pl.col("duration"),
+            process=pl.lit(0, pl.Int64),
+            position=pl.int_range(pl.len()) + self._source.rows,
+        )
+        self._source.rows += events.height
+        work = events.filter(pl.col("device").is_not_null())
+        host = events.select(*_HOST, "pid").filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
+        self._devices.update(work["device"].unique())
+        self._launchers.update(host["pid"].filter(host["kind"] == "call").unique())
+        if isinstance(first := work["start_ns"].min(), int):
+            self._first_ns = min(self._first_ns, first)
+        yield "_gpu_activities", work.select(_WORK)
+        yield "_host_ranges", host.drop("pid")
+        self._launches.append(work.filter(kind="kernel"))
+        if sum(map(len, self._launches)) >= _LAUNCHES_AT_ONCE:
+            yield from self._kernel_batches()
+
+    def finish(self) -> Batches:
+        source, models = self._source, self._models()
+        if not self._devices:
+            raise source.look_alike(self._why_no_work())
+        yield from self._kernel_batches()
+        if "kernels" in source.more_families:
+            yield from self._kernels.finish()
+        job = self._stream.keys.get("distributedInfo")
+        rank = _whole(job.get("rank"), 2**31) if isinstance(job, dict) else None
+        gpus = [(device, models.get(device), 0, rank) for device in sorted(self._devices)]
+        columns = {"device": pl.Int32, "model": pl.String, "process": pl.Int64, "rank": pl.Int32}
+        yield "_timeline_gpus", pl.DataFrame(gpus, columns, orient="row")
+        file = {"tool": "pytorch", "step_pattern": source.options.step}
+        yield "_timeline_files", pl.DataFrame([file], dict.fromkeys(file, pl.String))
+        if used := sorted({models[device] for device in self._devices if device in models}):
+            source.labels["gpu"] = ", ".join(used)
+        if (time := datetime(1970, 1, 1) + timedelta(seconds=self._first_ns // 10**9)).year in _LIKELY_YEARS:
+            source.measured_at = time
+        if self._untimed:
+            source.notice(f"{counted(self._untimed, 'event')} with no time, or a negative duration, left out")
+        if len(self._launchers) > 1:
+            source.notice(
+                f"{len(self._launchers)} processes launch GPU work in this trace, so work may be matched to another "
+                "process's call. Ingest the ranks' own files rather than a merged one"
+            )
+
+    def _kernel_batches(self) -> Batches:
+        parts, self._launches = self._launches, []
+        if not any(map(len, parts)):
+            return
+        names = {device: f"{model} ({device})" for device, model in self._models().items()}
+        launches = pl.concat(parts).select(
+            *("grid", "block", "start_ns", "duration", *_RESOURCES),
+            kernel="name",
+            device=pl.col("device").cast(pl.String).replace({str(device): name for device, name in names.items()}),
+            launch_id="correlation",
+            line=pl.lit(None, pl.Int64),
+        )
+        self._kernels.durations(self._kernels.launches(launches, Precedence.TRACE, resources=_RESOURCES), "ns")
+        self._source.more_families.add("kernels")
+        yield from self._kernels.batches()
+
+    def _models(self) -> dict[int, str]:
+        listed = self._stream.keys.get("deviceProperties")
+        described = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+        return {
+            _whole(each.get("id", position), 2**31) or 0: each["name"].encode(errors="replace").decode()
+            for position, each in enumerate(described)
+            if isinstance(each.get("name"), str) and each["name"]
+        }
+
+    def _why_no_work(self) -> str:
+        if self._source.rows or "schemaVersion" in self._stream.keys:
+            return "the trace holds no GPU work. Profile with activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]."
+        return "this is a Chrome trace, but not one from PyTorch's profiler: it has no operators, GPU calls or kernels"
+
+
+def _whole(value: Any, limit: int) -> int | None:
+    """A whole number from 0 to below `limit`, which may be written as text."""
+    text = str(value)
+    return int(text) if text.isdecimal() and len(text) < 20 and int(text) < limit else None

@@ -1,0 +1,97 @@
+"""The events that a timeline needs, picked out of a trace by DuckDB's JSON reader, a piece on each core."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from warphouse.parsing.events import EventStream, Piece
+from warphouse.parsing.source import Source
+from warphouse.results import literal
+
+# Each holds a piece and its parsed form in memory.
+_WORKERS = min(os.cpu_count() or 1, 6)
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "threads": 1,
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+# An error that DuckDB meets while Polars fetches the rows arrives as one of Polars'.
+_REFUSALS = (duckdb.Error, pl.exceptions.PolarsError, ValueError)
+
+# Arguments are read as text, so that one of an unexpected type is merely unknown. A DECIMAL is read digit for digit.
+_EVENTS = r"""
+WITH events AS (
+    SELECT *, CASE lower(cat)
+        WHEN 'cpu_op' THEN 'operator' WHEN 'cuda_runtime' THEN 'call' WHEN 'kernel' THEN 'kernel'
+        WHEN 'cuda_driver' THEN 'call' WHEN 'user_annotation' THEN 'annotation'
+        WHEN 'gpu_memcpy' THEN 'copy' WHEN 'gpu_memset' THEN 'memset'
+        WHEN 'operator' THEN 'operator' WHEN 'runtime' THEN 'call' WHEN 'memcpy' THEN 'copy' WHEN 'memset' THEN 'memset'
+        END AS kind
+    FROM read_json($path, format = 'array', compression = 'uncompressed', hive_partitioning = false, columns = {
+        ph: 'VARCHAR', cat: 'VARCHAR', name: 'VARCHAR', pid: 'VARCHAR', tid: 'VARCHAR',
+        ts: 'DECIMAL(19, 3)', dur: 'DOUBLE',
+        args: 'STRUCT(
+            device VARCHAR, stream VARCHAR, correlation VARCHAR, bytes VARCHAR, grid JSON, block JSON,
+            "registers per thread" VARCHAR, "shared memory" VARCHAR, "Collective name" VARCHAR,
+            "Process Group Name" VARCHAR, "Input Dims" JSON, "Input type" JSON, "Concrete Inputs" JSON)'
+    })
+    WHERE ph = 'X'
+)
+SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN 'annotation' ELSE kind END AS kind,
+       CASE WHEN trim(name) <> '' THEN name ELSE '(unnamed)' END AS name,
+       ts, TRY_CAST(dur * 1000 AS BIGINT) AS duration, pid,
+       coalesce(TRY_CAST(tid AS BIGINT), (hash(tid) >> 33)::BIGINT) AS thread,
+       TRY_CAST(args.correlation AS BIGINT) AS correlation,
+       CASE WHEN kind IN ('kernel', 'copy', 'memset') AND coalesce(args.device, args.correlation) IS NOT NULL
+            THEN coalesce(TRY_CAST(args.device AS INTEGER), TRY_CAST(pid AS INTEGER), 0) END AS device,
+       TRY_CAST(args.stream AS BIGINT) AS stream, TRY_CAST(args.bytes AS BIGINT) AS bytes,
+       args."Collective name" AS collective, args."Process Group Name" AS rank_group,
+       args.grid::VARCHAR AS grid, args.block::VARCHAR AS block,
+       TRY_CAST(args."registers per thread" AS UINTEGER)::VARCHAR AS registers,
+       TRY_CAST(args."shared memory" AS UINTEGER)::VARCHAR AS shared_memory,
+       CASE WHEN starts_with(args."Input Dims", '[') THEN args."Input Dims"::VARCHAR END AS shapes,
+       CASE WHEN starts_with(args."Input type", '[') THEN args."Input type"::VARCHAR END AS types,
+       CASE WHEN starts_with(args."Concrete Inputs", '[') AND regexp_matches(name, '(?i)conv|attention|attn')
+            THEN args."Concrete Inputs"::VARCHAR END AS arguments
+FROM events WHERE kind IS NOT NULL
+"""
+
+
+def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataFrame]:
+    """A frame for each piece, in the file's order. Pieces pass through `folder`, as DuckDB's reader takes only files."""
+    has_old_key = b'"Input dims"' in source.head
+    query = _EVENTS.replace("Input Dims", "Input dims") if has_old_key else _EVENTS
+
+    def parsed(piece: Piece) -> pl.DataFrame:
+        path = folder / f"{piece.offset}.json"
+        with path.open("wb") as file:
+            file.writelines((b"[", *piece.parts, b"]"))
+        try:
+            with database.cursor() as cursor:
+                return pl.DataFrame(cursor.sql(query.replace("$path", literal(str(path)))))
+        finally:
+            path.unlink()
+
+    def events(piece: Piece) -> pl.DataFrame:
+        with suppress(*_REFUSALS):
+            return parsed(piece)
+        try:
+            return parsed(stream.repaired(piece))
+        except _REFUSALS as error:
+            cause = str(error).splitlines()[0].replace(str(folder), "")[:200]
+            raise source.error(f"an event after byte {piece.offset:,} cannot be read: {cause}") from error
+
+    with duckdb.connect(config=_SETTINGS) as database, ThreadPoolExecutor(_WORKERS) as pool:
+        coming: deque[Future[pl.DataFrame]] = deque()
+        for piece in stream.pieces():
+            coming.append(pool.submit(events, piece))
+            if len(coming) > _WORKERS:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()

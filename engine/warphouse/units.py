@@ -103,6 +103,8 @@ def quantity(value: float, unit: str = "") -> str:
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
     if unit == "change":
         return f"{value - 1:+,.2%}"
+    if unit == "signed s":
+        return ("+" if value > 0 else "") + quantity(value, "s")
     if unit == "%":
         return f"{value:,.2f}%"
     if unit == "whole %":

@@ -1,8 +1,5 @@
 -- Choosing cases, renaming them, and the rules of warphouse.toml.
 
-CREATE OR REPLACE MACRO _as_list(names_) AS
-CASE WHEN typeof(names_) = 'VARCHAR' THEN [names_::VARCHAR] ELSE TRY_CAST(names_ AS VARCHAR[]) END;
-
 -- text_ is one text or a list, of which the subject or its label must hold any.
 CREATE OR REPLACE MACRO _passes(subject_, label_, metric_, text_, metrics_) AS
 (text_ IS NULL OR list_bool_or(list_transform(

@@ -34,6 +34,9 @@ SELECT run, path, line, message FROM _file_notices JOIN _files USING (file_id)
 UNION ALL
 SELECT run, path, NULL, message FROM _run_notices;
 
+CREATE OR REPLACE MACRO _as_list(names_) AS
+CASE WHEN typeof(names_) = 'VARCHAR' THEN [names_::VARCHAR] ELSE TRY_CAST(names_ AS VARCHAR[]) END;
+
 -- runs_ is a list of runs, or NULL for all.
 -- DuckDB carries a list of runs across no join, so each relation here applies it.
 CREATE OR REPLACE MACRO _among(run_, runs_) AS runs_ IS NULL OR list_contains(runs_, run_);

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from warphouse.cli.commands import Call, Limit, Run, command, group
+from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group
 
 app = group()
 app.add_typer(
@@ -53,3 +53,19 @@ def gaps(
     unknown          The trace does not hold the launch.
     """
     call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))
+
+
+@command(timeline, "timeline diff before.json.gz after.json.gz")
+def diff(call: Call, base: Base, new: New, limit: Limit = None) -> None:
+    """The change in a step's time, as parts that add up to it, costliest first.
+
+    Parts are matched by operator, so the sides may differ in kernels, libraries and vendor. Times are means per step
+    and GPU. The table sums the small changes in one row; CSV and JSON hold every part.
+    """
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline_diff import diff_document
+
+    if call.output.takes_documents:
+        call.output.text(as_text(diff_document(call.plain().timeline_diff(base, new), limit), call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_diff(base, new, limit=limit))

@@ -1,0 +1,40 @@
+"""The change in a step's time between two runs."""
+
+from collections.abc import Iterator
+
+from warphouse.errors import counted
+from warphouse.results import Column, Query
+from warphouse.store.session import Session
+
+_SIDE = """SELECT (SELECT count(DISTINCT (coalesce(rank::VARCHAR, path), device)) FROM _trace_gpus([$run])),
+                  EXISTS (FROM _step_ranges([$run])),
+                  EXISTS (FROM _trace_ranges([$run]) WHERE kind = 'operator')"""
+
+
+def parts(base: str, new: str) -> Query:
+    return Query(
+        "FROM timeline_diff($base, $new)",
+        {"base": base, "new": new},
+        [
+            Column("part"),
+            Column("kind"),
+            Column("base_s", "base", "s"),
+            Column("new_s", "new", "s"),
+            Column("change_s", "change", "signed s"),
+        ],
+    )
+
+
+def caveats(session: Session, base: str, new: str) -> Iterator[str]:
+    """What makes the two sides' steps unlike each other."""
+    gpus, has_steps, has_operators = zip(*(session.all(_SIDE, run=run)[0] for run in (base, new)), strict=True)
+    if gpus[0] != gpus[1]:
+        yield f"'{base}' has {counted(gpus[0], 'GPU')} and '{new}' has {gpus[1]:,}. Times are means per GPU."
+    if not any(has_steps):
+        yield "neither run has steps, so each whole trace counts as one. --step names the ranges that are steps."
+    elif not all(has_steps):
+        without, other = (new, base) if has_steps[0] else (base, new)
+        yield f"'{without}' has no steps, so its whole trace is set against one step of '{other}'."
+    if has_operators[0] != has_operators[1]:
+        without = new if has_operators[0] else base
+        yield f"'{without}' has no operators, so its kernels do not line up with the other run's operators."

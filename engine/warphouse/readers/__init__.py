@@ -11,10 +11,12 @@ from warphouse.readers import (
     kineto,
     ncu,
     nsys,
+    nsys_sqlite,
     nvbench,
     nvidia_smi,
     power,
     rocfft,
+    rocpd,
     rocprof,
     scaling,
     shader_db,
@@ -25,6 +27,8 @@ from warphouse.readers.reader import Reader
 # The first reader that recognises a file reads it. Readers of binary formats stand first, as one that looks at
 # `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
+    nsys_sqlite.NSYS_SQLITE,
+    rocpd.ROCPD,
     kineto.KINETO,
     action_benchmark.ACTION_BENCHMARK,
     nvbench.NVBENCH,
@@ -32,6 +36,7 @@ READERS: tuple[Reader, ...] = (
     power.AGGREGATE,
     power.RAW,
     rocprof.DISPATCHES,
+    rocprof.COPIES,
     rocprof.STATS,
     ncu.NCU,
     nsys.NSYS,

@@ -10,6 +10,7 @@ from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.activities import ActivityRows, copy_name
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 from warphouse.units import base_unit
 
@@ -25,7 +26,8 @@ _RESOURCES = {
     "StcSMem": "Static Shared Memory Per Block",
     "DymSMem": "Dynamic Shared Memory Per Block",
 }
-_UNUSED = ("Bytes (MB)", "Throughput (MB/s)", "SrcMemKd", "DstMemKd", "Ctx", "GreenCtx", "Strm")
+_UNUSED = ("Throughput (MB/s)", "SrcMemKd", "DstMemKd", "Ctx", "GreenCtx")
+_MEMORY_OPERATION = r"(?i)^\s*\[CUDA .*mem(cpy|set)"
 _NO_KERNELS = "this Nsight Systems output has no kernel table. Export cuda_gpu_kern_sum or cuda_gpu_trace."
 
 
@@ -65,36 +67,61 @@ def _without_messages(table: Table) -> Table:
     return table.keep(table.text_at(0).str.contains(r"^-?\d[\d.,]*$").fill_null(False) | has_cells)
 
 
-def _trace(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
-    """Store the launches, and count the other rows."""
+def _events(table: Table, numbers: Numbers, **more: pl.Expr) -> pl.DataFrame:
+    """Rows of the trace with their times, and `more` columns. `duration` stays in the file's unit."""
     source, header = table.source, table.header
-    table.require("Start", "Name")
-    launches = table.whole_rows().keep(~table.cell("GrdX").str.strip_chars().is_in(["", "None"]))
-    resources = {name: (metric, header.unit(name)) for name, metric in _RESOURCES.items() if header.has(name)}
-    rows = launches.select(
-        *(table.cell(name).alias(name) for name in resources),
-        **{column: table.cell(name) for column, name in _SIZES.items()},
-        kernel=table.cell("Name"),
+    rows = table.select(
+        **more,
         device=table.cell("Device"),
-        launch_id=table.cell("CorrId").cast(pl.Int64, strict=False),
+        stream=table.text("Strm").cast(pl.Int64, strict=False),
+        correlation=table.cell("CorrId").cast(pl.Int64, strict=False),
         start_ns=table.cell("Start"),
         duration=table.cell("Duration"),
     )
     rows = ungrouped(rows, ["duration"] * _is_whole(table, "Duration"))
     rows = numbers.strict(rows, {"duration": "Duration"}, header.separator)
-    source.refuse(rows, (pl.col("duration") < 0).fill_null(True), "the launch has no duration, or a negative one")
-    if (to_ns := base_unit(_time_unit(table, "Start")).scale * 10**9) == 1:
+    if _nanoseconds(table, "Start") == 1:
         rows = exact_integers(source, rows, {"start_ns": "Start"})
     else:
         rows = numbers.strict(rows, {"start_ns": "Start"}, header.separator)
-        rows = rows.with_columns((pl.col("start_ns") * float(to_ns)).round().cast(pl.Int64))
-    rows = kernels.launches(rows, Precedence.TRACE, resources=resources)
+        rows = rows.with_columns((pl.col("start_ns") * _nanoseconds(table, "Start")).round().cast(pl.Int64))
+    duration_ns = (pl.col("duration") * _nanoseconds(table, "Duration")).round().cast(pl.Int64, strict=False)
+    return rows.with_columns(end_ns=pl.col("start_ns") + duration_ns)
+
+
+def _nanoseconds(table: Table, name: str) -> float:
+    """In the unit of this column."""
+    return float(base_unit(_time_unit(table, name)).scale * 10**9)
+
+
+def _launches(table: Table, kernels: KernelRows, numbers: Numbers) -> pl.DataFrame:
+    """Store the launches, and give them as activities."""
+    header = table.header
+    resources = {name: (metric, header.unit(name)) for name, metric in _RESOURCES.items() if header.has(name)}
+    cells = {name: name for name in resources} | _SIZES | {"kernel": "Name"}
+    rows = _events(table, numbers, **{column: table.cell(name) for column, name in cells.items()})
+    table.source.refuse(rows, (pl.col("duration") < 0).fill_null(True), "the launch has no duration, or a negative one")
+    rows = kernels.launches(rows.with_columns(launch_id="correlation"), Precedence.TRACE, resources=resources)
     kernels.durations(rows, _time_unit(table, "Duration"))
-    return table.frame.height - rows.height
+    return rows.with_columns(name=pl.col("kernel").str.strip_chars(), kind=pl.lit("kernel"))
+
+
+def _copies(table: Table, numbers: Numbers) -> pl.DataFrame:
+    """Copies and memsets, as activities."""
+    rows = _events(table, numbers, name=table.cell("Name"), bytes=table.text("Bytes"))
+    rows = numbers.lenient(rows, {"bytes": "Bytes"}, table.header.separator)
+    size = (pl.col("bytes") * float(base_unit(table.header.unit("Bytes")).scale)).round().cast(pl.Int64, strict=False)
+    is_memset = pl.col("name").str.contains("(?i)memset")
+    return rows.with_columns(
+        name=pl.when(is_memset).then(pl.lit("Memset")).otherwise(copy_name(pl.col("name"))),
+        kind=pl.when(is_memset).then(pl.lit("memset")).otherwise(pl.lit("copy")),
+        # A size that was rounded to 0.000 MB is unknown.
+        bytes=size.replace(0, None),
+    )
 
 
 def _summary(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
-    """As `_trace`."""
+    """Store the kernels, and count the other rows."""
     source, header = table.source, table.header
     own, precedence = table.whole_rows(), Precedence.SUMMARY_BY_GRID if header.has("GridXYZ") else Precedence.SUMMARY
     if header.has("Category"):
@@ -125,22 +152,38 @@ def _summary(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
 
 def _read(source: Source) -> Batches:
     numbers = Numbers(source)
-    kernels, others = KernelRows("nsys", numbers), 0
+    kernels, activities = KernelRows("nsys", numbers), ActivityRows(source, "nsys")
+    launches = others = 0
     summaries = []
     for found in find_tables(source, _MARKERS, _is_header, unused=_UNUSED):
         table = found.without_units()
         if _is_trace(table.header):
-            others += _trace(_without_messages(table), kernels, numbers)
+            table = _without_messages(table)
+            table.require("Start", "Name")
+            is_launch = ~table.cell("GrdX").str.strip_chars().is_in(["", "None"]).fill_null(True)
+            launched = _launches(table.whole_rows().keep(is_launch), kernels, numbers)
+            copied = _copies(table.keep(~is_launch).keep(table.cell("Name").str.contains(_MEMORY_OPERATION)), numbers)
+            launches += launched.height
+            others += table.frame.height - launched.height - copied.height
+            for rows in (launched, copied):
+                placed = rows.with_columns(activities.numbered_devices(rows["device"]), process=pl.lit(0))
+                yield from activities.work(activities.timed(placed))
             yield from kernels.batches()
         elif _is_summary(table.header):
             summaries.append(_without_messages(table))
         else:
             source.notice("tables that do not time kernels were passed over", table.header_line)
-    others += sum(_summary(table, kernels, numbers) for table in whole_tables(summaries))
-    if source.rows == others:
+    for table in whole_tables(summaries):
+        left_out = _summary(table, kernels, numbers)
+        launches += table.frame.height - left_out
+        others += left_out
+    if not launches:
         raise source.look_alike(_NO_KERNELS)
     if others:
         source.notice(f"{counted(others, 'row')} of copies or calls, which are not kernels, left out")
+    if activities.stored:
+        source.more_families.add("timeline")
+    yield from activities.finish()
     yield from kernels.finish()
 
 

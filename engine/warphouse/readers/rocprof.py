@@ -1,4 +1,4 @@
-"""rocprof, from v1 to v3: dispatches with their times and counters, and the statistics of kernels."""
+"""rocprof, from v1 to v3: dispatches with their times and counters, copies, and the statistics of kernels."""
 
 import re
 
@@ -11,6 +11,7 @@ from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.activities import ActivityRows, copy_name
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 
 _KERNEL = ("KernelName", "Kernel_Name")
@@ -31,14 +32,16 @@ _RESOURCES = {
     ("Scratch Per Work-Item", "byte"): ("scr", "Scratch_Size", "Scratch_Per_Workitem", "Private_Segment_Size"),
 }
 _UNUSED = (
-    *("queue-id", "queue-index", "tid", "fbar", "wave_size", "sig", "obj", "DispatchNs", "CompleteNs", "DurationNs"),
-    *("Stream_Id", "Thread_Id", "Kernel_Id", "Correlation_Id", "Kind"),
+    *("queue-index", "tid", "fbar", "wave_size", "sig", "obj", "DispatchNs", "CompleteNs", "DurationNs"),
+    *("Thread_Id", "Kernel_Id", "Correlation_Id", "Kind"),
 )
 _PROCESS = ("pid", "Process_Id")
+_STREAM = ("Stream_Id", "Queue_Id")
+_IS_TIMED = (pl.col("end_ns") >= pl.col("start_ns")) & (pl.col("end_ns") > 0)
 # Any other column is a counter.
 _KNOWN = {
     key(name)
-    for names in (_KERNEL, _DISPATCH, _START, _END, _PROCESS, _UNUSED, *_SHAPE.values(), *_RESOURCES.values())
+    for names in (_KERNEL, _DISPATCH, _START, _END, _PROCESS, _STREAM, _UNUSED, *_SHAPE.values(), *_RESOURCES.values())
     for name in names
 }
 
@@ -51,10 +54,11 @@ class _Dispatches:
     def __init__(self, source: Source) -> None:
         self.source, self.numbers = source, Numbers(source)
         self.kernels = KernelRows("rocprof", self.numbers)
+        self.activities = ActivityRows(source, "rocprof")
         self.numeric_columns = NumericColumns(source)
         self.launches = self.untimed = 0
 
-    def read(self, table: Table) -> None:
+    def read(self, table: Table) -> Batches:
         header = table.header
         is_long = header.has("Counter_Name")
         if is_long:
@@ -75,6 +79,7 @@ class _Dispatches:
             start_ns=table.cell(*_START),
             end_ns=table.cell(*_END),
             process=table.cell(*_PROCESS),
+            stream=table.text(*_STREAM).cast(pl.Int64, strict=False),
             header_line=pl.col("header_line"),
         )
         rows = exact_integers(self.source, rows, {"launch_id": "dispatch", "start_ns": "start", "end_ns": "end"})
@@ -87,6 +92,9 @@ class _Dispatches:
         )
         if header.has_any(*_START):
             self._durations(rows.filter(pl.col("launch").is_first_distinct()) if is_long else rows)
+            # Collecting counters makes kernels run one at a time, so their timeline is not the program's.
+            if not has_counters:
+                yield from self._timeline(rows)
         if is_long:
             self.source.refuse(rows, pl.col("metric").is_null(), "'Counter_Name' is empty")
             self._counters(self.numbers.strict(rows, {"value": "Counter_Value"}, header.separator))
@@ -95,10 +103,21 @@ class _Dispatches:
             long = rows.unpivot(list(counters), index=["launch", "shape"], variable_name="metric")
             self._counters(long.with_columns(pl.col("metric").replace_strict(counters)))
 
+    def _timeline(self, rows: pl.DataFrame) -> Batches:
+        timed = rows.filter(_IS_TIMED)
+        yield from self.activities.work(
+            timed.with_columns(
+                self.activities.numbered_devices(timed["device"]),
+                pl.col("process").cast(pl.Int64, strict=False),
+                name=pl.col("kernel").str.strip_chars(),
+                kind=pl.lit("kernel"),
+            )
+        )
+
     def _durations(self, rows: pl.DataFrame) -> None:
         # A dispatch's counters may lie in two blocks of the file.
         rows = rows.select("launch", "shape", "start_ns", "end_ns").filter(pl.col("launch") >= self.launches)
-        timed = rows.filter(pl.col("end_ns") >= pl.col("start_ns"), pl.col("end_ns") > 0)
+        timed = rows.filter(_IS_TIMED)
         self.launches += rows.height
         self.untimed += rows.height - timed.height
         self.kernels.durations(timed.with_columns(duration=pl.col("end_ns") - pl.col("start_ns")), "ns")
@@ -110,20 +129,57 @@ class _Dispatches:
 def _read_dispatches(source: Source) -> Batches:
     dispatches = _Dispatches(source)
     for table in find_tables(source, _KERNEL, _has_dispatches, unused=_UNUSED):
-        dispatches.read(table.keep(~RAW.str.starts_with("#")).whole_rows())
+        yield from dispatches.read(table.keep(~RAW.str.starts_with("#")).whole_rows())
         yield from dispatches.kernels.batches()
     dispatches.numeric_columns.notice_the_others()
     if dispatches.untimed:
         source.notice(f"no duration for {counted(dispatches.untimed, 'dispatch', 'dispatches')} with no valid end time")
+    if dispatches.activities.stored:
+        source.more_families.add("timeline")
+    yield from dispatches.activities.finish()
     yield from dispatches.kernels.finish()
 
 
 def _recognises_dispatches(source: Source) -> bool:
     if any(map(_has_dispatches, head_headers(source, *_KERNEL))):
         return True
-    if any(header.has_any("Function", "Direction", "Operation") for header in head_headers(source, "Start_Timestamp")):
-        raise source.look_alike("this is rocprof's trace of API calls or copies, not of kernels. Use kernel_trace.")
+    if any(header.has_any("Function", "Operation") for header in head_headers(source, "Start_Timestamp")):
+        raise source.look_alike("this is rocprof's trace of API calls, not of kernels. Use kernel_trace.")
     return False
+
+
+def _has_copies(header: Header) -> bool:
+    return header.has("Direction", "Source_Agent_Id", "Destination_Agent_Id", "Start_Timestamp", "End_Timestamp")
+
+
+def _read_copies(source: Source) -> Batches:
+    activities = ActivityRows(source, "rocprof")
+    for table in find_tables(source, ("Start_Timestamp",), _has_copies):
+        name = copy_name(table.cell("Direction"))
+        to_gpu = name.str.starts_with("Memcpy Hto")
+        rows = table.whole_rows().select(
+            name=name,
+            device=pl.when(to_gpu).then(table.cell("Destination_Agent_Id")).otherwise(table.cell("Source_Agent_Id")),
+            stream=table.text(*_STREAM).cast(pl.Int64, strict=False),
+            start_ns=table.cell(*_START),
+            end_ns=table.cell(*_END),
+        )
+        rows = exact_integers(source, rows, {"start_ns": "start", "end_ns": "end"})
+        if (rows["name"] == "Memcpy HtoH").any():
+            source.notice("copies that name no GPU were left out")
+        rows = activities.timed(rows.filter(pl.col("name") != "Memcpy HtoH"))
+        devices = activities.numbered_devices(rows["device"])
+        yield from activities.work(rows.with_columns(devices, process=pl.lit(0), kind=pl.lit("copy")))
+    source.notice(
+        "these copies get a timeline of their own, apart from the kernel trace's. "
+        "rocprofv3's database (--output-format rocpd) has both on one."
+    )
+    source.more_families.add("timeline")
+    yield from activities.finish()
+
+
+def _recognises_copies(source: Source) -> bool:
+    return any(map(_has_copies, head_headers(source, "Start_Timestamp")))
 
 
 _STATS = {"total": "TotalDurationNs", "n": "Calls", "min": "MinNs", "max": "MaxNs", "stddev": "StdDev"}
@@ -159,4 +215,5 @@ def _recognises_stats(source: Source) -> bool:
 
 
 DISPATCHES = Reader("rocprof", "kernels", _recognises_dispatches, _read_dispatches, ends_lines=True)
+COPIES = Reader("rocprof-copies", "kernels", _recognises_copies, _read_copies, ends_lines=True)
 STATS = Reader("rocprof-stats", "kernels", _recognises_stats, _read_stats, ends_lines=True)

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from warphouse.store import schema
 from warphouse.store.session import Session
 
+# A CSV trace that was stored in format 1 has no rows in these, and is still the same file.
+_SINCE_FORMAT_2 = ("_timeline_files", "_timeline_gpus", "_gpu_activities")
+
 
 class HeldFile(NamedTuple):
     database: str
@@ -39,12 +42,19 @@ def are_read_alike(session: Session, pairs: list[tuple[HeldFile, HeldFile]]) -> 
     doubtful = [(one, other) for one, other in pairs if not one.was_read_with(other.reader, other.options)]
     if not doubtful:
         return True
-    ones, others = zip(*doubtful, strict=True)
+    recent = [(one, other) for one, other in doubtful if None not in (one.options, other.options)]
     return all(
-        _digest(session, table, ones) == _digest(session, table, others)
+        _agree(session, table, recent if table in _SINCE_FORMAT_2 else doubtful)
         for table in schema.data_tables(session)
         if table not in ("_files", "_file_notices")
     )
+
+
+def _agree(session: Session, table: str, pairs: list[tuple[HeldFile, HeldFile]]) -> bool:
+    if not pairs:
+        return True
+    ones, others = zip(*pairs, strict=True)
+    return _digest(session, table, ones) == _digest(session, table, others)
 
 
 def _digest(session: Session, table: str, files: tuple[HeldFile, ...]) -> list[tuple[int, int]]:

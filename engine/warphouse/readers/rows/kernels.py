@@ -27,6 +27,8 @@ class Precedence(IntEnum):
     SUMMARY_WITH_COPIES = 5
     SUMMARY_WITH_CALLS = 6
     UNTIMED_COUNTERS = 7
+    # A database often lies beside the CSV files that were made from it, and only those give kernel cases.
+    DATABASE = 8
 
     @property
     def is_summary(self) -> bool:

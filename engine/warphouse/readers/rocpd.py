@@ -1,0 +1,85 @@
+"""rocpd: the database that rocprofv3 writes. Its tables' names end in a GUID, so this reads its views."""
+
+import polars as pl
+
+from warphouse.parsing.source import Source
+from warphouse.parsing.sqlite import Database, opened
+from warphouse.readers.databases import DatabaseRows, tool_of
+from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.activities import copy_name, rank_in, with_operators
+
+_EVENT = {"start_ns": "start", "end_ns": "end", "process": "pid", "correlation": "stack_id"}
+_REQUIRED = ("name", "start", "end")
+# The grid stays in work-items, as in rocprof's CSV files.
+_SIZES = {f"grid_{axis}": f"grid_{axis}" for axis in "xyz"} | {f"block_{axis}": f"workgroup_{axis}" for axis in "xyz"}
+_RESOURCES = {
+    "vgpr_count": ("VGPRs", ""),
+    "accum_vgpr_count": ("Accumulation VGPRs", ""),
+    "sgpr_count": ("SGPRs", ""),
+    "lds_size": ("LDS Per Workgroup", "byte"),
+    "scratch_size": ("Scratch Per Work-Item", "byte"),
+}
+_CORRELATION = pl.col("correlation").replace(0, None)
+
+
+def _kernels(database: Database, rows: DatabaseRows) -> Batches:
+    present = database.columns("kernels")
+    numbers = _EVENT | {"device": "agent_type_index", "stream": "stream_id", "queue": "queue_id"}
+    numbers |= {ours: theirs for ours, theirs in _SIZES.items() if theirs in present}
+    numbers |= {"launch_id": "dispatch_id"} | {column: column for column in _RESOURCES}
+    for batch in database.batches("kernels", (*_REQUIRED, "agent_type_index"), numbers, {"name": "name"}):
+        label = pl.col("device").cast(pl.String)
+        kernels = batch.with_columns(_CORRELATION, stream=pl.coalesce("stream", "queue"), label=label)
+        yield from rows.kernels(kernels, _RESOURCES)
+
+
+def _copies(database: Database, rows: DatabaseRows) -> Batches:
+    numbers = _EVENT | {"stream": "stream_id", "bytes": "size"}
+    numbers |= {"from_index": "src_agent_type_index", "to_index": "dst_agent_type_index"}
+    texts = {"name": "name", "from": "src_agent_type", "to": "dst_agent_type"}
+    device = pl.when(pl.col("from") == "GPU").then("from_index").when(pl.col("to") == "GPU").then("to_index")
+    for batch in database.batches("memory_copies", _REQUIRED, numbers, texts):
+        copies = batch.with_columns(_CORRELATION, device=device, name=copy_name(pl.col("name")), kind=pl.lit("copy"))
+        if copies["device"].has_nulls():
+            database.source.notice("copies that name no GPU were left out")
+        yield from rows.work(rows.timed(copies.drop_nulls("device")))
+
+
+def _regions(database: Database, rows: DatabaseRows) -> Batches:
+    texts = {column: column for column in ("name", "category", "extdata")}
+    category = pl.col("category")
+    for batch in database.batches("regions", (*_REQUIRED, "category"), _EVENT | {"thread": "tid"}, texts):
+        # A marker's name is that of the roctx function, and its text is in extdata. A mark has no length.
+        named = batch.filter(
+            category.str.contains("^(MARKER_CORE|RCCL)"), pl.col("end_ns").ne_missing(pl.col("start_ns"))
+        )
+        named = named.with_columns(name=pl.coalesce(pl.col("extdata").str.json_path_match("$.message"), "name"))
+        yield from rows.ranges(with_operators(rows.timed(named).drop("correlation")))
+        calls = batch.filter(category.str.contains("^(HIP_RUNTIME|HSA)"))
+        yield from rows.ranges(rows.timed(calls).with_columns(_CORRELATION, kind=pl.lit("call")))
+
+
+def _ranks(database: Database) -> dict[int, int]:
+    environments = database.lookup("rocpd_info_process", "pid", "environment")
+    ranks = {process: rank for process, text in environments if (rank := rank_in(str(text))) is not None}
+    # Processes that share a rank only inherited it.
+    return ranks if len(set(ranks.values())) == len(ranks) else {}
+
+
+def _read(source: Source) -> Batches:
+    with opened(source) as database:
+        if len(set(database.lookup("rocpd_info_node", "id"))) > 1:
+            raise source.error("the database was merged from several machines. Give the directory of its parts.")
+        if database.columns("rocpd_pmc_event") and database.all("SELECT 1 FROM rocpd_pmc_event LIMIT 1"):
+            source.notice("the database's counters are not read. `rocpd convert --output-format csv` exports them.")
+        rows = DatabaseRows(source, "rocprof")
+        agents = database.lookup("rocpd_info_agent", "type", "type_index", "product_name")
+        rows.models = {index: model for kind, index, model in agents if kind == "GPU" and model}
+        yield from _kernels(database, rows)
+        yield from _copies(database, rows)
+        rows.require_work("Profile with `rocprofv3 --runtime-trace`.")
+        yield from _regions(database, rows)
+        yield from rows.finish_database(_ranks(database))
+
+
+ROCPD = Reader("rocpd", "timeline", lambda source: tool_of(source) == "rocprof", _read)

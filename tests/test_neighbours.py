@@ -261,6 +261,7 @@ def test_cases_span_every_family_and_summaries_stay_summaries(samples):
     assert samples.sql(families).rows() == [
         *(("benchmarks", True, True), ("fft", True, False), ("kernels", True, True)),
         *(("power", True, True), ("scaling", True, False), ("tables", True, False)),
+        ("timeline", True, False),
     ]
     disagreeing = """SELECT count(*) FROM case_stats s FULL JOIN (
             SELECT run, family, subject, metric, count(*) AS n, avg(value) AS mean FROM case_samples GROUP BY ALL

@@ -53,3 +53,8 @@ $(BIN)/python:
 # The oldest client that must open a warehouse.
 .tools/duckdb-oldest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ 'duckdb==1.4.2'
+
+# A baseline of benchmarks/timelines.py. It needs an older pandas, and so an environment of its own.
+.tools/hta:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet HolisticTraceAnalysis 'pandas<3'

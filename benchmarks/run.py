@@ -9,6 +9,7 @@ from pathlib import Path
 NAMES = (
     "startup",
     "kernels",
+    "timelines",
     "shaders",
     "fft",
     "tables",

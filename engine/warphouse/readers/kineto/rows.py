@@ -54,7 +54,7 @@ class TraceRows:
             position=pl.int_range(pl.len()) + self._source.rows,
         )
         self._source.rows += events.height
-        work = events.filter(pl.col("device").is_not_null())
+        work = events.select(*_WORK, "duration", "grid", "block", *_RESOURCES).drop_nulls("device")
         host = events.select(*_HOST, "pid").filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
         self._devices.update(work["device"].unique())
         self._launchers.update(host["pid"].filter(host["kind"] == "call").unique())

@@ -44,7 +44,7 @@ WITH events AS (
     WHERE ph = 'X'
 )
 SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN 'annotation' ELSE kind END AS kind,
-       CASE WHEN trim(name) <> '' THEN name ELSE '(unnamed)' END AS name,
+       CASE WHEN regexp_matches(name, '\S') THEN name ELSE '(unnamed)' END AS name,
        ts, TRY_CAST(dur * 1000 AS BIGINT) AS duration, pid,
        coalesce(TRY_CAST(tid AS BIGINT), (hash(tid) >> 33)::BIGINT) AS thread,
        TRY_CAST(args.correlation AS BIGINT) AS correlation,

@@ -1,0 +1,98 @@
+"""A PyTorch trace of about 200 MB to its summary, and one of ten times that size into a warehouse."""
+
+import sys
+from pathlib import Path
+
+from measure import REFERENCE, WARPHOUSE, best, once, python, show
+
+MAKE_TRACE = REFERENCE.parent / "bench" / "make_trace.py"
+HTA_PYTHON = Path(__file__).resolve().parents[1] / ".tools" / "hta" / "bin" / "python"
+HTA = """
+import sys
+from hta.trace_analysis import TraceAnalysis
+print(TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False))
+"""
+
+# These follow the profiler's own layout, as the time to read a trace depends on its bytes for each event.
+HEAD = """{
+  "schemaVersion": 1, "note": "Synthetic data", "deviceProperties": [{"id": 0, "name": "Synthetic GPU"}],
+  "baseTimeNanoseconds": 1767225600000000000,
+  "traceEvents": ["""
+RANGE = """
+  {{
+    "ph": "X", "cat": "{}", "name": "{}", "pid": {}, "tid": {},
+    "ts": {:.3f}, "dur": {:.3f},
+    "args": {{
+      {}
+    }}
+  }},"""
+FLOW = """
+  {{
+    "ph": "{}", "id": {}, "pid": {}, "tid": {}, "ts": {:.3f},
+    "cat": "ac2g", "name": "ac2g"
+  }},"""
+END = """
+  {"name": "Record Window End", "ph": "i", "s": "g", "pid": "", "tid": "", "ts": 0}
+  ]
+}"""
+INPUTS = (
+    '"Record function id": 0, "Concrete Inputs": ["", ""], "Input type": ["c10::BFloat16", "c10::BFloat16"], '
+    '"Input Strides": [[1024, 1], [4096, 1]], "Input Dims": [[16384, 1024], [1024, 4096]]'
+)
+LAUNCH = (
+    '"device": 0, "stream": 7, "registers per thread": 32, "shared memory": 0, "grid": [64, 1, 1], "block": [128, 1, 1]'
+)
+HOST, GPU = (100, 100), (0, 7)
+LAUNCHES_IN_A_STEP = 150
+
+
+def synthetic_trace(path: Path, steps: int) -> None:
+    """Each launch takes 100 µs, within seven nested operators."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write(HEAD)
+        for launch in range(steps * LAUNCHES_IN_A_STEP):
+            at, ids = 7e12 + 100.001 * launch, f'"External id": {launch + 1}, "correlation": {launch + 1}'
+            if launch % LAUNCHES_IN_A_STEP == 0:
+                name = f"ProfilerStep#{launch // LAUNCHES_IN_A_STEP}"
+                file.write(RANGE.format("user_annotation", name, *HOST, at, 100 * LAUNCHES_IN_A_STEP, '"Ev Idx": 0'))
+            for depth in range(1, 8):
+                name = f"aten::operator_{(launch + depth) % 60}"
+                file.write(RANGE.format("cpu_op", name, *HOST, at + depth, 90 - 2 * depth, INPUTS))
+            file.write(RANGE.format("cuda_runtime", "cudaLaunchKernel", *HOST, at + 20, 5, ids))
+            kernel = f"void kernel_{launch % 40}<{'unsigned int, ' * 12}float>(float*)"
+            file.write(RANGE.format("kernel", kernel, *GPU, at + 30, 60 + launch % 40, f"{ids}, {LAUNCH}"))
+            file.write(FLOW.format("s", launch, *HOST, at + 20) + FLOW.format("f", launch, *GPU, at + 30))
+        file.write(END)
+
+
+def trace(folder: Path, size: int) -> Path:
+    """About 4 MB for each unit of size. It has a directory to itself, as HolisticTraceAnalysis reads only those."""
+    (path := folder / f"size-{size}" / "trace.json").parent.mkdir()
+    if MAKE_TRACE.is_file():
+        once([sys.executable, MAKE_TRACE, path, str(size)])
+    else:
+        synthetic_trace(path, 7 * size)
+    return path
+
+
+def main(folder: Path, size: int = 50) -> None:
+    small, database = trace(folder, size), folder / "timelines.duckdb"
+    summary, ingest = [WARPHOUSE, "timeline", "summary", "--db", database], [WARPHOUSE, "ingest", "--db", database]
+    ours, bare = best([*summary, small], python(f"import json; json.load(open({str(small)!r}))"))
+    what = f"`timeline summary` of a {small.stat().st_size / 1e6:,.0f} MB trace"
+    show(what, ours, "a bare `json.load`", bare)
+    if HTA_PYTHON.exists():
+        show(what, ours, "HolisticTraceAnalysis", once([HTA_PYTHON, "-c", HTA, small.parent]))
+    else:
+        print("`make .tools/hta` adds HolisticTraceAnalysis as a baseline.", file=sys.stderr)
+
+    large = trace(folder, 10 * size)
+    tenth, tenfold = best(
+        [*ingest, small], [*ingest, large], rounds=2, prepare=lambda: database.unlink(missing_ok=True)
+    )
+    show(f"`ingest` of a {large.stat().st_size / 1e6:,.0f} MB trace", tenfold, "a tenth of it", tenth)
+
+    once([*ingest, small, "--run", "small"])
+    runs, *stored = best([WARPHOUSE, "runs", "--db", database], [*summary, "small"], [*summary, "trace"], rounds=5)
+    for which, cost in zip(("smaller", "larger"), stored, strict=True):
+        show(f"`timeline summary` of the {which} trace, stored", cost, "`runs`", runs)

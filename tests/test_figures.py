@@ -7,12 +7,16 @@ from warphouse.families import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
 RUNS = {"history": [], "power": ["power"], "telemetry": ["traces"]}
+RUNS |= dict.fromkeys(("timeline", "timeline-steps", "timeline-diff"), ["train-before", "train-after"])
 SHOWS = {
     "compare": "The band is the margin",
     "history": "train_step · time",
     "kernel-time": "Total time (ms)",
     "kernel-metric": "Duration (µs)",
     "kernel-roofline": "single precision: 19.5 TFLOP/s",
+    "timeline": "load_batch",
+    "timeline-steps": "step 2, rank 1",
+    "timeline-diff": "load_batch",
     "shader-totals": "+inf% worse",
     "shader-changes": "Change per shader (%)",
     "shader-apps": "harbour",

@@ -50,6 +50,13 @@ FAMILIES = (
         "Timelines",
         exports=("gpu_activities", "host_ranges", "timeline_devices", "timeline_steps", "timeline_gaps"),
         cases="_timeline_cases",
+        figures=(
+            Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
+            Figure(
+                "timeline", "timeline", "One step's streams, under the host's ranges", options=["step-number", "gpu"]
+            ),
+            Figure("timeline-diff", "timeline_diff", "The change in a step's time, part by part", (2, 2)),
+        ),
     ),
     Family(
         "shaders",

@@ -8,6 +8,7 @@ from warphouse.api.base import Base, R, many
 from warphouse.errors import UsageError
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
+from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import check_target, whole_file
 from warphouse.settings import Settings
@@ -32,10 +33,14 @@ class Pictures(Base[R]):
         margin: str | float | None = None,
         labels: Mapping[str, str] | None = None,
         by: str | None = None,
+        step: str | None = None,
+        step_number: int | None = None,
+        gpu: str | int | None = None,
     ) -> "Chart":
         """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
 
-        Not every figure takes every option: `warphouse plot` lists them.
+        Not every figure takes every option: `warphouse plot` lists them. For traces, `step` is a regular expression
+        for the ranges that are steps, and `step_number` and `gpu` (a rank or a GPU's number) choose what to draw.
         """
         from warphouse.figures.data import draw
         from warphouse.figures.images import image_writer
@@ -43,12 +48,24 @@ class Pictures(Base[R]):
         wanted = figure_named(figure)
         settings = self._announced_settings() if "margin" in wanted.options else Settings()
         options = FigureOptions(
-            title, legend, x, metric, many(subject or ()), many(family), margin, labels or {}, by, settings
+            title,
+            legend,
+            x,
+            metric,
+            many(subject or ()),
+            many(family),
+            margin,
+            labels or {},
+            by,
+            settings,
+            step_number=step_number,
+            gpu=None if gpu is None else str(gpu),
         )
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs) as (session, found):
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
+            steps.use(session, step, names)
             chart = draw(session, wanted, names, options).chart
         if output and write:
             with whole_file(Path(output), self._protected) as staged:

@@ -36,6 +36,12 @@ def plot(
     margin: Margin = None,
     label: Labels = None,
     by: By = None,
+    step_number: Annotated[
+        int | None, typer.Option(help="The step of a trace to draw. [default: a typical one]")
+    ] = None,
+    gpu: Annotated[
+        str | None, typer.Option("--gpu", "--rank", help="The rank or GPU to draw. [default: the first]")
+    ] = None,
 ) -> None:
     """Draw a figure, or list the figures."""
     from warphouse.results import Rows
@@ -58,6 +64,8 @@ def plot(
         margin=margin,
         labels=pairs(label, "--label"),
         by=by,
+        step_number=step_number,
+        gpu=gpu,
     )
     to_stderr(f"Wrote {output}.")
 

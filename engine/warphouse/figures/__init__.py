@@ -25,6 +25,8 @@ class FigureOptions:
     settings: Settings = field(default_factory=Settings)
     # One that the report has already made.
     comparison: "Comparison | None" = None
+    step_number: int | None = None
+    gpu: str | None = None
 
     @property
     def subject(self) -> str | None:
@@ -54,6 +56,7 @@ class Figure:
         if run_count < least or run_count > (most or run_count):
             raise UsageError(f"the figure {self.name} takes {self.arguments}.")
         for each in fields(options):
-            name = "subject" if each.name == "subjects" else each.name
-            if getattr(options, each.name) and name not in ("title", "settings", *self.options):
+            name = "subject" if each.name == "subjects" else each.name.replace("_", "-")
+            value = getattr(options, each.name)
+            if (value or value == 0) and name not in ("title", "settings", *self.options):
                 raise UsageError(f"the figure {self.name} takes no --{name}, only {self.arguments}.")

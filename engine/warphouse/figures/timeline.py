@@ -1,0 +1,138 @@
+"""The figure of one step: a lane for each stream, under the host's ranges."""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses.timeline import split
+from warphouse.errors import UsageError, choose, listed
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.theme import BLUE, LIGHT, PALETTE, PURPLE, SKY
+from warphouse.figures.timeline_steps import NO_STEPS, PART_COLOURS
+from warphouse.units import quantity, readable_scale
+
+# In pixels: the plot, the narrowest event that has a bar of its own, and a letter of a label.
+_WIDTH, _SLIVER, _LETTER = 800, 4, 5.8
+_COLOURS = {"annotation": PURPLE, "operator": SKY, "call": PALETTE[-1], **PART_COLOURS}
+_SERIES = {"memset": "compute", "copy": "copies"}
+# What many names start with, and so tells nothing in a narrow bar.
+_PREFIXES = r"^(autograd::engine::evaluate_function: |aten::|ncclDevKernel_|ncclKernel_)"
+
+_HOST_START = """
+    SELECT (min(start_ns - origin_ns)) / 1e9 AS start_s
+    FROM _step_ranges([$run]) JOIN _trace_origins([$run]) USING (file_id) JOIN _trace_gpus([$run]) USING (file_id, process)
+    WHERE path = $path AND device = $device AND step = $step"""
+_BARS = f"""
+    SELECT lane, lane_name, kind, left(name, 120) AS name, operator, events, left_s, shown_s, duration_s
+    FROM _timeline_bars($run, $path, $device, $start::DOUBLE, $finish::DOUBLE, {_WIDTH // _SLIVER})
+    ORDER BY lane, left_s, kind"""
+
+
+def timeline(data: Data) -> Chart:
+    step = _chosen_step(data)
+    place = {key: step[key] for key in ("path", "device")}
+    # The host runs ahead of the GPU. Up to a step's length of that lead is drawn.
+    host_start = data.rows(_HOST_START, step=step["step"], **place).item()
+    lead = 0 if host_start is None else min(max(step["start_s"] - host_start, 0), step["duration_s"])
+    bars = data.rows(_BARS, start=step["start_s"] - lead, finish=step["start_s"] + step["duration_s"], **place)
+
+    divisor, unit = readable_scale(step["duration_s"], "s")
+    domain = [-lead / divisor, step["duration_s"] / divisor]
+    pixel = (domain[1] - domain[0]) / _WIDTH
+    rows = _placed(bars, step["start_s"], divisor, pixel)
+    x = alt.X(
+        "start:Q",
+        title=f"Time from the step's start on the GPU ({unit})",
+        scale=alt.Scale(domain=domain, nice=False),
+        axis=alt.Axis(tickCount=10),
+    )
+    layers = _layers(rows, x, unit)
+    notes = ["Events too short to draw are merged."] if (bars["events"] > 1).any() else []
+    if lead / divisor > 2 * pixel:
+        layers.append(
+            chart(pl.DataFrame({"start": [0.0]})).mark_rule(color=PART_COLOURS["idle"], strokeDash=[4, 3]).encode(x=x)
+        )
+        notes.append("The host is ahead: the GPU ends the step before at the dashed line.")
+    parts = ", ".join(f"{name} {quantity(step[column], 's')}" for column, name in split.PARTS.items() if step[column])
+    summary = f"{data.runs[-1]}. It takes {quantity(step['duration_s'], 's')}: {parts}."
+    title = heading(f"Step {step['step']} on {step['gpu']}", summary, " ".join(notes))
+    return alt.layer(*layers).properties(width=_WIDTH, height=alt.Step(22), title=title)
+
+
+def _chosen_step(data: Data) -> dict[str, Any]:
+    """The step and GPU that were asked for, or else the first GPU's step of median length."""
+    steps = data.session.frame(split.steps(data.runs[-1])).filter(pl.col("duration_s") > 0)
+    if steps.is_empty():
+        raise data.nothing(NO_STEPS)
+    gpus = steps["gpu"].unique(maintain_order=True).to_list()
+    wanted = (data.options.gpu or gpus[0]).strip()
+    by_number = [gpu for gpu in gpus if gpu in (f"rank {wanted}", f"GPU {wanted}")]
+    if wanted.isdecimal() and not by_number:
+        raise UsageError(f"the run has no rank or GPU {wanted}. It has {listed(gpus, 8)}.")
+    steps = steps.filter(gpu=choose("GPU", by_number[0] if by_number else wanted, gpus))
+    if (number := data.options.step_number) is None:
+        return steps.sort("duration_s", "step").row((steps.height - 1) // 2, named=True)
+    if number not in (numbers := steps["step"].to_list()):
+        raise UsageError(
+            f"{steps['gpu'][0]} has no work in step {number}. Its steps are {listed(map(str, numbers), 8)}."
+        )
+    return steps.row(numbers.index(number), named=True)
+
+
+def _placed(bars: pl.DataFrame, zero_s: float, divisor: float, pixel: float) -> pl.DataFrame:
+    """Each bar's ends on the axis, and its label if one fits."""
+    start, pixels = (pl.col("left_s") - zero_s) / divisor, pl.col("shown_s") / divisor / pixel
+    # A wide bar leaves a seam before the next, and the narrowest is still to be seen.
+    drawn = pl.when(pixels >= _SLIVER, pl.col("events") == 1).then(pixels - 0.7).otherwise(pixels.clip(0.4))
+    letters, name = ((pixels - 5) / _LETTER).cast(pl.Int64), pl.col("name").str.replace(_PREFIXES, "")
+    label = (
+        pl.when(name.str.len_chars() <= letters).then(name).when(letters >= 5).then(name.str.head(letters - 1) + "…")
+    )
+    merged = pl.format("{} events, of which the longest is {}", "events", "name")
+    return bars.select(
+        "lane",
+        "lane_name",
+        "operator",
+        series=pl.col("kind").replace(_SERIES),
+        name=pl.when(pl.col("events") > 1).then(merged).otherwise("name"),
+        start=start,
+        end=start + drawn * pixel,
+        time=pl.col("duration_s").map_elements(lambda time: quantity(time, "s"), pl.String),
+        label=label,
+    )
+
+
+def _layers(rows: pl.DataFrame, x: alt.X, unit: str) -> list[alt.Chart]:
+    lanes = rows.select("lane", "lane_name").unique(maintain_order=True)
+    # The names are made of fixed words and numbers, so they are safe in an expression.
+    names = f"{ {str(lane): name for lane, name in lanes.rows()} }[datum.value]"
+    y = alt.Y(
+        "lane:O",
+        title=None,
+        scale=alt.Scale(domain=in_order(lanes, "lane"), paddingInner=0.12),
+        axis=alt.Axis(ticks=False, domain=False, labelPadding=6, labelExpr=names),
+    )
+    kinds = [kind for kind in _COLOURS if kind in rows["series"]]
+    colours = alt.Scale(domain=kinds, range=[_COLOURS[kind] for kind in kinds])
+    colour = alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top", symbolType="square"))
+    tips = [
+        alt.Tooltip("name:N"),
+        alt.Tooltip("time:N"),
+        alt.Tooltip("start:Q", title=f"start ({unit})", format=",.3f"),
+    ]
+    has_operator = pl.col("operator").is_not_null()
+    bars = [
+        chart(own.drop("lane_name", "label")).mark_bar().encode(x=x, x2="end:Q", y=y, color=colour, tooltip=own_tips)
+        for own, own_tips in (
+            (rows.filter(~has_operator).drop("operator"), tips),
+            (rows.filter(has_operator), [*tips, alt.Tooltip("operator:N", title="launched by")]),
+        )
+        if own.height
+    ]
+    # A label lies on its bar, whose colour is the same in both themes.
+    on_blue = pl.col("series").replace_strict(_COLOURS) == BLUE
+    ink = pl.when(on_blue).then(pl.lit("white")).otherwise(pl.lit(LIGHT["text"]["color"]))
+    labelled = rows.drop_nulls("label").select("lane", "series", "name", "time", "start", "label", ink=ink)
+    labels = chart(labelled).mark_text(align="left", dx=3, fontSize=10)
+    return [*bars, labels.encode(x=x, y=y, text="label:N", fill=alt.Fill("ink:N", scale=None), tooltip=tips)]

@@ -1,0 +1,106 @@
+"""The figure of how each step's time splits."""
+
+import math
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses.timeline import split
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.scales import scaled
+from warphouse.figures.theme import BLUE, GREEN, GREY, ORANGE, panel_title
+from warphouse.units import quantity
+
+PART_COLOURS = dict(zip(split.PARTS.values(), (BLUE, ORANGE, GREEN, GREY), strict=True))
+NO_STEPS = "no GPU work was launched within a step. --step names other ranges as steps"
+_MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
+
+
+def timeline_steps(data: Data) -> Chart:
+    steps = data.of(split.steps(data.runs[-1]), NO_STEPS)
+    mean = quantity(steps.select(pl.mean("duration_s")).item(), "s")
+    steps, on_gpus = _outer_gpus(steps)
+    steps, on_steps = _slowest_steps(steps)
+    parts = (
+        steps.rename(split.PARTS)
+        .unpivot(list(PART_COLOURS), index=["gpu", "step", "duration_s"], variable_name="series", value_name="part_s")
+        .with_columns(end_s=pl.col("part_s").cum_sum().over("gpu", "step"))
+        .filter(pl.col("part_s") > 0)
+    )
+    parts, unit = scaled(parts, "s", total="duration_s", time="part_s", end="end_s")
+    parts = parts.select("gpu", "step", "series", "total", "time", "end", start=pl.col("end") - pl.col("time"))
+    figure = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
+    note = f"{data.runs[-1]}. A step takes {mean} on average. Communication and copies count where nothing hides them."
+    return figure.properties(title=heading("Where each step's time goes", note, f"{on_gpus} {on_steps}".strip()))
+
+
+def _outer_gpus(steps: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """Of very many, those that wait least for the others and those that wait most."""
+    gpus = steps.group_by("gpu").agg(pl.mean("exposed_communication_s")).sort("exposed_communication_s", "gpu")["gpu"]
+    if len(gpus) <= _MOST_GPUS:
+        return steps, ""
+    half = _MOST_GPUS // 2
+    note = f"Of {len(gpus):,} GPUs, the {half} with the least and the {half} with the most communication."
+    return steps.filter(pl.col("gpu").is_in([*gpus.head(half), *gpus.tail(half)])), note
+
+
+def _slowest_steps(steps: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """Of very many, the slowest of each few in a row, as a mean would hide the spikes."""
+    times = steps.group_by("step").agg(pl.max("duration_s")).sort("step")
+    few = math.ceil(times.height / min(_MOST_COLUMNS, _MOST_BARS // steps["gpu"].n_unique()))
+    if few == 1:
+        return steps, ""
+    slowest = times.group_by(batch=pl.int_range(pl.len()) // few).agg(
+        pl.col("step").get(pl.col("duration_s").arg_max())
+    )
+    note = f"Of {times.height:,} steps, the slowest of each {few} in a row."
+    return steps.filter(pl.col("step").is_in(slowest["step"].implode())), note
+
+
+def _bars(parts: pl.DataFrame, unit: str) -> alt.Chart:
+    colours = alt.Scale(domain=list(PART_COLOURS), range=list(PART_COLOURS.values()))
+    tips = [
+        alt.Tooltip("gpu:N", title="GPU"),
+        alt.Tooltip("step:O"),
+        alt.Tooltip("series:N", title="part"),
+        alt.Tooltip("time:Q", title=f"time ({unit})", format=",.4~r"),
+        alt.Tooltip("total:Q", title=f"whole step ({unit})", format=",.4~r"),
+    ]
+    colour = alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top"))
+    return chart(parts).mark_bar().encode(color=colour, tooltip=tips)
+
+
+def _as_rows(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
+    name = pl.format("step {}, {}", "step", "gpu") if steps["gpu"].n_unique() > 1 else pl.format("step {}", "step")
+    parts = parts.with_columns(row=name)
+    y = alt.Y(
+        "row:N", sort=in_order(steps.select(row=name), "row"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)
+    )
+    x = alt.X("end:Q", title=f"Time ({unit})", axis=alt.Axis(tickCount=8))
+    totals = parts.unique("row", maintain_order=True).select("row", "total", end="total")
+    return alt.layer(
+        _bars(parts, unit).encode(x=x, x2="start:Q", y=y),
+        chart(totals).mark_text(align="left", dx=4).encode(x=x, y=y, text=alt.Text("total:Q", format=",.4r")),
+    ).properties(width=560, height=alt.Step(20))
+
+
+def _as_columns(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
+    gpus, numbers = steps["gpu"].unique(maintain_order=True), in_order(steps, "step")
+    across = 1 if len(gpus) <= 2 else 2
+    x = alt.X(
+        "step:O",
+        title="Step",
+        scale=alt.Scale(domain=numbers, paddingInner=0.1 if len(numbers) <= 40 else 0),
+        axis=alt.Axis(values=numbers[:: math.ceil(len(numbers) / 8)], labelAngle=0),
+    )
+    scale = alt.Scale(domain=[0, parts.select(pl.max("total")).item()], nice=True)
+    y = alt.Y("end:Q", title=f"Time ({unit})", scale=scale, axis=alt.Axis(tickCount=4))
+    # Bars of whole pixels leave no seams between them.
+    width = max(720 // across // len(numbers), 1) * len(numbers)
+    panels = [
+        _bars(parts.filter(gpu=gpu), unit)
+        .encode(x=x, y=y, y2="start:Q")
+        .properties(width=width, height=180 // across, title=panel_title(gpu))
+        for gpu in gpus
+    ]
+    return alt.concat(*panels, columns=across, spacing=12)

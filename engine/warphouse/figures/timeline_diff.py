@@ -87,4 +87,4 @@ def _leading(parts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _signed(time: float) -> str:
-    return ("+" if time > 0 else "") + quantity(round(time, 9), "s")
+    return quantity(round(time, 9), "signed s")

@@ -1,10 +1,41 @@
 """The section on traces."""
 
-from warphouse.analyses.timeline import split
-from warphouse.render.timeline import findings
-from warphouse.report.page import Page
+from warphouse.analyses.timeline import diff, split
+from warphouse.render import timeline, timeline_diff
+from warphouse.report.page import MOST_ROWS, Page
+from warphouse.results import Rows
+
+_SPLIT_NOTE = "Communication and copies count only where nothing hides them."
 
 
 def add_section(page: Page, family: str) -> None:
+    bases = page.holding(family, among=page.base_runs)
     for run in page.each_run(family):
-        page.finding(" ".join(findings(page.table("Each GPU's time", split.summary(run)))), run)
+        gpus = page.session.rows(split.summary(run))
+        if not gpus.values:
+            continue
+        words = " ".join(timeline.findings(gpus.records())).replace("`", "")
+        page.finding(words, run)
+        page.paragraph(words)
+        page.listing("Each GPU's time", gpus, len(gpus), split.summary(run), _SPLIT_NOTE)
+        if bases:
+            _add_diff(page, bases[-1], run)
+        page.figure("timeline-steps", run)
+        # The GPU that the others wait for is the one that shows why.
+        page.figure("timeline", run, gpu=max(gpus.records(), key=lambda gpu: gpu["late_s"] or 0)["gpu"])
+        page.table("Idle time by cause", split.gaps(run, "range"), "Summed over all GPUs and the whole trace.", most=15)
+
+
+def _add_diff(page: Page, base: str, run: str) -> None:
+    for caveat in diff.caveats(page.session, base, run):
+        page.paragraph(caveat[0].upper() + caveat[1:])
+    query = diff.parts(base, run)
+    parts = page.session.rows(query)
+    if not parts.values:
+        return
+    words = f"Against {base}: {' '.join(timeline_diff.findings(parts.records()))}"
+    page.finding(words, run)
+    page.paragraph(words)
+    page.figure("timeline-diff", base, run)
+    first = Rows(parts.names, parts.values[:MOST_ROWS], parts.shown)
+    page.listing("The parts of a step", first, len(parts), query, "Means per step and GPU, costliest change first.")

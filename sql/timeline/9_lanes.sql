@@ -43,7 +43,8 @@ WITH activities AS MATERIALIZED (
     FROM activities GROUP BY stream
 )
 -- These lanes come after any of the host's.
-SELECT 100 + place AS lane, CASE WHEN place = 9 THEN 'other streams' ELSE concat('stream ', a.stream) END AS lane_name,
+SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.stream END) AS lane,
+       CASE WHEN place = 9 THEN 'other streams' ELSE concat('stream ', a.stream) END AS lane_name,
        kind, name, operator, start_s, end_s
 FROM activities a JOIN streams s ON a.stream IS NOT DISTINCT FROM s.stream
 UNION ALL

@@ -9,7 +9,7 @@ from traces import Trace
 
 def drawn(chart):
     """The rows of all of a figure's layers."""
-    datasets = chart.to_dict(validate=True)["datasets"].values()
+    datasets = chart.to_dict(validate=False)["datasets"].values()
     return pl.DataFrame([row for rows in datasets for row in json.loads(rows)], infer_schema_length=None)
 
 

@@ -49,7 +49,12 @@ SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.s
 FROM activities a JOIN streams s ON a.stream IS NOT DISTINCT FROM s.stream
 UNION ALL
 SELECT 200, 'GPU idle', 'idle', concat_ws(': ', cause, host_range), NULL, start_s, start_s + duration_s
-FROM _timeline_gaps([run_]) WHERE path = path_ AND device = device_ AND start_s < to_ AND start_s + duration_s > from_;
+FROM _timeline_gaps([run_]) WHERE path = path_ AND device = device_ AND start_s < to_ AND start_s + duration_s > from_
+UNION ALL
+-- The first step opens with a wait that is no gap, as no activity comes before it.
+SELECT 200, 'GPU idle', 'idle', 'before the first activity', NULL, from_, min(start_ns - origin_ns) / 1e9 AS first_s
+FROM _trace_activities([run_]) JOIN _trace_gpus([run_]) USING (file_id, device) JOIN _trace_origins([run_]) USING (file_id)
+WHERE path = path_ AND device = device_ HAVING first_s > from_;
 
 -- One row is a bar, cut to the figure's edges. Time is cut into this many cells, and the events of a lane that are
 -- shorter than a cell and start in the same one merge: into a bar as long as all of them, named after the longest.

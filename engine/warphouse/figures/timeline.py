@@ -20,7 +20,7 @@ _SERIES = {"memset": "compute", "copy": "copies"}
 _PREFIXES = r"^(autograd::engine::evaluate_function: |aten::|ncclDevKernel_|ncclKernel_)"
 
 _HOST_START = """
-    SELECT (min(start_ns - origin_ns)) / 1e9 AS start_s
+    SELECT min(start_ns - origin_ns) / 1e9 AS start_s
     FROM _step_ranges([$run]) JOIN _trace_origins([$run]) USING (file_id) JOIN _trace_gpus([$run]) USING (file_id, process)
     WHERE path = $path AND device = $device AND step = $step"""
 _BARS = f"""

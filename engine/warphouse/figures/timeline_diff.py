@@ -50,7 +50,10 @@ def timeline_diff(data: Data) -> Chart:
         "end:Q", title=f"Time of a step ({unit})", scale=alt.Scale(zero=False, padding=14), axis=alt.Axis(tickCount=7)
     )
     y = alt.Y(
-        "row:N", title=None, scale=alt.Scale(domain=in_order(path, "row")), axis=alt.Axis(ticks=False, labelPadding=6)
+        "row:N",
+        title=None,
+        scale=alt.Scale(domain=in_order(path, "row"), paddingInner=0.25),
+        axis=alt.Axis(ticks=False, labelPadding=6),
     )
     colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     changes = chart(bars).encode(y=y, tooltip=[alt.Tooltip("name:N", title="part"), "base:N", "new:N", "change:N"])

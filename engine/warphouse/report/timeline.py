@@ -14,7 +14,8 @@ def add_section(page: Page, family: str) -> None:
         gpus = page.session.rows(split.summary(run))
         if not gpus.values:
             continue
-        words = " ".join(timeline.findings(gpus.records())).replace("`", "")
+        # The page shows what the commands that the sentences point to would.
+        words = " ".join(each for each in timeline.findings(gpus.records()) if not each.startswith("`timeline "))
         page.finding(words, run)
         page.paragraph(words)
         page.listing("Each GPU's time", gpus, len(gpus), split.summary(run), _SPLIT_NOTE)

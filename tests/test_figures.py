@@ -7,7 +7,7 @@ from warphouse.families import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
 RUNS = {"history": [], "power": ["power"], "telemetry": ["traces"]}
-RUNS |= dict.fromkeys(("timeline", "timeline-steps", "timeline-diff"), ["train-before", "train-after"])
+RUNS |= {name: ["train-before", "train-after"] for name in ("timeline", "timeline-steps", "timeline-diff")}
 SHOWS = {
     "compare": "The band is the margin",
     "history": "train_step · time",

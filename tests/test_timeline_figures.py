@@ -79,7 +79,7 @@ def test_a_spike_among_many_steps_is_kept(house):
 def test_the_waterfall_leads_from_one_step_time_to_the_other(house):
     for run, times in {"base": [100] * 20, "new": [400, 50, *[101] * 18]}.items():
         trace = Trace()
-        for number, time in enumerate(times):
+        for number in range(len(times)):
             trace.work(f"kernel_{number}", sum(times[:number]), sum(times[: number + 1]))
         house.ingest(trace.write(f"{run}.json"))
     bars = drawn(house.plot("timeline-diff", "base", "new")).drop_nulls("change")

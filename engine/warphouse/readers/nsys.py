@@ -103,14 +103,17 @@ def _launches(table: Table, kernels: KernelRows, numbers: Numbers) -> pl.DataFra
     table.source.refuse(rows, (pl.col("duration") < 0).fill_null(True), "the launch has no duration, or a negative one")
     rows = kernels.launches(rows.with_columns(launch_id="correlation"), Precedence.TRACE, resources=resources)
     kernels.durations(rows, _time_unit(table, "Duration"))
-    return rows.with_columns(name=pl.col("kernel").str.strip_chars(), kind=pl.lit("kernel"))
+    return rows.with_columns(name="kernel", kind=pl.lit("kernel"))
 
 
 def _copies(table: Table, numbers: Numbers) -> pl.DataFrame:
     """Copies and memsets, as activities."""
     rows = _events(table, numbers, name=table.cell("Name"), bytes=table.text("Bytes"))
-    rows = numbers.lenient(rows, {"bytes": "Bytes"}, table.header.separator)
-    size = (pl.col("bytes") * float(base_unit(table.header.unit("Bytes")).scale)).round().cast(pl.Int64, strict=False)
+    # nsys writes bytes whole and larger units with decimals, so the unit says what a mark means.
+    scale = float(base_unit(table.header.unit("Bytes")).scale)
+    rows = ungrouped(rows, ["bytes"] * (scale == 1))
+    written = pl.col("bytes").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    size = (written * scale).round().cast(pl.Int64, strict=False)
     is_memset = pl.col("name").str.contains("(?i)memset")
     return rows.with_columns(
         name=pl.when(is_memset).then(pl.lit("Memset")).otherwise(copy_name(pl.col("name"))),

@@ -109,7 +109,7 @@ class _Dispatches:
             timed.with_columns(
                 self.activities.numbered_devices(timed["device"]),
                 pl.col("process").cast(pl.Int64, strict=False),
-                name=pl.col("kernel").str.strip_chars(),
+                name="kernel",
                 kind=pl.lit("kernel"),
             )
         )

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 import polars as pl
 
 from warphouse.errors import counted
+from warphouse.parsing.ids import Ids
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches
+from warphouse.readers.rows.kernels import DESCRIPTOR_SUFFIX
 
 UNNAMED = "(unnamed)"
 _ACTIVITY = ("process", "device", "stream", "kind", "name", "start_ns", "end_ns", "bytes", "correlation")
@@ -58,9 +60,11 @@ class ActivityRows:
 
     def work(self, rows: pl.DataFrame) -> Batches:
         """Store timed rows with the columns of `_gpu_activities`."""
+        # Names are long and repeat, so each is tidied once, and the rows only refer to it.
+        ids, first = Ids().assign(rows[["name"]])
+        names = rows["name"].gather(first).fill_null(UNNAMED).str.strip_chars().str.replace(DESCRIPTOR_SUFFIX, "")
         rows = rows[[name for name in _ACTIVITY if name in rows]].with_columns(
-            pl.col("process", "device").fill_null(0),
-            pl.col("name").fill_null(UNNAMED).str.strip_suffix(" [clone .kd]").str.strip_suffix(".kd"),
+            pl.col("process", "device").fill_null(0), name=names.cast(pl.Categorical).gather(ids)
         )
         for device, process, count in rows.group_by("device", "process").len().rows():
             self._counts[device, process] += count

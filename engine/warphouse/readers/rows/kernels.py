@@ -11,6 +11,8 @@ from warphouse.parsing.tables import NO_TEXT, trimmed
 from warphouse.readers.reader import Batches
 from warphouse.units import base_unit
 
+# rocprof may name a kernel by its descriptor.
+DESCRIPTOR_SUFFIX = r"( \[clone \.kd\]|\.kd)$"
 _SHAPE = ("kernel", "grid", "block", "device", "capability", "nvtx")
 _AXES = {size: [f"{size}_{axis}" for axis in "xyz"] for size in ("grid", "block")}
 _SERIES = ("section", "label", "metric", "unit")
@@ -137,7 +139,7 @@ class KernelRows:
             for size, own in _AXES.items()
             if own[0] in axes
         ).with_columns(
-            pl.col("kernel").str.strip_chars().str.replace(r"( \[clone \.kd\]|\.kd)$", ""),
+            pl.col("kernel").str.strip_chars().str.replace(DESCRIPTOR_SUFFIX, ""),
             *(_dimensions(pl.col(name)).alias(name) for name in ("grid", "block")),
             *(trimmed(pl.col(name)).alias(name) for name in ("device", "capability", "nvtx")),
         )

@@ -53,9 +53,10 @@ FROM totals JOIN _kernel_names USING (run, kernel);
 
 CREATE OR REPLACE VIEW _kernels_remarks AS
 WITH sources AS (
-    SELECT run, tool, kernel, count(DISTINCT file_id) FILTER (counts_time) > 1 AS pooled,
+    -- A job's ranks are meant to be pooled.
+    SELECT run, tool, kernel, count(DISTINCT file_id) FILTER (counts_time AND family <> 'timeline') > 1 AS pooled,
            bool_or(NOT counts_time) AS outranked
-    FROM _kernel_sources GROUP BY ALL
+    FROM _kernel_sources JOIN (SELECT file_id, family FROM _files) USING (file_id) GROUP BY ALL
 ), counts AS (
     SELECT run, tool, count(*) FILTER (pooled) AS pooled, count(*) FILTER (outranked) AS outranked
     FROM sources GROUP BY run, tool

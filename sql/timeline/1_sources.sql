@@ -1,8 +1,10 @@
 -- What traces hold. runs_ is a list of runs, or NULL for all, and a parameter in query_table() names an earlier step.
 
+-- A CSV export gives way to the same tool's database in its run, which holds the same work and more.
 CREATE OR REPLACE MACRO _traces(runs_) AS TABLE
 SELECT run, path, file_id, tool, coalesce(getvariable('timeline_step')::VARCHAR, step_pattern) AS step_pattern
-FROM _files JOIN _timeline_files USING (file_id) WHERE _among(run, runs_);
+FROM _files JOIN _timeline_files USING (file_id) WHERE _among(run, runs_)
+QUALIFY (family = 'timeline') = bool_or(family = 'timeline') OVER (PARTITION BY run, tool);
 
 -- One row is a GPU in a trace. gpu is what people call it: by its rank or number where that tells it from the others.
 CREATE OR REPLACE MACRO _trace_gpus(runs_) AS TABLE

@@ -45,7 +45,9 @@ def findings(gpus: Sequence[Gpu]) -> Iterator[str]:
     weights = defaultdict[str, float](float)
     for gpu in gpus:
         weights[gpu["limited_by"]] += gpu["limit_s"]
-    limit = max(weights, key=lambda name: weights[name])
+    # What the others spend on communication is then spent waiting, and is not the cause.
+    straggler = _straggler(gpus)
+    limit = straggler["limited_by"] if straggler else max(weights, key=lambda name: weights[name])
     limited = [gpu for gpu in gpus if gpu["limited_by"] == limit]
     verdict, doing, advice = _LIMITS[limit]
     yield f"The program is {verdict}."
@@ -61,9 +63,17 @@ def findings(gpus: Sequence[Gpu]) -> Iterator[str]:
         yield f"The longest is {held_up['host_range']}, with {quantity(held_up['host_range_s'], 's')} of idle time."
     yield advice
     for other in sorted(weights.keys() - {limit}):
-        own = [gpu for gpu in gpus if gpu["limited_by"] == other]
-        yield f"On {_names(own)}, it is {_LIMITS[other][0]}."
+        if not (straggler and other == "communication"):
+            yield f"On {_names([gpu for gpu in gpus if gpu['limited_by'] == other])}, it is {_LIMITS[other][0]}."
     yield from _meetings(gpus)
+
+
+def _straggler(gpus: Sequence[Gpu]) -> Gpu | None:
+    """The GPU that is late by well over its share, and by over a hundredth of its time."""
+    if not (meeting := [gpu for gpu in gpus if gpu["matched"]]):
+        return None
+    last = max(meeting, key=lambda gpu: gpu["late_s"])
+    return last if last["late_s"] > max(1.3 * _total(meeting, "late_s") / len(meeting), 0.01 * last["span_s"]) else None
 
 
 def _meetings(gpus: Sequence[Gpu]) -> Iterator[str]:
@@ -72,12 +82,9 @@ def _meetings(gpus: Sequence[Gpu]) -> Iterator[str]:
         return
     if matched:
         last = max(gpus, key=lambda gpu: gpu["late_s"] or 0)
-        fair_share = _total(gpus, "late_s") / sum(1 for gpu in gpus if gpu["matched"])
-        record = (
-            f"last to {last['came_last']:,} of {counted(last['matched'], 'collective')}, "
-            f"and {quantity(last['late_s'], 's')} late in all."
-        )
-        if last["late_s"] > max(1.3 * fair_share, 0.01 * last["span_s"]):
+        late = f"{last['came_last']:,} of {counted(last['matched'], 'collective')}"
+        record = f"{quantity(last['late_s'], 's')} late in all, to {late}."
+        if _straggler(gpus):
             yield f"The others wait for {last['gpu']}: it is {record}"
         else:
             yield f"No GPU holds up the others by much. The latest is {last['gpu']}, which is {record}"

@@ -166,6 +166,7 @@ def test_a_database_beside_its_csv_counts_once(cli, house):
     nsys("run/report.sqlite")
     write("run/trace.csv", TRACE, "100,100,1,8,1,1,32,1,1,,GPU (0),7,gemm(float*)")
     assert [row["launches"] for row in cli.rows("kernels", "top", "run")] == [1]
+    assert {row["path"] for row in cli.rows("timeline", "summary", "run")} == {"run/report.sqlite"}
 
 
 def nsys_trace():

@@ -144,7 +144,9 @@ class Page:
         self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
 
     def share_families(self, run: str, others: list[str]) -> bool:
-        return bool(self.holding(*self._families[run], among=others))
+        """Whether they have cases to compare. Those come from a file's own family, and not from others that it feeds."""
+        shared = "SELECT family FROM _files WHERE run = $run INTERSECT SELECT family FROM _files WHERE _among(run, $others)"
+        return any(self.session.column(shared, run=run, others=others))
 
     def _keep(self, data: dict[str, Any]) -> str:
         name = f"{self.sections[-1].id}-{len(self.data) + 1}"

@@ -48,7 +48,7 @@ def cells(rows, *columns):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_BYTES", 2048)
+    monkeypatch.setattr("warphouse.parsing.events._PIECE_BYTES", 2048)
     monkeypatch.setattr(sources, "_to_line_end", lambda file, size: size)
 
 

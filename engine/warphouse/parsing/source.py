@@ -98,14 +98,14 @@ class Source:
     def is_all_head(self) -> bool:
         return len(self.head) < _HEAD_BYTES and not self._cut_in_head
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
         """All of the gunzipped bytes. A block may end anywhere."""
-        digest, produced, consumed = hashlib.sha256(), 0, 0
+        digest, produced, consumed, size = hashlib.sha256(), 0, 0, size or BLOCK_BYTES
         with self._read_errors(), self.path.open("rb") as file, ThreadPoolExecutor(1) as hasher:
             stream = _unzipped(file)
             hashes = stream is file and self.options.fingerprint
             hashing: list[Future[None]] = []
-            for data in _plain_blocks(file) if stream is file else _gunzipped_blocks(stream, BLOCK_BYTES):
+            for data in _plain_blocks(file, size) if stream is file else _gunzipped_blocks(stream, size):
                 self.check_unchanged()  # Else a log that is still growing would be chased for ever.
                 if hashes:
                     wait(hashing)  # So that blocks do not pile up behind a slow hash.
@@ -157,12 +157,12 @@ class Source:
             raise self.error(f"cannot be read: {error.strerror or error}") from error
 
 
-def _plain_blocks(file: io.BufferedReader) -> Iterator[bytes]:
+def _plain_blocks(file: io.BufferedReader, size: int) -> Iterator[bytes]:
     # The first block is small, as it is searched for a header.
-    size = BLOCK_BYTES // 32
-    while data := file.read(_to_line_end(file, size)):
+    data = file.read(_to_line_end(file, size // 32))
+    while data:
         yield data
-        size = BLOCK_BYTES
+        data = file.read(_to_line_end(file, size))
 
 
 def _gunzipped_blocks(stream: io.BufferedIOBase, size: int) -> Iterator[bytes]:

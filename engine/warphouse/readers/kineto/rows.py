@@ -9,6 +9,7 @@ from warphouse.errors import counted
 from warphouse.parsing.events import EventStream
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
+from warphouse.parsing.tables import trimmed
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 
@@ -44,7 +45,7 @@ class TraceRows:
         is_timed = start.is_between(-_LATEST_NS // 2, _LATEST_NS // 2) & pl.col("duration").is_between(
             0, _LATEST_NS // 4
         )
-        timed = events.filter(is_timed)
+        timed = events if events.select(is_timed.all(ignore_nulls=False)).item() else events.filter(is_timed)
         self._untimed += events.height - timed.height
         start += _whole(self._stream.keys.get("baseTimeNanoseconds"), _LATEST_NS) or 0
         events = timed.with_columns(
@@ -99,7 +100,7 @@ class TraceRows:
         names = {device: f"{model} ({device})" for device, model in self._models().items()}
         launches = pl.concat(parts).select(
             *("grid", "block", "start_ns", "duration", *_RESOURCES),
-            kernel="name",
+            kernel=trimmed(pl.col("name")).fill_null("(unnamed)"),
             device=pl.col("device").cast(pl.String).replace({str(device): name for device, name in names.items()}),
             launch_id="correlation",
             line=pl.lit(None, pl.Int64),

@@ -18,6 +18,7 @@ from warphouse.results import literal
 _WORKERS = min(os.cpu_count() or 1, 6)
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "threads": 1,
+    "enable_external_file_cache": False,
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
@@ -44,8 +45,7 @@ WITH events AS (
     WHERE ph = 'X'
 )
 SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN 'annotation' ELSE kind END AS kind,
-       CASE WHEN regexp_matches(name, '\S') THEN name ELSE '(unnamed)' END AS name,
-       ts, TRY_CAST(dur * 1000 AS BIGINT) AS duration, pid,
+       coalesce(name, '') AS name, ts, TRY_CAST(dur * 1000 AS BIGINT) AS duration, pid,
        coalesce(TRY_CAST(tid AS BIGINT), (hash(tid) >> 33)::BIGINT) AS thread,
        TRY_CAST(args.correlation AS BIGINT) AS correlation,
        CASE WHEN kind IN ('kernel', 'copy', 'memset') AND coalesce(args.device, args.correlation) IS NOT NULL

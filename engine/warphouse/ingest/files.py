@@ -95,7 +95,11 @@ def _store_batches(session: Session, source: Source, reader: Reader, stored: Sto
     waiting: dict[str, list[pl.DataFrame]] = {}
 
     def flush(table: str) -> None:
-        session.append(table, pl.concat(waiting.pop(table), how="diagonal_relaxed", rechunk=True))
+        rows = pl.concat(waiting.pop(table), how="diagonal_relaxed", rechunk=True)
+        session.append(table, rows)
+        # DuckDB holds on to the frame until the transaction ends, so memory would grow with the file.
+        for column in rows.columns:
+            rows.drop_in_place(column)
 
     for table, frame in reader.read(source):
         if table == "_runs":

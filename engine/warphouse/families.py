@@ -48,7 +48,14 @@ FAMILIES = (
     Family(
         "timeline",
         "Timelines",
-        exports=("gpu_activities", "host_ranges", "timeline_devices", "timeline_steps", "timeline_gaps"),
+        exports=(
+            "gpu_activities",
+            "host_ranges",
+            "timeline_devices",
+            "timeline_steps",
+            "timeline_gaps",
+            "operator_times",
+        ),
         cases="_timeline_cases",
         figures=(
             Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
@@ -57,6 +64,7 @@ FAMILIES = (
             ),
             Figure("timeline-diff", "timeline_diff", "The change in a step's time, part by part", (2, 2)),
         ),
+        registries=("operator_kinds",),
     ),
     Family(
         "shaders",

@@ -72,6 +72,7 @@ _THOUSANDS = ("", "k", "M", "G", "T", "P")
 _SCALES = {
     "s": ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")),
     "J": ((1e-6, "µJ"), (1e-3, "mJ"), (1.0, "J"), (1e3, "kJ"), (1e6, "MJ")),
+    "FLOP": tuple((1000.0**power, f"{prefix}FLOP") for power, prefix in enumerate(_THOUSANDS)),
     **{
         unit: tuple((1000.0**power, prefix + symbol) for power, prefix in enumerate(_THOUSANDS))
         for unit, symbol in {"byte": "B", "byte/s": "B/s", "Hz": "Hz", "FLOP/s": "FLOP/s", "item/s": "item/s"}.items()

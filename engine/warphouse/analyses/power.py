@@ -1,6 +1,10 @@
 """The tables of the power study, and the hardware registry."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+import duckdb
 
 from warphouse.errors import UsageError, choose
 from warphouse.results import Column, Query
@@ -130,7 +134,18 @@ TABLES = {
     ),
 }
 
-HARDWARE = Query("SELECT * FROM hardware ORDER BY rowid")
+_PRECISIONS = ("fp64", "fp32", "tf32", "fp16", "fp8")
+HARDWARE = Query(
+    "SELECT * FROM hardware ORDER BY rowid",
+    shown=[
+        Column("label"),
+        Column("name"),
+        Column("utilization_usable"),
+        Column("meter_validated"),
+        Column("fp16_tflops", "fp16 TFLOP/s"),
+        Column("note", below=True),
+    ],
+)
 
 
 def named_table(name: str) -> PowerTable:
@@ -145,7 +160,26 @@ def table(session: Session, run: str, wanted: PowerTable) -> Query:
     return query
 
 
-def edit_hardware(session: Session, label: str, changes: dict[str, str | bool]) -> None:
+def peak_columns(peaks: Mapping[str, float | str]) -> dict[str, float]:
+    columns = {}
+    for precision, given in peaks.items():
+        known = choose("precision", precision.lower().replace("bf16", "fp16"), _PRECISIONS)
+        try:
+            tflops = float(given)
+        except ValueError:
+            tflops = math.nan
+        if not 0 < tflops < 1e6:
+            raise UsageError(f"the peak for {precision} must be a number of TFLOP/s, such as 312, not '{given}'.")
+        columns[f"{known}_tflops"] = tflops
+    return columns
+
+
+def edit_hardware(session: Session, label: str, changes: Mapping[str, object]) -> None:
+    if pattern := changes.get("model_pattern"):
+        try:
+            session.value("SELECT regexp_matches('', $pattern)", pattern=pattern)
+        except duckdb.InvalidInputException as error:
+            raise UsageError(f"'{pattern}' is no regular expression: {str(error).partition(': ')[2]}") from error
     known = session.value("SELECT label FROM hardware WHERE lower(label) = lower($label)", label=label)
     if known is None:
         if "name" not in changes:

@@ -1,5 +1,7 @@
 """Methods for the power study."""
 
+from collections.abc import Mapping
+
 from warphouse.analyses import power
 from warphouse.api.base import Base, R
 from warphouse.errors import UsageError
@@ -21,13 +23,21 @@ class Power(Base[R]):
         utilization_usable: bool | None = None,
         meter_validated: bool | None = None,
         note: str | None = None,
+        model_pattern: str | None = None,
+        peaks: Mapping[str, float | str] | None = None,
     ) -> R:
-        """The hardware registry, after changing or adding the GPU with this label."""
+        """The hardware registry, after changing or adding the GPU with this label.
+
+        `peaks` are TFLOP/s by precision, such as `{"fp16": 312}`. They apply to traces whose GPU has this `name`, or one
+        that the regular expression `model_pattern` finds.
+        """
         given = {
             "name": name,
             "utilization_usable": utilization_usable,
             "meter_validated": meter_validated,
             "note": note,
+            "model_pattern": model_pattern,
+            **power.peak_columns(peaks or {}),
         }
         changes = {column: value for column, value in given.items() if value is not None}
         if (label is None) != (not changes):

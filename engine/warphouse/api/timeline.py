@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from warphouse.analyses.timeline import diff, split
+from warphouse.analyses.timeline import diff, operators, split
 from warphouse.api.base import Base, R
 from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
@@ -17,10 +17,11 @@ class Timelines(Base[R]):
             return self._deliver(session, split.summary(name))
 
     def timeline_steps(self, run: PathLike, *, step: str | None = None, limit: int | None = None) -> R:
-        """The same split for each step and GPU."""
+        """The same split for each step and GPU, with its FLOP/s and its share of the GPU's peak where known."""
         with self._traces(step, run) as (session, (name,)):
             none = f"no GPU work of the run '{name}' was launched within a step. --step names other ranges as steps."
-            return self._some(session, split.steps(name).limited(limit), none)
+            query = split.steps(name, with_flop=bool(operators.has_shapes(session, name)))
+            return self._some(session, query.limited(limit), none)
 
     def timeline_gaps(
         self, run: PathLike, *, by: str = "range", step: str | None = None, limit: int | None = None
@@ -28,6 +29,20 @@ class Timelines(Base[R]):
         """Idle time by `cause`, by cause and host `range`, by those and host `call`, or for each `gap`."""
         with self._traces(step, run) as (session, (name,)):
             return self._deliver(session, split.gaps(name, by).limited(limit))
+
+    def timeline_operators(
+        self, run: PathLike, *, by: str = "operator", name: str | None = None, limit: int | None = None
+    ) -> R:
+        """GPU time and FLOP by `operator`, `shapes`, `annotation` or `kind`, of those whose name holds `name`."""
+        with self._traces(None, run) as (session, (found,)):
+            query = operators.totals(found, by, name)
+            if (has_shapes := operators.has_shapes(session, found)) is None:
+                self._notify(f"'{found}' has no operators, so its work goes by its kernels' names, and has no FLOP.")
+            elif not has_shapes:
+                self._notify(f"'{found}' {operators.NO_SHAPES}")
+            if name is None or limit == 0:
+                return self._deliver(session, query.limited(limit))
+            return self._some(session, query.limited(limit), f"no name in the run '{found}' holds '{name}'.")
 
     def timeline_diff(self, base: PathLike, new: PathLike, *, step: str | None = None, limit: int | None = None) -> R:
         """The change in a step's time, as parts that add up to it, costliest first."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from warphouse.cli import completion
-from warphouse.cli.commands import Call, Run, command, group
+from warphouse.cli.commands import Call, Run, command, group, pairs
 
 app = group()
 
@@ -23,7 +23,7 @@ def power(
     call.output.rows(call.warehouse().power(table, run))
 
 
-@command(app, 'hardware H100 --name "NVIDIA H100" --meter-validated', reads_files=False)
+@command(app, 'hardware H100 --name "NVIDIA H100" --meter-validated\nhardware A100 --peak fp16=312', reads_files=False)
 def hardware(
     call: Call,
     label: Annotated[str | None, typer.Argument(help="The GPU to change or add, as file names label it.")] = None,
@@ -31,10 +31,23 @@ def hardware(
     utilization_usable: Annotated[bool | None, typer.Option(help="Whether its utilisation counts.")] = None,
     meter_validated: Annotated[bool | None, typer.Option(help="Whether its meter readings count.")] = None,
     note: Annotated[str | None, typer.Option(help="Why.")] = None,
+    model_pattern: Annotated[
+        str | None, typer.Option(metavar="REGEX", help="Its names in traces, where they differ from --name.")
+    ] = None,
+    peak: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PRECISION=TFLOPS", help="Its peak in fp64, fp32, tf32, fp16 (and bf16) or fp8."),
+    ] = None,
 ) -> None:
     """List or edit the registry of GPUs."""
     call.output.rows(
         call.warehouse().hardware(
-            label, name=name, utilization_usable=utilization_usable, meter_validated=meter_validated, note=note
+            label,
+            name=name,
+            utilization_usable=utilization_usable,
+            meter_validated=meter_validated,
+            note=note,
+            model_pattern=model_pattern,
+            peaks=pairs(peak, "--peak"),
         )
     )

@@ -32,6 +32,7 @@ def steps(call: Call, run: Run, limit: Limit = None) -> None:
     """Each step's time as compute, exposed communication, exposed copies and idle.
 
     Steps are the ranges ProfilerStep#N, or those that --step names. With neither, the trace is one step.
+    A trace with input shapes also gives FLOP/s, and the share of the peak that `warphouse hardware` lists for its GPU.
     """
     call.output.rows(call.warehouse().timeline_steps(run, limit=limit))
 
@@ -53,6 +54,29 @@ def gaps(
     unknown          The trace does not hold the launch.
     """
     call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))
+
+
+@command(timeline, "timeline operators trace.json.gz --by kind\ntimeline operators trace.json.gz --by shapes --name mm")
+def operators(
+    call: Call,
+    run: Run,
+    by: Annotated[str, typer.Option(help="Group by operator, shapes (and operator), annotation or kind.")] = "operator",
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only the rows whose name holds this.")] = None,
+    limit: Limit = None,
+) -> None:
+    """GPU time by the operator that launched it, with FLOP and FLOP/s.
+
+    Work with no operator goes by its kernel. Kinds come from the table operator_kinds, which you can edit. FLOP need a
+    trace made with record_shapes=True. The table sums what follows its 25th row; CSV and JSON hold every row.
+    """
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline_operators import operators_document
+
+    if call.output.takes_documents:
+        rows = call.plain().timeline_operators(run, by=by, name=name)
+        call.output.text(as_text(operators_document(rows, limit), call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_operators(run, by=by, name=name, limit=limit))
 
 
 @command(timeline, "timeline diff before.json.gz after.json.gz")

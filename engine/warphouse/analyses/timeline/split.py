@@ -28,15 +28,18 @@ def summary(run: str) -> Query:
     )
 
 
-def steps(run: str) -> Query:
+def steps(run: str, *, with_flop: bool = False) -> Query:
+    """Counting FLOP takes longer than the split itself. Without it, those columns are NULL."""
     return Query(
-        f"FROM _timeline_steps([$run]) ORDER BY step, {_GPU_ORDER}",
-        {"run": run},
+        f"FROM _timeline_step_rates([$run], $counted::VARCHAR[]) ORDER BY step, {_GPU_ORDER}",
+        {"run": run, "counted": [run] if with_flop else []},
         [
             Column("step", unit="id"),
             Column("gpu", "GPU", only_if_varied=True),
             Column("duration_s", "time", "s"),
             *_PART_COLUMNS,
+            Column("flop_per_s", "rate", "FLOP/s", optional=True),
+            Column("peak_share", "of peak", "fraction", optional=True),
         ],
     )
 

@@ -84,7 +84,7 @@ def test_exports_of_several_machines_share_a_directory(cli, job, samples):
     samples.export("lake")
     other.export("lake")
     other.export("lake")
-    for view in VIEWS:
+    for view in set(VIEWS) - {"notices"}:  # The samples have none.
         own = samples.sql(f"SELECT count(*) FROM {view}").item() + other.sql(f"SELECT count(*) FROM {view}").item()
         assert duckdb.sql(f"SELECT count(*) FROM 'lake/{view}/*/*.parquet'").fetchall() == [(own,)]
         assert f"## {view}\n" in Path("lake/README.md").read_text(encoding="utf-8")

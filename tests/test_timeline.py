@@ -132,7 +132,9 @@ def test_the_rank_that_arrives_last_is_named(cli, clock):
         trace.write(f"job/rank-{rank}.json")
     rows = cli.rows("timeline", "summary", "job")
     assert [(row["came_last"], round(row["waited_s"] * 1e6)) for row in rows] == [(0, 900), (3, 0), (0, 750)]
-    assert "The others wait for rank 1: it is 900 µs late in all, to 3 of 3" in " ".join(cli("timeline", "summary", "job").out.split())
+    assert "The others wait for rank 1: it is 900 µs late in all, to 3 of 3" in " ".join(
+        cli("timeline", "summary", "job").out.split()
+    )
 
 
 def test_a_collective_that_one_rank_lacks_shifts_no_other(house):

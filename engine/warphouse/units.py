@@ -95,7 +95,8 @@ def number(value: float) -> str:
     if 1000 <= abs(value) < 1e15 or (abs(value) < 1000 and value == int(value)):
         return f"{value:,.0f}"
     short = f"{value:.4g}"
-    return short if float(short) == value else f"{value:#.4g}".rstrip(".")
+    # The last bits of a sum depend on its order, and must not decide how it is written.
+    return short if abs(float(short) - value) <= 1e-12 * abs(value) else f"{value:#.4g}".rstrip(".")
 
 
 def quantity(value: float, unit: str = "") -> str:

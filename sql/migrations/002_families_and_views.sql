@@ -59,7 +59,8 @@ SELECT unnest(string_split(patterns, ' ')), kind, priority FROM (VALUES
     (3, 'attention', '*attention* *attn* *sdpa* *fmha* *flash_fwd* *flash_bwd* *flash::* bwd_kernel_d[kq]*'),
     (3, 'attention', '*batchprefill* *batchdecode* *compute_dot_do_o* *convert_dq_to*'),
     (4, 'optimiser', '*adam* *fused_sgd* *fusedsgd* aten::_fused_adagrad* *fusedoptimizer* *lambstage*'),
-    (5, 'convolution', '*convolution* *conv[123]d* *conv_depthwise* *conv_transpose* *slow_conv* *convolve* *winograd*'),
+    (5, 'convolution', '*convolution* *conv[123]d* *conv_depthwise* *conv_transpose* *slow_conv* *convolve*'),
+    (5, 'convolution', '*winograd*'),
     (5, 'convolution', '*fprop* *dgrad* *wgrad* igemm_* *miopen*conv* naive_conv* *grouped_conv* *_scudnn_*'),
     -- The library FBGEMM is mostly about embeddings.
     (6, 'matrix product', 'aten::mm aten::bmm aten::addmm* aten::addbmm* aten::baddbmm* aten::_addmm_activation'),

@@ -1,4 +1,4 @@
--- The bars of the figure of one step. Each macro covers one GPU of a run, from from_ to to_, in s from its trace's start.
+-- The bars of the figure of one step. Each macro covers one GPU of a run, between from_ and to_ in seconds.
 
 -- One row is a range of the GPU's process, with how many of its own kind and thread lie around it.
 CREATE OR REPLACE MACRO _nested_ranges(run_, path_, device_, from_, to_) AS TABLE
@@ -53,18 +53,21 @@ FROM _timeline_gaps([run_]) WHERE path = path_ AND device = device_ AND start_s 
 UNION ALL
 -- The first step opens with a wait that is no gap, as no activity comes before it.
 SELECT 200, 'GPU idle', 'idle', 'before the first activity', NULL, from_, min(start_ns - origin_ns) / 1e9 AS first_s
-FROM _trace_activities([run_]) JOIN _trace_gpus([run_]) USING (file_id, device) JOIN _trace_origins([run_]) USING (file_id)
+FROM _trace_activities([run_]) JOIN _trace_gpus([run_]) USING (file_id, device)
+JOIN _trace_origins([run_]) USING (file_id)
 WHERE path = path_ AND device = device_ HAVING first_s > from_;
 
 -- One row is a bar, cut to the figure's edges. Time is cut into this many cells, and the events of a lane that are
 -- shorter than a cell and start in the same one merge: into a bar as long as all of them, named after the longest.
 CREATE OR REPLACE MACRO _timeline_bars(run_, path_, device_, from_, to_, cells_) AS TABLE
 WITH events AS (
-    SELECT *, greatest(start_s, from_) AS left_s, least(end_s, to_) - left_s AS shown_s, (to_ - from_) / cells_ AS cell_s
+    SELECT *, greatest(start_s, from_) AS left_s, least(end_s, to_) - left_s AS shown_s,
+           (to_ - from_) / cells_ AS cell_s
     FROM (FROM _host_lanes(run_, path_, device_, from_, to_)
           UNION ALL BY NAME FROM _gpu_lanes(run_, path_, device_, from_, to_))
 ), bars AS (
-    SELECT lane, lane_name, kind, min(left_s) AS left_s, least(sum(shown_s), max(left_s + shown_s) - min(left_s)) AS shown_s,
+    SELECT lane, lane_name, kind, min(left_s) AS left_s,
+           least(sum(shown_s), max(left_s + shown_s) - min(left_s)) AS shown_s,
            count(*) AS events, sum(end_s - start_s) AS duration_s,
            max({'shown_s': shown_s, 'name': name, 'operator': operator}) AS longest
     FROM events WHERE shown_s >= 1e-10

@@ -145,7 +145,9 @@ class Page:
 
     def share_families(self, run: str, others: list[str]) -> bool:
         """Whether they have cases to compare. Those come from a file's own family, and not from others that it feeds."""
-        shared = "SELECT family FROM _files WHERE run = $run INTERSECT SELECT family FROM _files WHERE _among(run, $others)"
+        shared = (
+            "SELECT family FROM _files WHERE run = $run INTERSECT SELECT family FROM _files WHERE _among(run, $others)"
+        )
         return any(self.session.column(shared, run=run, others=others))
 
     def _keep(self, data: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """The section on traces."""
 
-from warphouse.analyses.timeline import diff, split
+from warphouse.analyses.timeline import diff, operators, split
 from warphouse.render import timeline, timeline_diff
 from warphouse.report.page import MOST_ROWS, Page
 from warphouse.results import Rows
@@ -24,6 +24,9 @@ def add_section(page: Page, family: str) -> None:
         page.figure("timeline-steps", run)
         # The GPU that the others wait for is the one that shows why.
         page.figure("timeline", run, gpu=max(gpus.records(), key=lambda gpu: gpu["late_s"] or 0)["gpu"])
+        page.table(
+            "GPU time by operator", operators.totals(run, "operator", None), "Work that overlaps counts in full."
+        )
         page.table("Idle time by cause", split.gaps(run, "range"), "Summed over all GPUs and the whole trace.", most=15)
 
 

@@ -23,8 +23,8 @@ WITH launches AS MATERIALIZED (
 )
 SELECT a.*, input_type, CASE WHEN is_call AND computes THEN call_flop END AS flop,
        CASE WHEN a.kind = 'communication' THEN a.kind
-            ELSE coalesce(by_operator.known_kind, CASE WHEN a.kind = 'copy' THEN a.kind END, by_kernel.known_kind, 'other')
-       END AS category,
+            ELSE coalesce(by_operator.known_kind, CASE WHEN a.kind = 'copy' THEN a.kind END,
+                          by_kernel.known_kind, 'other') END AS category,
        CASE WHEN call_flop IS NULL AND category IN ('matrix product', 'convolution', 'attention')
             THEN end_ns - start_ns ELSE 0 END AS uncounted_ns
 FROM calls a

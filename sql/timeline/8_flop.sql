@@ -55,7 +55,8 @@ FROM (VALUES
 CREATE OR REPLACE MACRO _operator_flop(calls_) AS TABLE
 WITH inputs AS (
     SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, TRY_CAST(TRY_CAST(arguments AS JSON) AS VARCHAR[]) AS given,
-           TRY_CAST(TRY_CAST(types AS JSON) AS VARCHAR[])[2] AS input_type, regexp_replace(operator, '^aten::|_$', '', 'g') AS op
+           TRY_CAST(TRY_CAST(types AS JSON) AS VARCHAR[])[2] AS input_type,
+           regexp_replace(operator, '^aten::|_$', '', 'g') AS op
     FROM (SELECT DISTINCT operator, shapes, types, arguments FROM query_table(calls_) WHERE shapes IS NOT NULL)
 ), attention AS (
     SELECT *, sizes[query_at] AS q, sizes[query_at + 1] AS k, sizes[query_at + 2] AS v,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from warphouse.analyses import kernel_diff
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import VERDICTS, Comparison
 from warphouse.analyses.gate import outcome
@@ -14,7 +15,6 @@ from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
 from warphouse.settings import FILE_NAME, Settings
 from warphouse.store.session import Session
-from warphouse.units import quantity
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ _COMPARED = """CREATE OR REPLACE TEMP TABLE _compared AS FROM _compare(
     $base, $new, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[], $rules,
     $families, $containing::VARCHAR[], $metrics::VARCHAR[])"""
 _EARLIER = "SELECT run FROM _earlier_runs($base, $new, $families) ORDER BY sequence"
+_SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
 _ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC,
          time_lost_s * (CASE verdict WHEN 'better' THEN -1 ELSE 1 END) DESC NULLS LAST,
          abs(ln(greatest(ratio, 1e-300))) DESC, family, subject, metric, unit"""
@@ -135,18 +136,18 @@ def _shader_warnings(session: Session, base: list[str], new: list[str]) -> Itera
 
 
 def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:
-    """What else moved in each slower kernel, in words."""
-    slower = "FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
-    if not session.value(f"SELECT count(*) {slower}", **params):
+    """Why each slower kernel is slower, as `kernels diff` says it."""
+    slower = set(session.column(_SLOWER_KERNELS, **params))
+    if not slower:
         return {}
-    words: dict[str, list[str]] = {}
-    for subject, what, unit, base, new in session.all(
-        f"""SELECT subject, what, unit, base, new FROM compare_causes($base, $new, rename := $rename::VARCHAR[])
-            WHERE subject IN (SELECT subject {slower}) ORDER BY subject, position""",
-        **params,
-    ):
-        words.setdefault(subject, []).append(f"{what} {quantity(base, unit)} → {quantity(new, unit)}")
-    return {subject: ", ".join(each) for subject, each in words.items()}
+    kernel_diff.prepare(session, kernel_diff.Sides(params["base"], params["new"], params["rename"]))
+    causes, words = kernel_diff.causes(session, params["margin"]), dict[str, str]()
+    # A kernel's total takes the causes of the pair that changed most, which comes first.
+    for pair in kernel_diff.pairs(session):
+        if appeared := [cause for cause in causes[pair["pair"]][:2] if cause["effect"] == "appeared"]:
+            for subject in slower.intersection(pair["subjects"]):
+                words.setdefault(subject, "; also ".join(f"{each['cause']}: {each['evidence']}" for each in appeared))
+    return words
 
 
 def _nothing_in_common(base: list[str], new: list[str], cases: Rows, rule: Rule) -> str:

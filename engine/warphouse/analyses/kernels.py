@@ -24,12 +24,24 @@ def condition(
         names = session.all("SELECT short_name, kernel FROM _kernel_names WHERE run = $run", run=run)
         params["kernels"] = matching("kernel", kernel, names)
         conditions.append("kernel IN (SELECT unnest($kernels))")
-    for column, text in (("metric", metric), ("section", section)):
-        if text is not None:
-            known = session.column(f"SELECT DISTINCT {column} FROM _kernel_series {in_run}", run=run)
-            params[f"{column}s"] = matching(column, text, [(name, name) for name in known])
-            conditions.append(f"list_contains(${column}s, {column})")
+    if metric is not None:
+        params["metrics"] = metrics_named(session, [run], metric)
+        conditions.append("list_contains($metrics, metric)")
+    if section is not None:
+        known = session.column(f"SELECT DISTINCT section FROM _kernel_series {in_run}", run=run)
+        params["sections"] = matching("section", section, [(name, name) for name in known])
+        conditions.append("list_contains($sections, section)")
     return Query(where(*conditions), params)
+
+
+def metrics_named(session: Session, runs: list[str], text: str) -> list[str]:
+    """The metrics, as printed, whose label or raw name is `text`, or else holds it."""
+    names = session.all(
+        """SELECT DISTINCT unnest(list_distinct([metric, raw_name, usual_label])), metric
+           FROM _kernel_named_series WHERE list_contains($runs, run)""",
+        runs=runs,
+    )
+    return matching("metric", text, names)
 
 
 def stats(session: Session, run: str, kernel: str | None, metric: str | None, section: str | None, by: str) -> Query:

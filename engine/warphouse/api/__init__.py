@@ -70,8 +70,9 @@ class PlainWarehouse(_Methods[Rows]):
     def _cases_of(self, comparison: Comparison) -> Rows:
         return comparison.cases
 
-    # The command prints what is said of the steps beside them.
+    # Commands print these whole answers, of which the public methods give the rows.
     history_answer = Following._history
+    kernels_answer = Kernels._kernels_explained
 
 
 def connect(

@@ -1,12 +1,17 @@
 """Methods for kernel profiles. A filter picks the name that it equals, or else every name that holds it."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from warphouse.analyses import kernels
-from warphouse.api.base import Base, R
+from warphouse.analyses import kernel_diff, kernels
+from warphouse.analyses.renames import check_renames
+from warphouse.api.base import Base, R, many
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import whole_file
+from warphouse.settings import Settings
+from warphouse.store.session import Session
 
 
 class Kernels(Base[R]):
@@ -62,3 +67,58 @@ class Kernels(Base[R]):
                     f"the run '{name}' holds no rules. ncu writes them with --set full --csv --page details."
                 )
             return self._deliver(session, kernels.advice(session, name, kernel).limited(limit))
+
+    def kernels_diff(
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        kernel: str | None = None,
+        new_kernel: str | None = None,
+        metric: str | None = None,
+        rename: str | Sequence[str] = (),
+    ) -> R:
+        """Every metric of each matched kernel, side by side. `new_kernel` names the one to hold against `kernel`."""
+        settings = self._settings.overridden(renames=many(rename))
+        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
+            return self._deliver(session, kernel_diff.metrics(session, sides, metric))
+
+    def kernels_diagnoses(
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        kernel: str | None = None,
+        new_kernel: str | None = None,
+        rename: str | Sequence[str] = (),
+        margin: str | float | None = None,
+    ) -> R:
+        """Why each matched kernel's time changed: a row per `cause`, from `position` 1 for the likeliest."""
+        settings = self._settings.overridden(margin, renames=many(rename))
+        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
+            return self._deliver(session, kernel_diff.diagnoses(sides, settings.margin))
+
+    def _kernels_explained(
+        self,
+        base: PathLike,
+        new: PathLike,
+        kernel: str | None,
+        new_kernel: str | None,
+        rename: Sequence[str],
+        margin: str | None,
+        metric: str | None,
+    ) -> kernel_diff.KernelDiff:
+        """With the metrics that `metric` picks, of which the empty text picks all."""
+        settings = self._settings.overridden(margin, renames=rename)
+        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
+            return kernel_diff.kernel_diff(session, sides, settings.margin, metric)
+
+    @contextmanager
+    def _kernel_sides(
+        self, base: PathLike, new: PathLike, kernel: str | None, new_kernel: str | None, settings: Settings
+    ) -> Iterator[tuple[Session, kernel_diff.Sides]]:
+        with self._family("kernels", *dict.fromkeys([base, new])) as (session, names):
+            check_renames(session, settings.renames, names, ["kernels"])
+            sides = kernel_diff.sides(session, names[0], names[-1], kernel, new_kernel, settings.renames)
+            kernel_diff.require_a_match(session, sides)
+            yield session, sides

@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from warphouse.cli.commands import Call, Limit, Run, command, group
+from warphouse.cli.commands import Base, Call, Limit, Margin, New, Run, command, group
 
 app = group()
 app.add_typer(kernels := group("Kernel statistics from Nsight Compute, Nsight Systems and rocprof."), name="kernels")
 
 Kernel = Annotated[str | None, typer.Option(help="Only the kernel of this name, or else those whose names hold it.")]
-Metric = Annotated[str | None, typer.Option(help="Likewise for metrics.")]
-Section = Annotated[str | None, typer.Option(help="Likewise for sections.")]
+Metric = Annotated[
+    str | None, typer.Option(help="Only the metric with this label or raw name, or else those that hold it.")
+]
+Section = Annotated[str | None, typer.Option(help="Only the section of this name, or else those whose names hold it.")]
 
 
 @command(kernels, "kernels top profile.csv")
@@ -61,3 +63,35 @@ def advice(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> 
     Estimates overlap, so never add them. A local estimate is of one unit's efficiency, not of the kernel's time.
     """
     call.output.rows(call.warehouse().kernels_advice(run, kernel=kernel, limit=limit))
+
+
+@command(kernels, "kernels diff before.ncu-rep after.ncu-rep\nkernels diff run run --kernel naive --new-kernel tiled")
+def diff(
+    call: Call,
+    base: Base,
+    new: New,
+    kernel: Kernel = None,
+    new_kernel: Annotated[str | None, typer.Option(help="The new side's kernel to hold against --kernel.")] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's names into the new ones.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Also list every metric, side by side.")] = False,
+    metric: Metric = None,
+    margin: Margin = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Explain this many kernels.")] = None,
+) -> None:
+    """Say why each kernel got slower or faster.
+
+    One launch a side is enough. CSV, JSON, LaTeX and Parquet hold every metric.
+    """
+    from warphouse.render.documents import as_text
+    from warphouse.render.kernel_diff import kernel_diff_document
+
+    chosen = {"kernel": kernel, "new_kernel": new_kernel, "metric": metric}
+    if not call.output.takes_documents:
+        call.output.rows(call.warehouse().kernels_diff(base, new, rename=rename or (), **chosen))
+        return
+    answer = call.plain().kernels_answer(
+        base, new, kernel, new_kernel, rename or (), margin, "" if every and not metric else metric
+    )
+    call.output.text(as_text(kernel_diff_document(answer, limit), call.output.layout))

@@ -15,7 +15,14 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
 
 # Later directories build on earlier ones.
-LAYERS = ("core", *(family.name for family in FAMILIES if not family.shares), "cases", "compare", "history")
+LAYERS = (
+    "core",
+    *(family.name for family in FAMILIES if not family.shares),
+    "cases",
+    "compare",
+    "diagnosis",
+    "history",
+)
 
 # What the scripts leave open as {{name}}.
 _FILLED_IN = {

@@ -1,0 +1,69 @@
+"""What a kernel's warps wait for, before and after a change."""
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses import kernel_diff
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.scales import labels, scaled
+from warphouse.figures.theme import BLUE, GREY, panel_title
+from warphouse.units import quantity
+
+_MOST_KERNELS, _MOST_REASONS = 6, 6
+# A reason's share of the warps' cycles, times the kernel's time. Cycles per instruction alone would hide more work.
+_STALLS = """
+    SELECT pair, is_new, reason, cycles, cycles / sum_of_all * signs.time AS time_s
+    FROM _pair_stalls('_diffed_values', '_diffed_rules') JOIN _diffed_signs USING (pair, is_new)
+    JOIN (SELECT pair, is_new, value AS sum_of_all FROM _diffed_values
+          WHERE raw_name = 'smsp__average_warp_latency_per_inst_issued.ratio') USING (pair, is_new)
+    WHERE time_s IS NOT NULL ORDER BY max(time_s) OVER (PARTITION BY pair, reason) DESC, reason, is_new"""
+
+
+def kernel_stalls(data: Data) -> Chart:
+    base, new = data.runs
+    settings = data.options.settings
+    kernel_diff.prepare(
+        data.session, kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
+    )
+    stalls = data.rows(
+        _STALLS, "no kernel on both sides has stall reasons. ncu records them with --set full --page raw"
+    )
+    causes = kernel_diff.causes(data.session, settings.margin)
+    pairs = [pair for pair in kernel_diff.pairs(data.session) if pair["pair"] in stalls["pair"]]
+    panels = []
+    for pair in pairs[:_MOST_KERNELS]:
+        rows = stalls.filter(pl.col("pair") == pl.lit(pair["pair"], pl.UInt64))
+        rows = rows.filter(pl.col("reason").is_in(in_order(rows, "reason")[:_MOST_REASONS]))
+        name = labels(pl.Series([pair["new_short_name"]]), 30)[0]
+        cause = "".join(f". {each['cause'].capitalize()}" for each in causes[pair["pair"]][:1])
+        times = f"{quantity(pair['base_s'], 's')} → {quantity(pair['new_s'], 's')}"
+        panels.append(_panel(rows, base, new).properties(title=panel_title(f"{name}: {times}{cause}")))
+    notes = ["Each kernel's time, shared out by what its warps were waiting for."]
+    if stalls["reason"].n_unique() <= _MOST_REASONS * 2:
+        notes.append("A details page names only the weightiest reasons; the raw page has all.")
+    if len(pairs) > _MOST_KERNELS:
+        notes.append(f"The {_MOST_KERNELS} of {len(pairs):,} kernels whose time changed most.")
+    return alt.concat(*panels, columns=2, title=heading("Stall reasons, before and after", *notes))
+
+
+def _panel(rows: pl.DataFrame, base: str, new: str) -> alt.Chart:
+    rows, unit = scaled(rows, "s", time="time_s")
+    rows = rows.select("reason", "time", "cycles", run=pl.when("is_new").then(pl.lit(new)).otherwise(pl.lit(base)))
+    runs = in_order(pl.DataFrame({"run": [base, new]}), "run")
+    bars = (
+        chart(rows)
+        .mark_bar()
+        .encode(
+            x=alt.X("time:Q", title=f"Time ({unit})"),
+            y=alt.Y("reason:N", sort=in_order(rows, "reason"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
+            yOffset=alt.YOffset("run:N", scale=alt.Scale(domain=runs)),
+            color=alt.Color("run:N", title="Run", scale=alt.Scale(domain=runs, range=[GREY, BLUE])),
+            tooltip=[
+                "run:N",
+                "reason:N",
+                alt.Tooltip("time:Q", title=f"time ({unit})", format=".4~g"),
+                alt.Tooltip("cycles:Q", title="cycles per issued instruction", format=".3~g"),
+            ],
+        )
+    )
+    return bars.properties(width=280, height=alt.Step(10))

@@ -73,13 +73,14 @@ def ncu_lines(changed: bool, rng: random.Random) -> Iterator[str]:
     yield quoted(*launch_columns, "Block Size", "Grid Size", "Device", *metric_columns, *rule_columns)
     for launch, (name, grid, time, compute, memory, occupancy, registers, fma) in enumerate(KERNELS * 6):
         if changed and name.startswith("softmax"):
-            time, occupancy, registers = time * 1.18, occupancy * 0.55, 72
+            time, memory, occupancy, registers = time * 1.18, memory / 1.18, occupancy * 0.55, 72
         if changed and "__half" in name:
             time *= 0.9
         phase = "forward" if launch < 12 else "backward"
         nvtx = f'4242 "<default domain>:{phase}:none:none:none:none:none:none" '
         head = (launch, 4242, "model", "127.0.0.1", nvtx, name, "(256, 1, 1)", f"({grid}, 1, 1)", 0)
         light, roof, per_cycle = "GPU Speed Of Light Throughput", "Roofline", "Thread Instructions Executed Per Cycle"
+        states = "Warp State Statistics"
         for section, metric, unit, value in (
             (light, "Duration", "us", time * rng.gauss(1, 0.004)),
             (light, "SM Frequency", "Ghz", 1.41),
@@ -90,6 +91,7 @@ def ncu_lines(changed: bool, rng: random.Random) -> Iterator[str]:
             ("Memory Workload Analysis", "L2 Hit Rate", "%", 100 - memory + rng.gauss(0, 0.3)),
             ("Launch Statistics", "Registers Per Thread", "register/thread", registers),
             ("Occupancy", "Achieved Occupancy", "%", occupancy + rng.gauss(0, 0.2)),
+            (states, "Warp Cycles Per Issued Instruction", "cycle", 6 + memory / 4),
             (roof, f"Predicated-On FADD {per_cycle}", "inst/cycle", fma / 20),
             (roof, f"Predicated-On FMUL {per_cycle}", "inst/cycle", fma / 40),
             (roof, f"Predicated-On FFMA {per_cycle}", "inst/cycle", fma),
@@ -97,7 +99,9 @@ def ncu_lines(changed: bool, rng: random.Random) -> Iterator[str]:
             (roof, "Theoretical DRAM Bytes Accessible", "byte/cycle", 1280),
         ):
             yield quoted(*head, section, metric, unit, f"{value:,.2f}") + ","
-        if memory > 80:
+        stall = f"A warp spends {memory / 4:.1f} cycles on a scoreboard dependency on a L1TEX operation."
+        yield quoted(*head, states, "", "", "", "CPIStall", "INF", stall, "", "")
+        if name.startswith("softmax"):
             yield quoted(
                 *head, "Source", "", "", "", "UncoalescedGlobalAccess", "OPT", "Loads are strided.", "global", 31.5
             )

@@ -21,6 +21,9 @@ def add_section(page: Page, family: str) -> None:
                 f"{quantity(first['total_s'], 's')} in {counted(first['launches'], 'launch', 'launches')}.{limit}",
                 run,
             )
+        for base in page.holding(family, among=page.base_runs)[-1:]:
+            if base != run:
+                page.figure("kernel-stalls", base, run)
         if kernels.has_roofline(page.session, run):
             page.figure("kernel-roofline", run)
         if kernels.has_advice(page.session, run):

@@ -74,7 +74,7 @@ def test_every_layout_gives_the_same_rows(layout, small_blocks):
 
 
 def test_an_old_bare_array_keeps_its_nanoseconds():
-    row = '{{"ph": "X", "cat": "{}", "name": "{}", "pid": "{}", "tid": "{}", "ts": 1712345678901234.567, "dur": 1.001, "args": {}}}'.format
+    row = '{{"ph": "X", "cat": "{}", "name": "{}", "pid": "{}", "tid": "{}", "ts": 1712345678901234.567, "dur": 1.001, "args": {}}}'.format  # noqa: E501
     rows = [
         row("Operator", "ProfilerStep#2", 9, "main", "{}"),
         row("Operator", "aten::conv2d", 9, "main", '{"Input dims": [[1]], "Concrete Inputs": ["1"]}'),

@@ -88,8 +88,8 @@ def test_an_upgrade_keeps_what_users_added(samples, next_format):
     )
     before = plain_client(samples.path, "FROM mine")
     next_format()
-    query = "SELECT (FROM _later), (SELECT count(*) FROM hardware), (FROM mine)"
-    assert samples.sql(query).rows() == samples.sql(query, write=True).rows() == [(1, 5, *before[0])]
+    query = "SELECT (FROM _later), (SELECT count(*) FROM hardware WHERE label IN ('L4', 'L40')), (FROM mine)"
+    assert samples.sql(query).rows() == samples.sql(query, write=True).rows() == [(1, 1, *before[0])]
     assert plain_client(samples.path, "SELECT version FROM _format") == [(schema.current_version(),)]
 
 

@@ -40,7 +40,7 @@ CALLS = [
 def add_call(trace, at, operator, sizes, given=(), kernels=("kernel",), element=HALF):
     """Each kernel takes 10."""
     values = [dict(given).get(place, "") for place in range(16)]
-    inputs = {"Input Dims": sizes, "Input type": [element] * len(sizes), "Concrete Inputs": values}
+    inputs = {"Input Dims": sizes, "Input type": [element] * len(sizes or ()), "Concrete Inputs": values}
     trace.operator(operator, at, at + 9, **(inputs if sizes else {}))
     for index, kernel in enumerate(kernels):
         trace.work(kernel, at + 10 + 10 * index, at + 20 + 10 * index, at + 2 * index)

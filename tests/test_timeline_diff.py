@@ -47,9 +47,7 @@ def test_a_change_is_split_into_more_calls_slower_calls_replacements_and_waits(h
     # Two steps of 2,600 and three of 6,200.
     assert house.sql("SELECT sum(base_s) FROM timeline_diff(['a', 'b'], 'b')").item() == close(4760e-6)
     text = " ".join(cli("timeline", "diff", "a", "b", "-n", "2").out.split())
-    assert text.startswith(
-        "A step went from 2.600 ms to 6.200 ms (+3.600 ms, +138.46%). The largest part is load_batch"
-    )
+    assert text.startswith("A step went from 2.6 ms to 6.2 ms (+3.6 ms, +138.46%). The largest part is load_batch")
     assert "In place of fused (500 µs), it runs aten::bmm (900 µs)." in text
     assert "2 other parts 600 µs 300 µs -300 µs" in text
 

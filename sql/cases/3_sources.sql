@@ -21,10 +21,17 @@ FROM parts JOIN described USING (file_id, item);
 CREATE OR REPLACE MACRO _benchmark_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'benchmarks');
 CREATE OR REPLACE MACRO _table_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'tables');
 
+-- The columns that a family's cases can have. whole is the value of which a case is a part, if it is one.
+CREATE OR REPLACE VIEW _no_cases AS
+SELECT '' AS run, '' AS family, '' AS subject, '' AS metric, '' AS unit, '' AS better, '' AS label,
+       [''] AS parameter_names, [''] AS parameter_values, [0::DOUBLE] AS samples, 0::BIGINT AS n, 0::DOUBLE AS mean,
+       0::DOUBLE AS median, 0::DOUBLE AS stddev, 0::DOUBLE AS whole
+WHERE false;
+
 CREATE OR REPLACE MACRO _case_parts(runs_, families_) AS TABLE
 SELECT * REPLACE (coalesce(label, subject) AS label, coalesce(parameter_names, []) AS parameter_names,
                   coalesce(parameter_values, []) AS parameter_values)
-FROM ({{cases_of_each_family}});
+FROM (FROM _no_cases {{cases_of_each_family}});
 
 CREATE OR REPLACE MACRO _pooled_cases(family_) AS TABLE
 WITH repeated AS (

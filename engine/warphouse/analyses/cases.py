@@ -8,6 +8,7 @@ from warphouse.analyses.filters import matching
 from warphouse.errors import UsageError, choose, listed
 from warphouse.families import WITH_CASES
 from warphouse.results import Column, Query, where
+from warphouse.store import views
 from warphouse.store.session import Session
 
 
@@ -35,6 +36,7 @@ class CaseFilter:
         wanted = [choose("family", family, known) for family in self.families] or known
         if not (families := [family for family in wanted if family in held]):
             raise UsageError(f"there are no results of {listed(wanted, 9)} in {listed(runs) or 'the warehouse'}.")
+        views.narrow_cases(session)
         if not self.metrics:
             return CaseFilter(families, self.subject)
         names = session.all(

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from warphouse import settings
-from warphouse.families import FAMILIES
+from warphouse.families import FAMILIES, Family
 from warphouse.results import literal
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -24,15 +24,22 @@ LAYERS = (
     "history",
 )
 
+
+def cases_of(families: Iterable[Family]) -> str:
+    """The SQL for these families' cases. A test of families_ that is constant lets DuckDB drop a whole branch."""
+    return "".join(
+        f"\nUNION ALL BY NAME FROM {family.cases}(runs_) WHERE _among('{family.name}', families_)"
+        for family in families
+        if family.cases
+    )
+
+
 # What the scripts leave open as {{name}}.
 _FILLED_IN = {
     "margin": literal(settings.MARGIN),
     "drift_runs": literal(settings.DRIFT_RUNS),
     "alpha": literal(settings.ALPHA),
-    # A test of families_ that is constant lets DuckDB drop a whole branch.
-    "cases_of_each_family": "\nUNION ALL BY NAME ".join(
-        f"FROM {family.cases}(runs_) WHERE _among('{family.name}', families_)" for family in FAMILIES if family.cases
-    ),
+    "cases_of_each_family": cases_of(FAMILIES),
 }
 
 _CREATION = re.compile(r"^CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (\w+)", re.M)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from warphouse.families import FAMILIES
 from warphouse.results import Query
 from warphouse.store import comments, scripts
 from warphouse.store.session import Session
@@ -59,6 +60,15 @@ def pinned(session: Session, view: str, rows: Query) -> Iterator[None]:
         session.run(f"DROP TABLE temp.{session.renamed.stored_as(view)}")
         if session.is_overlaid:
             session.run(f"ALTER VIEW _unpinned{view} RENAME TO {view}")
+
+
+def narrow_cases(session: Session) -> None:
+    """Leave out of this session's cases the families that no run holds, as planning a query on them takes long."""
+    held = session.column("SELECT DISTINCT family FROM _file_families")
+    narrow = scripts.cases_of(family for family in FAMILIES if family.name in held)
+    statement = scripts.statements()["_case_parts"].replace(scripts.cases_of(FAMILIES), narrow)
+    session.undefined.pop("_case_parts", None)
+    session.run(statement.replace("REPLACE", "REPLACE TEMP", 1))
 
 
 def _unbound(script: str) -> str:

@@ -12,18 +12,27 @@ import warphouse
 from support import ROOT, TOOLS, needs, process, rounded, write
 
 OLDEST = TOOLS / "duckdb-oldest"
+MACROS = [
+    *(f"{name}('before', 'after')" for name in ("compare_runs", "compare_groups", "kernel_diff", "kernel_diagnoses")),
+    "timeline_diff('train-before', 'train-after')",
+    "case_noise(NULL)",
+    "history_steps()",
+]
 BARE_CLIENT = """
 import json, sys, duckdb
 connection = duckdb.connect()
 connection.execute(f"ATTACH '{sys.argv[1]}' AS {sys.argv[2]} (READ_ONLY)")
 views = connection.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name[1] <> '_'").fetchall()
 rows = {view: connection.execute(f"FROM {sys.argv[2]}.{view}").fetchall() for (view,) in views}
+connection.execute(f"USE {sys.argv[2]}")
+for call in sys.argv[3:]:
+    rows[call] = connection.execute(f"FROM {call}").fetchall()
 print(json.dumps([duckdb.__version__, rows], default=str))
 """
 
 
 def bare_client(path, alias, **environment):
-    command = [sys.executable, "-c", BARE_CLIENT, path, alias]
+    command = [sys.executable, "-c", BARE_CLIENT, path, alias, *MACROS]
     result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     version, views = json.loads(result.stdout)

@@ -40,7 +40,8 @@ WITH RECURSIVE primary_cases AS MATERIALIZED (
     FROM primary_cases WHERE has_changed AND NOT shared GROUP BY family, metric, verdict HAVING all_hits >= 3
 ), searched AS MATERIALIZED (
     -- An undecided case may have changed too, so it counts half against a description.
-    SELECT search, id, verdict = sought AND NOT shared AS is_hit, if(verdict = 'undecided', 0.5, 1)::DOUBLE AS weight,
+    SELECT search, id, verdict = sought AND NOT shared AS is_hit,
+           CASE verdict WHEN 'undecided' THEN 0.5 ELSE 1 END::DOUBLE AS weight,
            _group_parameters(subject, parameters) AS entries
     FROM primary_cases JOIN searches USING (family, metric)
 ), spelled AS MATERIALIZED (
@@ -142,7 +143,7 @@ WITH RECURSIVE primary_cases AS MATERIALIZED (
     SELECT 0, 'a shift that all cases share', (SELECT count(*) FROM primary_cases), id
     FROM primary_cases WHERE has_changed AND shared
 )
-SELECT verdict, description, count(*) AS cases, matching, exp(avg(ln(if(ratio > 0, ratio, NULL)))) AS ratio,
+SELECT verdict, description, count(*) AS cases, matching, exp(avg(CASE WHEN ratio > 0 THEN ln(ratio) END)) AS ratio,
        CASE WHEN min(family) = max(family) THEN min(family) END AS family,
        CASE WHEN min(metric) = max(metric) THEN min(metric) END AS metric,
        list_sort(list(subject)) AS subjects, sum(time_lost_s) AS time_lost_s

@@ -23,7 +23,7 @@ def kernel_diff_document(diff: KernelDiff, most: int | None) -> Document:
     document: Document = [part for pair in shown for part in _section(pair, diff)]
     notes = [
         len(changed) > len(shown) and f"{counted(len(changed) - len(shown), 'more kernel')} changed; -n shows more.",
-        same and f"Within {diff.margin * 100:.6g}%: {listed((_name(pair, diff) for pair in same), 8)}.",
+        same and f"Within {diff.margin * 100:.6g}%: {listed((_name(pair, diff) for pair in same), 4)}.",
         diff.removed and f"Only in the base: {listed(diff.removed)}.",
         diff.added and f"Only in the new side: {listed(diff.added)}.",
         any(min(pair.facts["launches"], pair.facts["new_launches"]) == 1 for pair in shown or same)

@@ -9,10 +9,10 @@ demo: .venv/.installed
 	$(BIN)/warphouse compare before after $(DEMO)
 	$(BIN)/warphouse report --base before -o warehouse/report.html $(DEMO)
 
-test: .venv/.dev .tools/duckdb-oldest
+test: .venv/.dev
 	$(BIN)/pytest -n auto -m "not slow"
 
-test-slow: .venv/.dev $(if $(shell command -v npm),.tools/node)
+test-slow: .venv/.dev .tools/duckdb-oldest $(if $(shell command -v npm),.tools/node)
 	$(BIN)/pytest -n auto -m slow
 
 lint: .venv/.dev

@@ -63,6 +63,7 @@ def ci_variables(monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks("sh", [page])], ids=lambda page: page.name)
 def test_a_pages_commands_succeed_in_order(cli, monkeypatch, checkout, page):
     shutil.copy(SAMPLES / "after" / "gbench.json", "base.json")
@@ -72,6 +73,7 @@ def test_a_pages_commands_succeed_in_order(cli, monkeypatch, checkout, page):
         assert all(Path(name).stat().st_size for name in re.findall(r" -o (\S+)", block))
 
 
+@pytest.mark.slow
 def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment(cli, monkeypatch):
     (recipe,) = (block for block in blocks("sh") if "--gate" in block and "$JOB" in block)
     for name, mean in (("base.json", 10), ("head.json", 12)):

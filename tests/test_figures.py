@@ -46,6 +46,7 @@ def test_a_figure_is_valid_and_has_marks(samples, figure):
     assert "NaN" not in drawing
 
 
+@pytest.mark.slow
 def test_every_image_format_is_written(cli, samples):
     for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF", "html": b"<!doctype", "json": b"{"}.items():
         cli("plot", "power-batch", "power", "-o", f"figure.{suffix}", "--title", "Mine")

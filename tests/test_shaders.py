@@ -101,6 +101,7 @@ def test_the_registry_sets_the_direction(house):
 SIDE = st.dictionaries(st.integers(1, 8), st.tuples(st.integers(0, 3), st.none() | st.sampled_from([0, 0.25, 2**33])))
 
 
+@pytest.mark.slow
 @given(SIDE, SIDE)
 def test_totals_are_sums_over_what_both_sides_have(old, new):
     sides = [side | {0: (1, 1)} for side in (old, new)]

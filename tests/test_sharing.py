@@ -30,6 +30,7 @@ def table(name, value):
     return write(name, "subject,metric,value", f"k,time,{value}")
 
 
+@pytest.mark.slow
 def test_neither_order_nor_repetition_changes_a_merge(cli, job):
     job("a", SAMPLES / "before", SAMPLES / "traces", labels={"os": "x"}).hardware("A100", note="edited")
     job("b", SAMPLES / "after", SAMPLES / "traces", SAMPLES / "power", labels={"ci": "y"})
@@ -78,6 +79,7 @@ def test_an_older_file_merges_and_stays_as_it_was(job, next_format):
     assert old.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_exports_of_several_machines_share_a_directory(cli, job, samples):
     odd = "a/b =é%41 '"
     other = job("other", table("t.csv", 3), run=odd)
@@ -107,6 +109,7 @@ def test_long_run_names_are_exported_whole(house):
     assert pl.read_parquet("lake/case_samples/*/*.parquet").sort("value")["run"].to_list() == names
 
 
+@pytest.mark.slow
 def test_compact_gives_space_back_and_keeps_all_else(cli, samples):
     rows = (f"k{index % 50},time,{(index * 0.6180339887) % 1!r}" for index in range(600_000))
     samples.ingest(write("large.csv", "subject,metric,value", *rows))

@@ -39,8 +39,9 @@ def bare_client(path, alias, **environment):
     return version, {view: sorted(rounded(rows), key=repr) for view, rows in views.items()}
 
 
+@pytest.mark.slow
 def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
-    needs(OLDEST.is_dir(), "`make test` installs the oldest DuckDB that the docs promise")
+    needs(OLDEST.is_dir(), "`make test-slow` installs the oldest DuckDB that the docs promise")
     _, current = bare_client(samples.path, "results")
     version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(OLDEST))
     assert f"DuckDB {version} and later" in (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")

@@ -207,3 +207,27 @@ def test_a_table_after_a_megabyte_of_other_text_needs_the_readers_name(cli):
     assert "--reader" in cli.refused("kernels", "top", "late/ncu.csv")
     late, clean = cli("kernels", "top", "late/ncu.csv", "--reader", "ncu"), cli("kernels", "top", profile)
     assert late.out == clean.out
+
+
+@pytest.mark.parametrize("width", [2, 5, 15, 18])
+@pytest.mark.parametrize("block_bytes", [64, 2**20])
+def test_tables_among_the_rows_are_passed_over(cli, monkeypatch, width, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    table = [quoted("GPU ID", *["Link"] * (width - 1)), *(quoted(gpu, *["7"] * (width - 1)) for gpu in range(3))]
+    lines = [HEADER, row(0, "2"), "    No links.", "", *table, row(1, "4"), *table]
+    assert stats(cli, *lines) == [("Duration", "s", 2, 3e-6)]
+
+
+def test_a_cut_row_below_such_a_table_is_still_refused(cli):
+    lines = [HEADER, row(0, "2"), quoted("GPU ID", "GPU Name"), quoted(0, "A100"), quoted(1, 5, "app"), row(2, "4")]
+    assert "line 5: the row is cut off" in cli.refused("kernels", "stats", write("p.csv", *lines))
+
+
+def test_a_label_with_its_raw_name_is_found_by_either(cli):
+    samples = ["Samples (All) (smsp__stalled_wait)", "Samples (All) (smsp__stalled_drain)"]
+    lines = [HEADER, row(0, "2", "Duration (gpu__time_duration.sum)"), row(0, "8", "Tensor (FP)", "")]
+    lines += [row(0, "6", "Widgets (sm__widgets.sum)", ""), *(row(0, "1", name, "") for name in samples)]
+    assert {each[0] for each in stats(cli, *lines)} == {"Duration", "Tensor (FP)", "Widgets", *samples}
+    for name in ("Widgets", "sm__widgets.sum"):
+        assert stats(cli, *lines, options=("--metric", name)) == [("Widgets", "", 1, 6)]
+    assert len(cli.rows("kernels", "top", "p.csv")) == 1

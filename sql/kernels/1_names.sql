@@ -115,6 +115,17 @@ SELECT role, unit, factor, lower(unnest(names)) AS name,
 FROM roles;
 
 CREATE OR REPLACE VIEW _kernel_known_series AS
+WITH split AS (
+    -- With --print-metric-name label-name, ncu prints `Duration (gpu__time_duration.sum)`.
+    SELECT *, nullif(regexp_extract(metric, '^.+ \(([\w.]*[a-z0-9]_+[a-z][\w.]*)\)$', 1), '') AS printed_raw_name,
+           coalesce(metric[:-length(printed_raw_name) - 4], metric) AS printed_label
+    FROM _kernel_series
+), labelled AS (
+    -- A label that several metrics share keeps the raw name that tells them apart.
+    SELECT * EXCLUDE (printed_label) REPLACE (
+        CASE WHEN min(metric) OVER namesakes = max(metric) OVER namesakes THEN printed_label ELSE metric END AS metric)
+    FROM split WINDOW namesakes AS (PARTITION BY file_id, section, label, printed_label, unit)
+)
 SELECT f.run, m.*, r.role, r.factor, r.preference * 1000000 + m.series AS preference
-FROM _files f JOIN _kernel_series m USING (file_id)
-LEFT JOIN _kernel_roles r ON r.name = lower(m.metric) AND coalesce(r.unit = m.unit, true);
+FROM _files f JOIN labelled m USING (file_id)
+LEFT JOIN _kernel_roles r ON r.name = lower(coalesce(m.printed_raw_name, m.metric)) AND coalesce(r.unit = m.unit, true);

@@ -84,7 +84,7 @@ CREATE OR REPLACE MACRO _charted_raw_name(label_, metric_) AS CASE
 -- One row is a stored series, with its raw name and its usual label where those are known.
 CREATE OR REPLACE VIEW _kernel_named_series AS
 WITH named AS (
-    SELECT s.*, coalesce(l.raw_name, _charted_raw_name(label, metric),
+    SELECT s.*, coalesce(printed_raw_name, l.raw_name, _charted_raw_name(label, metric),
                          CASE WHEN regexp_full_match(metric, '\S*_\S*') THEN metric END) AS raw_name
     FROM _kernel_known_series s LEFT JOIN _metric_labels l
       -- Memory Throughput is two metrics, a rate and a percentage.

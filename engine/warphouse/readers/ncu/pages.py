@@ -11,6 +11,7 @@ from warphouse.parsing.numbers import Numbers, exact_integers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, trimmed, whole_tables
 from warphouse.readers.ncu.columns import launch_columns, metric_positions
+from warphouse.readers.ncu.embedded import EmbeddedTables
 from warphouse.readers.ncu.layouts import (
     KERNEL,
     MARKERS,
@@ -45,6 +46,7 @@ class Export:
         self.numbers = Numbers(source, unsettled="notice")
         self.kernels = KernelRows("ncu", self.numbers)
         self.text_cells = self.other_lines = self.restarts = 0
+        self.embedded = EmbeddedTables()
         self.last_id = -1
         self.first_row: tuple[int | None, str | None] | None = None
         # The rows of a launch that the next block may continue.
@@ -75,8 +77,8 @@ class Export:
             self.source.notice(
                 f"{counted(self.text_cells, 'cell')} with no number: kept as text, left out of statistics"
             )
-        if self.other_lines:
-            self.source.notice(f"passed over {counted(self.other_lines, 'line')} of other text among the results")
+        if other_lines := self.other_lines + self.embedded.lines:
+            self.source.notice(f"passed over {counted(other_lines, 'line')} of other text among the results")
         yield from self.kernels.finish()
 
     def _note_errors(self, lines: pl.DataFrame) -> None:
@@ -119,6 +121,7 @@ class Export:
         if not table.header.has_any(*KERNEL):
             table.require("Kernel Name")
         needed = ("Metric Name", "Metric Unit", last, "Minimum", "Maximum", *KERNEL)
+        table = self.embedded.removed_from(table)
         table = self._rows(table, max(table.header.position(name) or 0 for name in needed))
         return table.select(
             **launch_columns(table),

@@ -13,7 +13,7 @@ SHOWS = {
     "history": "train_step · time",
     "kernel-time": "Total time (ms)",
     "kernel-metric": "Duration (µs)",
-    "kernel-roofline": "single precision: 19.5 TFLOP/s",
+    "kernel-roofline": "single: 19.5 TFLOP/s",
     "timeline": "load_batch",
     "timeline-steps": "step 2, rank 1",
     "timeline-diff": "load_batch",

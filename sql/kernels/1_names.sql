@@ -28,25 +28,51 @@ coalesce(nullif(trim(_last_identifier(_without_anonymous(_without_return_type(ke
 CREATE OR REPLACE MACRO _first_difference(one_, another_) AS
 list_position(list_transform(list_zip(one_, another_), lambda pair_: pair_[1] IS DISTINCT FROM pair_[2]), true);
 
+-- Casts, the numbers of lambdas and the commonest namespaces say nothing about a kernel.
+CREATE OR REPLACE MACRO _without_clutter(name_) AS
+regexp_replace(_without_anonymous(name_), '\([\w: ]+\)(-?\d)|#\d+|\(instance \d+\)|\b(?:at::native|at|std)::', '\1', 'g');
+
+-- The numbers, types and qualified names in a kernel's name.
+CREATE OR REPLACE MACRO _name_words(kernel_) AS
+regexp_extract_all(_without_clutter(kernel_), '-?\d[\w.]*|(?:unsigned |signed )?(?:long long|\w+(?:::\w+)*)');
+
+-- c10::BFloat16 stays whole, and a longer name loses its namespaces.
+CREATE OR REPLACE MACRO _short_word(word_) AS CASE WHEN len(word_) > 24 THEN string_split(word_, '::')[-1] ELSE word_ END;
+
+CREATE OR REPLACE MACRO _differing_places(one_, another_) AS
+list_filter(list_transform(list_zip(one_, another_), lambda pair_, at_: CASE WHEN pair_[1] <> pair_[2] THEN at_ END),
+            lambda at_: at_ IS NOT NULL);
+
 -- Namesakes are told apart by the words at which their full names part ways, and by a number if three do not suffice.
+-- Those of one pattern differ only in values. One value alone would mislead, so each shows all that vary, if few do.
 CREATE OR REPLACE VIEW _kernel_names AS
 WITH kernels AS (
     SELECT DISTINCT run, kernel FROM _files JOIN _kernel_shapes USING (file_id)
 ), stems AS (
     SELECT run, kernel, _kernel_stem(kernel) AS stem, count(*) OVER (PARTITION BY run, stem) AS namesakes FROM kernels
 ), worded AS (
-    SELECT *, CASE WHEN namesakes > 1 THEN regexp_extract_all(kernel, '\w+') ELSE [] END AS words FROM stems
+    SELECT *, CASE WHEN namesakes > 1 THEN _name_words(kernel) ELSE [] END AS words,
+           hash(regexp_replace(array_to_string(words, ' '), ' (-?\d[\w.]*|true\b|false\b)', ' 0', 'g')) AS pattern
+    FROM stems
 ), neighbours AS (
-    SELECT *, list(words) OVER nearest AS near
+    SELECT *, list(words) OVER nearest AS near,
+           first(words) OVER (PARTITION BY run, stem, pattern ORDER BY words) AS first_of_pattern
     FROM worded WINDOW nearest AS (PARTITION BY run, stem ORDER BY words ROWS BETWEEN 64 PRECEDING AND 64 FOLLOWING)
 ), parted AS (
-    SELECT run, kernel, stem,
-           list_distinct(list_transform(near, lambda other_: _first_difference(words, other_))) AS places,
-           list_transform(list_sort(places), lambda at_: words[at_]) AS partings
+    SELECT run, kernel, stem, words,
+           list_sort(list_distinct(list_transform(near, lambda other_: _first_difference(words, other_)))) AS partings,
+           list_distinct(flatten(list(_differing_places(words, first_of_pattern)) OVER alike)) AS varying_values
     FROM neighbours
-), named AS (
-    SELECT run, kernel, stem || coalesce('<' || nullif(array_to_string(partings[-3:], ', '), '') || '>', '') AS name
+    WINDOW alike AS (PARTITION BY run, stem, pattern ORDER BY words ROWS BETWEEN 64 PRECEDING AND 64 FOLLOWING)
+), placed AS (
+    SELECT *, list_sort(list_distinct(partings[-3:] || varying_values)) AS telling,
+           CASE WHEN len(telling) <= 4 THEN telling ELSE partings[-3:] END AS places
     FROM parted
+), named AS (
+    SELECT run, kernel,
+           array_to_string(list_transform(list_select(words, places), lambda word_: _short_word(word_)), ', ') AS shown,
+           stem || coalesce('<' || nullif(shown, '') || '>', '') AS name
+    FROM placed
 )
 SELECT run, kernel,
        name || CASE WHEN count(*) OVER namesakes > 1 THEN ' #' || row_number() OVER (namesakes ORDER BY kernel)
@@ -89,26 +115,41 @@ WITH plain (role, unit, factor, names) AS (VALUES
                            'sm__cycles_elapsed.avg.per_second', 'gpc__cycles_elapsed.avg.per_second']),
     ('dram_clock', 'Hz', 1, ['DRAM Frequency', 'Memory Frequency', 'dram__cycles_elapsed.avg.per_second']),
     ('dram_rate', 'byte/s', 1, ['DRAM Bandwidth', 'dram__bytes.sum.per_second', 'Memory Throughput']),
+    ('tensor_busy', '%', 1, ['sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed',
+                             'sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active',
+                             'sm__pipe_tensor_op_hmma_cycles_active.avg.pct_of_peak_sustained_elapsed',
+                             'sm__pipe_tensor_op_hmma_cycles_active.avg.pct_of_peak_sustained_active',
+                             'SM: Pipe Tensor Cycles Active', 'Tensor (All)']),
+    -- ncu gives one label to the count of these instructions and to that of their operations.
+    ('hadd', 'inst/cycle', 1, ['Predicated-On HADD Thread Instructions Executed Per Cycle']),
+    ('hmul', 'inst/cycle', 1, ['Predicated-On HMUL Thread Instructions Executed Per Cycle']),
+    ('hadd', 'inst', 0.5, ['Predicated-On HADD Thread Instructions Executed Per Cycle']),
+    ('hmul', 'inst', 0.5, ['Predicated-On HMUL Thread Instructions Executed Per Cycle']),
     ('dram_width', NULL, 1, ['Theoretical DRAM Bytes Accessible', 'dram__bytes.sum.peak_sustained'])
-), arithmetic (role, factor, names) AS (VALUES
-    -- ? stands for the letter of a precision.
-    ('add', 1.0::DOUBLE, ['Predicated-On ?ADD Thread Instructions Executed Per Cycle',
-                          'smsp__sass_thread_inst_executed_op_?add_pred_on.sum.per_cycle_elapsed']),
-    ('mul', 1, ['Predicated-On ?MUL Thread Instructions Executed Per Cycle',
-                'smsp__sass_thread_inst_executed_op_?mul_pred_on.sum.per_cycle_elapsed']),
-    ('fma', 1, ['Predicated-On ?FMA Thread Instructions Executed Per Cycle',
-                'smsp__sass_thread_inst_executed_op_?fma_pred_on.sum.per_cycle_elapsed']),
-    ('fma', 0.5, ['Predicated-On ?FMA Operations Per Cycle',
-                  'derived__smsp__sass_thread_inst_executed_op_?fma_pred_on_x2']),
-    ('peak', 1, ['Theoretical Predicated-On ?FMA Thread Instructions Executed',
-                 'sm__sass_thread_inst_executed_op_?fma_pred_on.sum.peak_sustained']),
-    ('peak', 0.5, ['Theoretical Predicated-On ?FMA Operations',
-                   'derived__sm__sass_thread_inst_executed_op_?fma_pred_on_x2'])
+), instructions (instruction, operations) AS (VALUES
+    ('fadd', 1), ('fmul', 1), ('ffma', 2), ('dadd', 1), ('dmul', 1), ('dfma', 2),
+    -- These work on two numbers at once.
+    ('hadd', 2), ('hmul', 2), ('hfma', 4), ('fadd2', 2), ('fmul2', 2), ('ffma2', 4)
+), arithmetic (suffix, counts_operations, names) AS (VALUES
+    -- ? stands for the instruction, and # for its operations.
+    ('', false, ['Predicated-On ? Thread Instructions Executed Per Cycle',
+                 'smsp__sass_thread_inst_executed_op_?_pred_on.sum.per_cycle_elapsed',
+                 'sm__sass_thread_inst_executed_op_?_pred_on.sum.per_cycle_elapsed']),
+    ('', true, ['Predicated-On ? Operations Per Cycle', 'derived__smsp__sass_thread_inst_executed_op_?_pred_on_x#']),
+    ('_count', false, ['smsp__sass_thread_inst_executed_op_?_pred_on.sum',
+                       'sm__sass_thread_inst_executed_op_?_pred_on.sum']),
+    ('_peak', false, ['Theoretical Predicated-On ? Thread Instructions Executed',
+                      'sm__sass_thread_inst_executed_op_?_pred_on.sum.peak_sustained']),
+    ('_peak', true, ['Theoretical Predicated-On ? Operations', 'derived__sm__sass_thread_inst_executed_op_?_pred_on_x#'])
 ), roles AS (
     FROM plain
     UNION ALL
-    SELECT letter || role, NULL, factor, list_transform(names, lambda name_: replace(name_, '?', letter))
-    FROM (VALUES ('f'), ('d')) AS precisions (letter), arithmetic
+    SELECT CASE WHEN suffix = '_peak' THEN instruction[1] || 'peak' ELSE instruction || suffix END, NULL,
+           CASE WHEN counts_operations THEN 1 / operations ELSE 1 END,
+           -- The first name of hadd and hmul is above.
+           list_transform(names[1 + (instruction IN ('hadd', 'hmul') AND suffix = '' AND NOT counts_operations)::INT:],
+                          lambda name_: replace(replace(name_, '?', instruction), '#', operations::VARCHAR))
+    FROM instructions, arithmetic WHERE suffix <> '_peak' OR instruction LIKE '_fma'
 )
 SELECT role, unit, factor, lower(unnest(names)) AS name,
        unnest(range(len(names))) + (factor <> 1)::INT * 50 AS preference

@@ -43,31 +43,6 @@ SELECT *, CASE WHEN compute_percent + memory_percent IS NULL THEN NULL
                WHEN compute_percent > memory_percent THEN 'compute' ELSE 'memory' END AS bound
 FROM kernel_times LEFT JOIN signs USING (run, tool, kernel);
 
---- One row is a kernel's place under the roofline of one precision, weighted by each launch's time.
---- precision: single or double.
---- flop_per_s: Additions, multiplications and twice the fused multiply-adds, FLOP/s.
---- dram_bytes_per_s: DRAM traffic, byte/s.
---- intensity: Arithmetic intensity, FLOP/byte.
---- peak_flop_per_s: The compute roof at the measured clock, FLOP/s.
---- peak_bytes_per_s: The memory roof at the measured clock, byte/s.
---- key: run, tool, kernel, precision
-CREATE OR REPLACE VIEW kernel_roofline AS
-WITH launches AS (
-    SELECT run, tool, kernel, precision, time_s, n,
-           (role[p || 'add'] + role[p || 'mul'] + 2 * role[p || 'fma']) * role['sm_clock'] AS flops,
-           role['dram_rate'] AS bytes, 2 * role[p || 'peak'] * role['sm_clock'] AS peak_flops,
-           role['dram_width'] * role['dram_clock'] AS peak_bytes
-    FROM _kernel_role_values JOIN _kernel_sources USING (run, file_id, shape),
-         (VALUES ('single', 'f'), ('double', 'd')) AS precisions (precision, p)
-    WHERE flops IS NOT NULL AND bytes IS NOT NULL
-)
-SELECT run, tool, kernel, short_name, precision, _time_weighted(flops, time_s, n) AS flop_per_s,
-       _time_weighted(bytes, time_s, n) AS dram_bytes_per_s,
-       flop_per_s / nullif(dram_bytes_per_s, 0) AS intensity,
-       _time_weighted(peak_flops, time_s, n) AS peak_flop_per_s,
-       _time_weighted(peak_bytes, time_s, n) AS peak_bytes_per_s
-FROM launches JOIN _kernel_names USING (run, kernel) GROUP BY run, tool, kernel, short_name, precision;
-
 --- One row is a finding of one of the profiler's own rules, on one kernel. Estimates overlap: never add them.
 --- rule: The rule's name.
 --- severity: The rule's type, such as OPT, WRN or INF.

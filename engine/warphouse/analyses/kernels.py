@@ -1,10 +1,12 @@
 """The kernel tables: statistics, time, ranking and advice."""
 
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 from warphouse.analyses.filters import matching
 from warphouse.errors import UsageError, choose
-from warphouse.results import Column, Query, where
+from warphouse.results import Column, Query, Rows, where
 from warphouse.store.session import Session
 
 KERNEL = Column("short_name", "kernel", full_column="kernel")
@@ -100,6 +102,30 @@ def top(session: Session, run: str, kernel: str | None = None) -> Query:
     )
 
 
+def with_totals(rows: Rows, limit: int | None) -> Rows:
+    """The first rows of `top` for people: each tool's end with the sum of those left out, and with its total."""
+
+    def summed(name: str, kernels: list[dict[str, Any]]) -> dict[str, Any]:
+        total = {"tool": kernels[0]["tool"], "short_name": name, "kernel": name}
+        for column in ("total_s", "share", "launches"):
+            known = [row[column] for row in kernels if row[column] is not None]
+            total[column] = sum(known) if known else None
+        return total
+
+    lines: list[dict[str, Any]] = []
+    room = len(rows) if limit is None else limit
+    for _, of_tool in groupby(rows.records(), key=lambda row: row["tool"]):
+        kernels = list(of_tool)
+        shown, left_out = kernels[:room], kernels[room:]
+        room -= len(shown)
+        lines += shown
+        if left_out:
+            lines.append(summed(f"({len(left_out):,} more)", left_out))
+        if len(kernels) > 1:
+            lines.append(summed("total", kernels))
+    return Rows(rows.names, [tuple(line.get(name) for name in rows.names) for line in lines], rows.shown)
+
+
 def advice(session: Session, run: str, kernel: str | None = None) -> Query:
     chosen = condition(session, run, kernel)
     return Query(
@@ -129,8 +155,25 @@ def stats_by_time(run: str) -> Query:
 
 
 def has_roofline(session: Session, run: str) -> bool:
-    return bool(
-        session.value("SELECT count(*) FROM _kernel_known_series WHERE run = $run AND role LIKE '_fma'", run=run)
+    counters = "regexp_matches(role, '^[fdh]fma') OR _is_tensor_counter(metric)"
+    return bool(session.value(f"SELECT count(*) FROM _kernel_known_series WHERE run = $run AND ({counters})", run=run))
+
+
+def roofline(run: str) -> Query:
+    """The work that was counted and the work that was not, without the precisions that a kernel does not use."""
+    return Query(
+        """SELECT r.* FROM kernel_roofline r JOIN kernel_times t USING (run, tool, kernel)
+           WHERE run = $run AND flop_per_s IS DISTINCT FROM 0 ORDER BY total_s DESC, r.short_name, flop_per_s DESC""",
+        {"run": run},
+        [
+            KERNEL,
+            Column("precision"),
+            Column("flop_per_launch", "per launch", "FLOP", optional=True),
+            Column("flop_per_s", "rate", "FLOP/s", optional=True),
+            Column("peak_flop_per_s", "compute roof", "FLOP/s", optional=True),
+            Column("intensity", "FLOP/byte", optional=True),
+            Column("not_counted", optional=True),
+        ],
     )
 
 

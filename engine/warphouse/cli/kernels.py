@@ -22,9 +22,14 @@ def top(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> Non
     """Kernels by total time, with what limits each.
 
     SM and mem are compute and memory throughput, occ is achieved occupancy, and L1 and L2 are hit rates. Each is
-    weighted by the launches' time.
+    weighted by the launches' time. A table ends with each profiler's total, which CSV and JSON leave out.
     """
-    call.output.rows(call.warehouse().kernels_top(run, kernel=kernel, limit=limit))
+    from warphouse.analyses.kernels import with_totals
+
+    if call.output.takes_documents:
+        call.output.rows(with_totals(call.plain().kernels_top(run, kernel=kernel), limit))
+    else:
+        call.output.rows(call.warehouse().kernels_top(run, kernel=kernel, limit=limit))
 
 
 @command(kernels, "kernels stats profile.csv --metric Duration --by grid")

@@ -6,8 +6,8 @@ import polars as pl
 from warphouse.analyses import kernels
 from warphouse.errors import UsageError, listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.scales import axis_title, labels, log_axis, scaled
-from warphouse.figures.theme import BLUE, GREY, panel_title, series
+from warphouse.figures.scales import axis_title, labels, scaled
+from warphouse.figures.theme import BLUE, GREY, panel_title
 
 _MOST_KERNELS = 20
 
@@ -79,48 +79,3 @@ def kernel_metric(data: Data) -> Chart:
         panels.append(panel.properties(width=460, height=alt.Step(22), title=panel_title(caption)))
     title = f"{listed(in_order(stats, 'metric'), 2)} by kernel"
     return alt.vconcat(*panels, title=heading(title, f"{run}. The mean of the launches, with their range."))
-
-
-def kernel_roofline(data: Data) -> Chart:
-    chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
-    rows = data.rows(
-        f"""SELECT short_name, precision, intensity, flop_per_s / 1e9 AS gflops, peak_flop_per_s / 1e9 AS peak_gflops,
-                   peak_bytes_per_s / 1e9 AS peak_gbytes
-            FROM kernel_roofline JOIN (SELECT run, tool, kernel, total_s FROM kernel_times) USING (run, tool, kernel)
-            WHERE {chosen.sql} ORDER BY total_s DESC, short_name, precision DESC""",
-        "it has no roofline metrics. ncu collects them with --section SpeedOfLight_RooflineChart --print-details all",
-        **chosen.params,
-    )
-    points = rows.filter(pl.col("gflops") > 0, pl.col("intensity") > 0)
-    named = points["short_name"].unique(maintain_order=True).head(7).implode()
-    points = points.with_columns(series=labels(points["short_name"], 40)).with_columns(
-        series=pl.when(pl.col("short_name").is_in(named)).then("series").otherwise(pl.lit("other kernels"))
-    )
-    roofs = rows.group_by("precision", maintain_order=True).agg(pl.col("peak_gflops", "peak_gbytes").max())
-    roofs = roofs.filter(pl.col("peak_gflops") > 0, pl.col("peak_gbytes") > 0)
-    if points.is_empty() and roofs.is_empty():
-        raise data.nothing("its kernels do no floating-point arithmetic")
-    spread = [*points["intensity"], *(roofs["peak_gflops"] / roofs["peak_gbytes"])]
-    low, high = min(spread) / 10, max(spread) * 10
-    corners = [
-        (precision, x, min(peak, x * rate), f"{precision} precision: {peak / 1000:,.3g} TFLOP/s")
-        for precision, peak, rate in roofs.rows()
-        for x in (low, peak / rate, high)
-    ]
-    lines = pl.DataFrame(corners, {"precision": str, "intensity": float, "gflops": float, "label": str}, orient="row")
-    heights = [*points["gflops"], *lines["gflops"]]
-    x = alt.X("intensity:Q", title="Arithmetic intensity (FLOP/byte)", **log_axis(low, high))
-    y = alt.Y("gflops:Q", title="Performance (GFLOP/s)", **log_axis(min(heights) / 2, max(heights) * 2.5))
-    layers = [
-        chart(lines).mark_line(color=GREY, strokeWidth=1.8).encode(x=x, y=y, detail="precision:N"),
-        chart(lines.filter(intensity=high)).mark_text(align="right", dx=-4, dy=-8).encode(x=x, y=y, text="label:N"),
-    ]
-    if points.height:
-        tips = ["short_name:N", "precision:N", "intensity:Q", "gflops:Q"]
-        dots = chart(points).encode(x=x, y=y, tooltip=tips, **series(in_order(points, "series"), "Kernel"))
-        doubles = chart(points.filter(precision="double")).mark_text(dx=9, align="left", text="double", fontSize=10)
-        layers += [dots.mark_point(filled=True, size=90, opacity=0.9), doubles.encode(x=x, y=y)]
-    idle = rows["short_name"].n_unique() - points["short_name"].n_unique()
-    notes = [f"{data.runs[-1]}.", *(f"The slope is DRAM's {rate:,.0f} GB/s." for rate in roofs["peak_gbytes"].head(1))]
-    notes += [f"Kernels with no floating-point work or no DRAM traffic are left out: {idle}."] if idle else []
-    return alt.layer(*layers).properties(width=520, height=340, title=heading("Roofline", " ".join(notes)))

@@ -1,7 +1,7 @@
 """The section on kernel profiles."""
 
 from warphouse.analyses import kernels
-from warphouse.errors import counted
+from warphouse.errors import counted, listed
 from warphouse.report.page import Page
 from warphouse.units import quantity
 
@@ -26,6 +26,9 @@ def add_section(page: Page, family: str) -> None:
                 page.figure("kernel-stalls", base, run)
         if kernels.has_roofline(page.session, run):
             page.figure("kernel-roofline", run)
+            work = page.table("Arithmetic by precision", kernels.roofline(run))
+            if uncounted := list(dict.fromkeys(row["short_name"] for row in work if row["not_counted"])):
+                page.finding(f"The profile did not count all the arithmetic of {listed(uncounted)}.", run)
         if kernels.has_advice(page.session, run):
             note = "ncu's own estimates. They overlap, so never add them; a local one is not of the kernel's time."
             page.table("Advice", kernels.advice(page.session, run), note, most=15)

@@ -95,9 +95,7 @@ def test_kernels_match_by_label_or_raw_name_and_by_what_is_left_of_their_names(c
 def test_two_kernels_of_one_run_compare(cli, house):
     house.ingest(profile("a.csv", {"naive": {"Duration": 200, **FAULTS["divergence"]}, "sorted": {}, "other": {}}))
     said = cli("kernels", "diff", "a", "a", "--kernel", "naive", "--new-kernel", "sorted").out
-    assert said.startswith(
-        "naive → sorted: 2.00× as fast, 200 µs → 100 µs\nLikeliest cause: divergence, now cured."
-    )
+    assert said.startswith("naive → sorted: 2.00× as fast, 200 µs → 100 µs\nLikeliest cause: divergence, now cured.")
     assert "--new-kernel" in cli.refused("kernels", "diff", "a", "a")
     assert "The base has naive" in cli.refused("kernels", "diff", "a", profile("b.csv", {"x": {}, "y": {}}))
 

@@ -30,14 +30,16 @@ list_position(list_transform(list_zip(one_, another_), lambda pair_: pair_[1] IS
 
 -- Casts, the numbers of lambdas and the commonest namespaces say nothing about a kernel.
 CREATE OR REPLACE MACRO _without_clutter(name_) AS
-regexp_replace(_without_anonymous(name_), '\([\w: ]+\)(-?\d)|#\d+|\(instance \d+\)|\b(?:at::native|at|std)::', '\1', 'g');
+regexp_replace(_without_anonymous(name_),
+               '\([\w: ]+\)(-?\d)|#\d+|\(instance \d+\)|\b(?:at::native|at|std)::', '\1', 'g');
 
 -- The numbers, types and qualified names in a kernel's name.
 CREATE OR REPLACE MACRO _name_words(kernel_) AS
 regexp_extract_all(_without_clutter(kernel_), '-?\d[\w.]*|(?:unsigned |signed )?(?:long long|\w+(?:::\w+)*)');
 
 -- c10::BFloat16 stays whole, and a longer name loses its namespaces.
-CREATE OR REPLACE MACRO _short_word(word_) AS CASE WHEN len(word_) > 24 THEN string_split(word_, '::')[-1] ELSE word_ END;
+CREATE OR REPLACE MACRO _short_word(word_) AS
+CASE WHEN len(word_) > 24 THEN string_split(word_, '::')[-1] ELSE word_ END;
 
 CREATE OR REPLACE MACRO _differing_places(one_, another_) AS
 list_filter(list_transform(list_zip(one_, another_), lambda pair_, at_: CASE WHEN pair_[1] <> pair_[2] THEN at_ END),
@@ -140,7 +142,8 @@ WITH plain (role, unit, factor, names) AS (VALUES
                        'sm__sass_thread_inst_executed_op_?_pred_on.sum']),
     ('_peak', false, ['Theoretical Predicated-On ? Thread Instructions Executed',
                       'sm__sass_thread_inst_executed_op_?_pred_on.sum.peak_sustained']),
-    ('_peak', true, ['Theoretical Predicated-On ? Operations', 'derived__sm__sass_thread_inst_executed_op_?_pred_on_x#'])
+    ('_peak', true, ['Theoretical Predicated-On ? Operations',
+                     'derived__sm__sass_thread_inst_executed_op_?_pred_on_x#'])
 ), roles AS (
     FROM plain
     UNION ALL

@@ -1,5 +1,6 @@
 CREATE OR REPLACE MACRO _is_tensor_counter(metric_) AS
-starts_with(metric_, 'sm__ops_path_tensor_') OR metric_ IN ('Tensor Operations Per Cycle', 'Theoretical Tensor Operations');
+starts_with(metric_, 'sm__ops_path_tensor_')
+OR metric_ IN ('Tensor Operations Per Cycle', 'Theoretical Tensor Operations');
 
 -- What each tensor-core counter covers. An empty instruction, output or sparsity means all of them.
 CREATE OR REPLACE VIEW _tensor_series AS
@@ -37,7 +38,8 @@ WITH readings AS (
     FROM readings JOIN _tensor_series USING (file_id, series) JOIN _files USING (file_id) GROUP BY ALL
 ), rates AS (
     SELECT c.*, coalesce(v.n, 1) AS n, coalesce(v.time_s, duration_s) AS launch_s, role,
-           coalesce(operations * coalesce(v.n, 1) / nullif(launch_s, 0), per_second, per_cycle * role['sm_clock']) AS rate,
+           coalesce(operations * coalesce(v.n, 1) / nullif(launch_s, 0), per_second,
+                    per_cycle * role['sm_clock']) AS rate,
            coalesce(peak_per_cycle * role['sm_clock'], peak_per_second) AS peak
     FROM counters c LEFT JOIN _kernel_role_values v USING (run, file_id, shape, launch)
     LEFT JOIN _kernel_durations USING (run, file_id, shape, launch)
@@ -72,7 +74,7 @@ coalesce(role_[instruction_ || '_count'] / nullif(role_['duration'], 0), role_[i
 
 CREATE OR REPLACE MACRO _packed_rate(role_, instruction_) AS coalesce(_instruction_rate(role_, instruction_), 0);
 
--- One row is a launch's work in one precision outside the tensor cores. A lane is a number that an instruction works on.
+-- One row is a launch's work in one precision outside the tensor cores. An instruction works on so many lanes.
 CREATE OR REPLACE VIEW _scalar_work AS
 SELECT run, file_id, shape, launch, precision, n, time_s, role,
        lanes * (_instruction_rate(role, p || 'add') + _instruction_rate(role, p || 'mul')
@@ -80,15 +82,18 @@ SELECT run, file_id, shape, launch, precision, n, time_s, role,
        + 2 * (_packed_rate(role, p || 'add2') + _packed_rate(role, p || 'mul2')
               + 2 * _packed_rate(role, p || 'fma2')) AS flops,
        2 * lanes * role[p || 'peak'] * role['sm_clock'] AS peak_flops
-FROM _kernel_role_values, (VALUES ('single', 'f', 1), ('double', 'd', 1), ('half', 'h', 2)) AS kinds (precision, p, lanes)
+FROM _kernel_role_values,
+     (VALUES ('single', 'f', 1), ('double', 'd', 1), ('half', 'h', 2)) AS kinds (precision, p, lanes)
 WHERE flops IS NOT NULL;
 
 -- How cuBLAS, CUTLASS and attention libraries name their tensor-core kernels.
 CREATE OR REPLACE MACRO _named_for_tensor_cores(kernel_) AS
-regexp_matches(kernel_, 'nvjet|tensorop|wmma|gmma|[shi](884|1688|16816|16832)|tensor(size)?\d+x|flash_(fwd|bwd)_kernel|fmha');
+regexp_matches(kernel_, 'nvjet|tensorop|wmma|gmma|[shi](884|1688|16816|16832)'
+                        || '|tensor(size)?\d+x|flash_(fwd|bwd)_kernel|fmha');
 
 --- One row is a kernel's place under the roofline of one precision, weighted by each launch's time.
---- precision: single or double; where used, half or a tensor-core input such as tensor bf16. Uncounted work is tensor or unknown.
+--- precision: single or double; where used, half or a tensor-core input such as tensor bf16.
+---   Uncounted work is tensor or unknown.
 --- flop_per_s: Additions, multiplications and twice the fused multiply-adds, FLOP/s. NULL where they were not counted.
 --- dram_bytes_per_s: DRAM traffic, byte/s.
 --- intensity: Arithmetic intensity, FLOP/byte.

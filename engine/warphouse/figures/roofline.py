@@ -123,7 +123,9 @@ def _dots(points: pl.DataFrame, axes: dict[str, Any]) -> alt.Chart:
     dots: alt.Chart = chart(points.reverse()).mark_point(filled=True, size=100, opacity=0.9)
     return dots.encode(
         color=alt.Color("series:N", title="Kernel", scale=alt.Scale(domain=names, range=colours), legend=legend),
-        shape=alt.Shape("precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=legend),
+        shape=alt.Shape(
+            "precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=legend
+        ),
         tooltip=[
             alt.Tooltip("short_name:N", title="kernel"),
             "precision:N",

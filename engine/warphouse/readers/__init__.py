@@ -27,6 +27,7 @@ from warphouse.readers.reader import Reader
 # The first reader that recognises a file reads it. Readers of binary formats stand first, as one that looks at
 # `source.text` refuses a binary file.
 READERS: tuple[Reader, ...] = (
+    ncu.NCU_REPORT,
     nsys_sqlite.NSYS_SQLITE,
     rocpd.ROCPD,
     kineto.KINETO,
@@ -38,6 +39,7 @@ READERS: tuple[Reader, ...] = (
     rocprof.DISPATCHES,
     rocprof.COPIES,
     rocprof.STATS,
+    ncu.NCU_TEXT,
     ncu.NCU,
     nsys.NSYS,
     nvidia_smi.NVIDIA_SMI,

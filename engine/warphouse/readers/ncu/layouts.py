@@ -68,4 +68,7 @@ def why_no_table(source: Source) -> tuple[str, int | None]:
     for block in source.text.blocks():
         for line, raw in block.lines.filter(RAW.str.contains("^==ERROR==|^==WARNING== No kernels")).head(1).rows():
             return f"ncu wrote no results, and said: {raw.partition('== ')[2][:400]}", line
-    return "this is ncu's output, but it has no CSV table. Run ncu with --csv.", None
+    return (
+        "this is ncu's output, but it has no table of metrics. With -o, read the report, or run ncu with --csv.",
+        None,
+    )

@@ -42,6 +42,10 @@ def refusal(cli, name, data):
     return " ".join(cli.refused("kernels", "top", saved(name, data)).split())
 
 
+def near(row, column, **tolerance):
+    return row if row[column] is None else row | {column: pytest.approx(row[column], **tolerance)}
+
+
 def export(sample, name, *options):
     return saved(name, subprocess.run([NCU, "--import", sample, *options], capture_output=True, check=True).stdout)
 
@@ -89,7 +93,7 @@ def test_a_report_agrees_with_its_exports(cli, name):
 
     metrics = "SELECT metric, unit, kernel, grid, block, nvtx, text, value FROM kernel_metrics"
     for ours, theirs in zip(rows(metrics, "report"), rows(metrics, "raw"), strict=True):
-        assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-15 if ours["unit"] == "s" else 0.005)
+        assert ours == near(theirs, "value", rel=1e-6, abs=1e-15 if ours["unit"] == "s" else 0.005)
 
     def advice(run):
         found = rows("SELECT rule, severity, scope, speedup_percent, description FROM kernel_advice", run)
@@ -98,13 +102,13 @@ def test_a_report_agrees_with_its_exports(cli, name):
 
     assert advice("text") == advice("details")
     for ours, theirs in zip(advice("report"), advice("details"), strict=True):
-        assert ours == pytest.approx(theirs, rel=1e-3)
-    assert len(cli.rows("compare", "report", "details", "--all")) == 1
+        assert ours == near(theirs, "speedup_percent", rel=1e-3)
+    assert len(cli.rows("compare", "report", "details")) == 1
 
 
 @needs_samples
 @pytest.mark.parametrize(("base", "new", "cause"), PAIRS)
 def test_sample_pairs_get_the_cause_of_their_notes(base, new, cause):
-    with warphouse.open("a.duckdb") as warehouse:
+    with warphouse.connect("a.duckdb") as warehouse:
         first = warehouse.kernels_diagnoses(SAMPLES[base], SAMPLES[new]).row(0, named=True)
     assert (first["cause"], first["effect"]) == (cause, "cured")

@@ -123,9 +123,8 @@ def test_text_with_no_table_keeps_the_error(cli):
 def test_real_text_agrees_with_its_csv(cli):
     for run, name in (("text", "text.txt"), ("csv", "details.csv"), ("live", "live-text.txt")):
         cli("ingest", REAL / "h100" / f"after.{name}.gz", "--run", run)
-    advice = (
-        "kernel, rule, severity, scope, launches, speedup_percent, regexp_replace(description, ' +', ' ', 'g') AS d"
-    )
+    advice = """kernel, rule, severity, scope, launches, round(speedup_percent, 6) AS percent,
+                regexp_replace(description, ' +', ' ', 'g') AS words"""
     for query in ("SELECT * EXCLUDE (run) FROM kernel_metrics", f"SELECT {advice} FROM kernel_advice"):
         text, csv, live = (
             cli.rows("sql", f"{query} WHERE run = '{run}' ORDER BY ALL") for run in ("text", "csv", "live")

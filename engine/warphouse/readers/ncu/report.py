@@ -43,7 +43,10 @@ def _read(source: Source) -> Batches:
             _convert(source, report, target, version)
         with target.open("rb") as file:
             while lines := file.readlines(BLOCK_BYTES):
-                _store(kernels, pl.read_ndjson(b"".join(lines), schema=_LAUNCH), count)
+                launches = pl.read_ndjson(b"".join(lines), schema=_LAUNCH)
+                if (launches["kernel"].fill_null("") == "").any():
+                    raise source.error(_failure(source, version, "a launch has no name"))
+                _store(kernels, launches, count)
                 count += len(lines)
                 yield from kernels.batches()
     if count < promised:

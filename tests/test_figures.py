@@ -14,6 +14,7 @@ SHOWS = {
     "kernel-time": "Total time (ms)",
     "kernel-metric": "Duration (µs)",
     "kernel-roofline": "single: 19.5 TFLOP/s",
+    "kernel-stalls": "softmax",
     "timeline": "load_batch",
     "timeline-steps": "step 2, rank 1",
     "timeline-diff": "load_batch",

@@ -82,6 +82,12 @@ SELECT unnest(string_split(patterns, ' ')), kind, priority FROM (VALUES
 
 -- Peaks are the vendors' figures for dense matrices, in TFLOP/s. They are for one device as a trace sees it, which is
 -- half of an MI250 or MI250X. A GeForce's are those with sums in 32 bits, as PyTorch makes them.
+--- model_pattern: A regular expression that finds this GPU in the device name of a trace.
+--- fp64_tflops: Its peak in double precision, in TFLOP/s.
+--- fp32_tflops: Its peak in single precision, in TFLOP/s.
+--- tf32_tflops: Its peak in TF32, in TFLOP/s.
+--- fp16_tflops: Its peak in half precision and bfloat16, in TFLOP/s.
+--- fp8_tflops: Its peak in 8-bit floating point, in TFLOP/s.
 ALTER TABLE hardware ADD COLUMN model_pattern VARCHAR;
 ALTER TABLE hardware ADD COLUMN fp64_tflops DOUBLE;
 ALTER TABLE hardware ADD COLUMN fp32_tflops DOUBLE;

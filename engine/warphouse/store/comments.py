@@ -2,7 +2,8 @@
 
 They say first what the object is, then `column: meaning`. A line that is indented by two more spaces continues the one
 before it, and `key: a, b` names the columns that tell rows apart. A column that is not described takes its description
-from an earlier object in the same directory, or else from core/1_runs.sql.
+from an earlier object in the same directory, or else from core/1_runs.sql. Before `ALTER TABLE` they describe only the
+new columns.
 """
 
 import re
@@ -14,7 +15,9 @@ from warphouse.results import identifier, literal
 from warphouse.store import scripts
 from warphouse.store.session import Session
 
-_DOCUMENTED = re.compile(r"((?:^---.*\n)+)CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (\w+)(\([^)]*\)\s+AS TABLE)?", re.M)
+_DOCUMENTED = re.compile(
+    r"((?:^---.*\n)+)(?:CREATE|CREATE OR REPLACE|ALTER) (VIEW|MACRO|TABLE) (\w+)(\([^)]*\)\s+AS TABLE)?", re.M
+)
 _CONTINUATION = re.compile(r"\n--- {3,}")
 _COLUMN_LINE = re.compile(r"([a-z][a-z0-9_]*): (.+)")
 
@@ -62,6 +65,8 @@ def _statements(session: Session, sources: list[Path], database: str | None) -> 
                 summary = "\n".join([summary, *(f"{column}: {meaning}" for column, meaning in own.items())])
             elif stored_as not in columns:  # A user has dropped this registry.
                 continue
-            yield f"COMMENT ON {kind} {stored_as} IS {literal(summary)};"
-            for column in () if kind.startswith("MACRO") else columns[stored_as]:
+            if summary:
+                yield f"COMMENT ON {kind} {stored_as} IS {literal(summary)};"
+            described = columns.get(stored_as, []) if summary else [each for each in own if each in columns[stored_as]]
+            for column in () if kind.startswith("MACRO") else described:
                 yield f"COMMENT ON COLUMN {stored_as}.{identifier(column)} IS {literal(meanings.get(column))};"

@@ -14,6 +14,7 @@ WITH own AS NOT MATERIALIZED (
     LEFT JOIN (FROM _respelled_subjects(runs_) WHERE family_ = 'benchmarks') USING (file_id, subject)
 )
 SELECT run, family, subject, metric, unit, better, parameter_names, parameter_values,
+       (file_id::BIGINT << 32) + item AS written_at,
        CASE WHEN scale = 1 THEN samples ELSE list_transform(samples, lambda value_: value_ * scale) END AS samples,
        n, mean * scale AS mean, median * scale AS median, stddev * scale AS stddev
 FROM parts JOIN described USING (file_id, item);

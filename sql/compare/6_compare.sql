@@ -109,6 +109,15 @@ SELECT * EXCLUDE (kernel, aspect, stands_out, place, some_stands_out, shapes_say
            ELSE false END AS unseen
 FROM ranked;
 
+-- From the rows of _differences to their verdicts.
+CREATE OR REPLACE MACRO _judged(differences_, learns_, margin_, alpha_, rules_) AS TABLE
+WITH ruled AS (FROM _ruled(differences_, margin_, rules_)),
+     sampled AS MATERIALIZED (FROM _sample_tests('ruled')),
+     drifting AS MATERIALIZED (FROM _with_drift('sampled', learns_)),
+     tested AS (FROM _drift_tests('drifting', margin_, alpha_)),
+     corrected AS MATERIALIZED (FROM _corrected('tested'))
+FROM _verdicts('corrected', alpha_);
+
 -- earlier_ lists the other runs to learn from. Without learns_, the samples alone decide.
 CREATE OR REPLACE MACRO _compare(
     base_, new_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_
@@ -123,12 +132,7 @@ WITH parts AS MATERIALIZED (
      differences AS (
          FROM _differences('pairs') UNION ALL BY NAME FROM _shader_differences(base_, new_, families_, text_, metrics_)
      ),
-     ruled AS (FROM _ruled('differences', margin_, rules_)),
-     sampled AS MATERIALIZED (FROM _sample_tests('ruled')),
-     drifting AS MATERIALIZED (FROM _with_drift('sampled', learns_)),
-     tested AS (FROM _drift_tests('drifting', margin_, alpha_)),
-     corrected AS MATERIALIZED (FROM _corrected('tested')),
-     judged AS (FROM _verdicts('corrected', alpha_)),
+     judged AS (FROM _judged('differences', learns_, margin_, alpha_, rules_)),
      checked AS (FROM _with_failures('judged', base_, new_)),
      explained AS (FROM _explained('checked', alpha_))
 FROM _counted_once('explained');

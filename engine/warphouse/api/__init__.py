@@ -19,6 +19,7 @@ from warphouse.api.sharing import Sharing
 from warphouse.api.storage import Storage
 from warphouse.api.telemetry import Telemetry
 from warphouse.api.timeline import Timelines
+from warphouse.api.variants import Ranking
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.settings import WAIT_SECONDS
@@ -34,6 +35,7 @@ class _Methods(
     Storage[R],
     Sharing[R],
     Comparing[R],
+    Ranking[R],
     Following[R],
     Pictures[R],
     Kernels[R],
@@ -72,6 +74,7 @@ class PlainWarehouse(_Methods[Rows]):
 
     # Commands print these whole answers, of which the public methods give the rows.
     history_answer = Following._history
+    variants_answer = Ranking._variants
     kernels_answer = Kernels._kernels_explained
 
 

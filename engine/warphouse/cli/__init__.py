@@ -22,6 +22,7 @@ app = group(
 for name in (
     "storage",
     "compare",
+    "variants",
     "history",
     *dict.fromkeys(family.home for family in FAMILIES),
     "pictures",

@@ -15,6 +15,7 @@ app = group()
 Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="The runs with this label; repeatable.")]
 Side = Annotated[str | None, typer.Argument(help="A run or path.", autocompletion=completion.runs)]
 By = Annotated[str | None, typer.Option(metavar="KEY", help="Keep runs that differ in this label apart.")]
+Alpha = Annotated[float | None, typer.Option(help=f"The false discovery rate. [default: {settings.ALPHA}]")]
 
 _OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
 
@@ -29,7 +30,7 @@ def compare(
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression, and 3 where one may hide.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="As --gate; 3 also for any undecided case.")] = False,
     margin: Margin = None,
-    alpha: Annotated[float | None, typer.Option(help=f"The false discovery rate. [default: {settings.ALPHA}]")] = None,
+    alpha: Alpha = None,
     rename: Annotated[
         list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's subjects into the new ones.")
     ] = None,

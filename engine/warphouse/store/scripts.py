@@ -21,6 +21,7 @@ LAYERS = (
     "cases",
     "compare",
     "diagnosis",
+    "variants",
     "history",
 )
 

@@ -1,0 +1,47 @@
+"""The command that says which variant wins."""
+
+from typing import Annotated, Any
+
+import typer
+
+from warphouse.cli import completion
+from warphouse.cli.cases import Family, Metrics, Subject
+from warphouse.cli.commands import Call, Limit, Margin, command, group, words
+from warphouse.cli.compare import Alpha
+
+app = group()
+
+
+@command(app, "variants vector-add.csv --by provider --baseline Torch\nvariants gcc clang nvcc --by run")
+def variants(
+    call: Call,
+    runs: Annotated[list[str], typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)],
+    by: Annotated[
+        str | None, typer.Option(metavar="PARAMETER", help="What the variants differ in: a parameter, name or run.")
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(help="The variant that ratios are to. [default: the first]")] = None,
+    margin: Margin = None,
+    alpha: Alpha = None,
+    family: Family = None,
+    subject: Subject = None,
+    metric: Metrics = None,
+    limit: Limit = None,
+) -> None:
+    """Say which variant wins, at each setting of the other parameters.
+
+    With no --by, it lists the parameters to choose from. CSV, JSON, LaTeX and Parquet hold a row for each variant,
+    setting and metric.
+    """
+    from warphouse.analyses.cases import CaseFilter
+    from warphouse.render.documents import as_text
+    from warphouse.render.variants import variants_document
+
+    if by is None or not call.output.takes_documents:
+        filters: dict[str, Any] = {"family": words(family), "subject": subject, "metric": metric or ()}
+        call.output.rows(
+            call.warehouse().variants(runs, by=by, baseline=baseline, margin=margin, alpha=alpha, **filters)
+        )
+        return
+    chosen = CaseFilter(words(family), subject, metric or ())
+    answer = call.plain().variants_answer(runs, by, baseline, margin, alpha, chosen)
+    call.output.text(as_text(variants_document(answer, limit, every_metric=bool(metric)), call.output.layout))

@@ -1,0 +1,129 @@
+"""Variants side by side: a column for each, a row for each setting, and who wins where."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from warphouse.analyses.variants import Variants
+from warphouse.errors import counted, listed
+from warphouse.results import Column, Document, Heading, Rows
+from warphouse.units import number, quantity
+
+Cell = Mapping[str, Any]
+# Each setting's cells, by variant.
+Grid = dict[str, dict[str, Cell]]
+
+_MOST_ROWS, _MOST_METRICS, _MOST_CHANGES = 40, 3, 8
+
+
+def variants_document(answer: Variants, most: int | None, *, every_metric: bool = False) -> Document:
+    metrics = grids(answer)
+    # A benchmark tool's further metrics mostly repeat its first.
+    is_tool = next(iter(metrics))[0] == "benchmarks"
+    shown = list(metrics)[: None if every_metric else 1 if is_tool else _MOST_METRICS]
+    document = [
+        part for key in shown for part in _section(answer, key, metrics[key], _MOST_ROWS if most is None else most)
+    ]
+    if others := [metric for _, metric, _ in list(metrics)[len(shown) :]]:
+        document.append(f"--metric shows {listed(others, 8)}.")
+    return document
+
+
+def grids(answer: Variants) -> dict[tuple[str, str, str], Grid]:
+    """By family, metric and unit."""
+    found: dict[tuple[str, str, str], Grid] = defaultdict(lambda: defaultdict(dict))
+    for cell in answer.rows.records():
+        found[cell["family"], cell["metric"], cell["unit"]][cell["setting"]][cell["variant"]] = cell
+    return found
+
+
+def _section(answer: Variants, key: tuple[str, str, str], grid: Grid, most: int) -> Iterator[Heading | str | Rows]:
+    means = [row for row in answer.means if (row["family"], row["metric"], row["unit"]) == key]
+    cells = [cell for row in grid.values() for cell in row.values()]
+    better = cells[0]["better"]
+    direction = f"{better} is better" if better else "no known direction"
+    yield Heading(f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}")
+    yield table(dict(list(grid.items())[:most]), [row["variant"] for row in means], answer.baseline)
+    lines = [f"The first {most:,} of {counted(len(grid), 'setting')}; -n shows more."] * (len(grid) > most)
+    yield "\n".join([*lines, _legend(cells, better), *findings(answer, means, grid)])
+
+
+def table(grid: Grid, variants: Sequence[str], baseline: str) -> Rows:
+    names, shown = ["setting"], [Column("setting", optional=True)]
+    for place, variant in enumerate(variants):
+        names += [f"value {place}", f"unit {place}", f"mark {place}"]
+        shown += [
+            Column(f"value {place}", variant, unit_column=f"unit {place}"),
+            Column(f"mark {place}", "", optional=True),
+        ]
+    values = []
+    for setting, row in grid.items():
+        winners = sum(bool(cell["is_best"]) for cell in row.values())
+        cells = (_cell(row.get(variant), winners, variant == baseline) for variant in variants)
+        values.append((setting, *(part for cell in cells for part in cell)))
+    return Rows(names, values, shown)
+
+
+def _cell(cell: Cell | None, winners: int, is_baseline: bool) -> tuple[float | None, str, str]:
+    if cell is None:
+        return None, "", ""
+    words = [("*" if winners == 1 else "=") if cell["is_best"] else " "]
+    if cell["ratio"] is not None and not is_baseline:
+        words.append(f"{cell['ratio']:,.2f}×" if cell["ratio"] >= 0.1 else f"{cell['ratio']:.2g}×")
+    if cell["ratio"] and cell["ratio_low"] is not None:
+        words.append(f"±{(cell['ratio_high'] - cell['ratio_low']) / 2 / cell['ratio']:.1%}")
+    return cell["value"], cell["unit"], " ".join(words).rstrip()
+
+
+def _legend(cells: Sequence[Cell], better: str | None) -> str:
+    if not better:
+        return "No winner is named. Give the metric a direction, as in --metric NAME:UNIT:lower or in warphouse.toml."
+    verdicts = Counter(cell["verdict"] for cell in cells)
+    if not any(verdicts[each] for each in ("better", "worse", "same", "undecided")):
+        return "* marks the best. These are single values, so they are ranked but untested."
+    untested = f" {counted(verdicts['untested'], 'ratio')} with no ± are of single values, and untested."
+    return "* wins, and = is a tie for the best. ± is the 90% interval." + untested * bool(verdicts["untested"])
+
+
+def findings(answer: Variants, means: Sequence[Cell], grid: Grid) -> Iterator[str]:
+    """The geometric means, the wins, and the places where the winner changes."""
+    fullest = max(row["settings"] for row in means)
+    if ratios := [
+        f"{row['variant']} {quantity(row['mean'], '×')}" + f" (over {row['settings']:,})" * (row["settings"] < fullest)
+        for row in means
+        if row["mean"] and row["variant"] != answer.baseline
+    ]:
+        yield f"Geometric mean of the ratios over {counted(fullest, 'setting')}: {listed(ratios, 12)}."
+    if wins := [
+        f"{row['variant']} at {row['wins']:,}" for row in sorted(means, key=lambda row: -row["wins"]) if row["wins"]
+    ]:
+        yield f"Best or tied, of {counted(len(grid), 'setting')}: {listed(wins, 12)}."
+        changes = list(_changes(grid, answer.margin))
+        yield from changes[:_MOST_CHANGES]
+        if len(changes) > _MOST_CHANGES:
+            yield f"The winner changes in {len(changes) - _MOST_CHANGES:,} more places."
+
+
+def _changes(grid: Grid, margin: float) -> Iterator[str]:
+    """Along each series' numeric parameter. A leader keeps its place while it ties, or is untested but within the margin."""
+    last: dict[str, tuple[set[str], float]] = {}
+    for row in grid.values():
+        best = next((cell for cell in row.values() if cell["is_best"]), None)
+        if best is None or best["x"] is None:
+            continue
+        near = {
+            variant
+            for variant, cell in row.items()
+            if cell["is_best"] or abs(cell["value"] - best["value"]) <= margin * abs(best["value"])
+        }
+        leaders, before = last.get(best["series"], (near, best["x"]))
+        if not leaders & near and leaders & row.keys():
+            where = f"Between {best['x_name']}={_x(before)} and {_x(best['x'])}" + f" at {best['series']}" * bool(
+                best["series"]
+            )
+            yield f"{where}, the winner changes from {' and '.join(sorted(leaders))} to {' and '.join(sorted(near))}."
+        last[best["series"]] = (leaders & near or near, best["x"])
+
+
+def _x(value: float) -> str:
+    return f"{value:.0f}" if value.is_integer() else number(value)

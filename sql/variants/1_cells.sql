@@ -1,0 +1,91 @@
+-- Each case as a variant at a setting. docs/variants.md explains the rules.
+
+-- A subject with no parameters besides itself has the parts of its name: tiled/64/k:8 has name, arg1 and k.
+CREATE OR REPLACE MACRO _name_parts(subject_) AS list_transform(
+    string_split(regexp_replace(subject_, ' (\w+=)', '/\1', 'g'), '/'), lambda part_, place_: CASE
+        WHEN regexp_matches(part_, '^\w+[:=][^:]')
+            THEN {'name': regexp_extract(part_, '^\w+'), 'value': regexp_replace(part_, '^\w+[:=]', '')}
+        ELSE {'name': CASE place_ WHEN 1 THEN 'name' ELSE 'arg' || (place_ - 1) END, 'value': part_} END);
+
+-- One row is a parameter of a subject. Those that say how long it was measured, or repeat another, are left out.
+CREATE OR REPLACE MACRO _subject_parameters(parts_) AS TABLE
+WITH subjects AS (
+    SELECT family, subject, any_value(parameter_names) AS names, any_value(parameter_values) AS texts
+    FROM query_table(parts_) GROUP BY family, subject
+), parameters AS (
+    SELECT family, subject, unnest(names) AS name, unnest(texts) AS value, unnest(range(len(names))) AS place
+    FROM subjects WHERE names NOT IN ([], ['subject'])
+    UNION ALL
+    SELECT family, subject, unnest(_name_parts(subject), recursive := true), unnest(range(len(_name_parts(subject))))
+    FROM subjects WHERE names IN ([], ['subject'])
+)
+FROM parameters
+WHERE value <> '' AND NOT (family = 'kernels' AND name = 'grid_size') AND NOT (family = 'fft' AND name = 'elements')
+  AND NOT (family = 'benchmarks' AND name IN ('repeats', 'min_time', 'min_warmup_time', 'Device Name'));
+
+-- One row is a parameter's name, with how many values it takes. A subject that lacks it counts as one more.
+CREATE OR REPLACE MACRO _parameter_names(parameters_) AS TABLE
+WITH subjects AS (
+    SELECT family, count(DISTINCT subject) AS everyone FROM query_table(parameters_) GROUP BY family
+)
+SELECT family, name, count(DISTINCT value) AS distinct_values, min(place) AS place,
+       distinct_values > 1 OR count(DISTINCT subject) < min(everyone) AS varies,
+       bool_and(isfinite(TRY_CAST(value AS DOUBLE)) IS true) AS is_numeric
+FROM query_table(parameters_) JOIN subjects USING (family) GROUP BY family, name;
+
+-- One row is a subject, with its value of parameter_ and the setting of those others that vary.
+-- x is the numeric one with the most values, along which the winner may change, and series is the rest.
+CREATE OR REPLACE MACRO _subject_settings(parameters_, parameter_) AS TABLE
+WITH kernels AS (
+    SELECT count(*) = count(DISTINCT value) AS have_one_size FROM query_table(parameters_) WHERE name = 'kernel'
+), names AS (
+    SELECT family, name, is_numeric, place AS name_place, lower(name) = lower(parameter_) AS is_variant,
+           -- Each kernel has a launch size that suits it. Only where it has several are they a setting.
+           varies AND NOT is_variant
+               AND NOT (family = 'kernels' AND name IN ('grid', 'block') AND parameter_ = 'kernel' AND have_one_size)
+               AS is_setting,
+           is_setting AND is_numeric AND row_number() OVER (
+               PARTITION BY family ORDER BY is_setting AND is_numeric DESC, distinct_values DESC, place DESC
+           ) = 1 AS is_x
+    FROM _parameter_names(parameters_), kernels
+), worded AS (
+    SELECT *, CASE WHEN name IN ('benchmark', 'name', 'kernel') THEN value ELSE name || '=' || value END AS words
+    FROM query_table(parameters_) JOIN names USING (family, name)
+), listed AS (
+    SELECT family, subject, min(value) FILTER (is_variant) AS variant, min(name) FILTER (is_x) AS x_name,
+           min(TRY_CAST(value AS DOUBLE)) FILTER (is_x) AS x,
+           list_sort(list({'place': name_place, 'words': words, 'is_x': is_x}) FILTER (is_setting)) AS others
+    FROM worded GROUP BY family, subject
+)
+SELECT * EXCLUDE (others), coalesce(array_to_string([other_.words FOR other_ IN others], ' '), '') AS setting,
+       coalesce(array_to_string([other_.words FOR other_ IN others IF NOT other_.is_x], ' '), '') AS series
+FROM listed;
+
+CREATE OR REPLACE MACRO _variant_parts(runs_, families_, text_, metrics_) AS TABLE
+SELECT *, _case_summary(samples, n, mean, median, stddev) AS summary FROM _case_parts(runs_, families_)
+WHERE _passes(subject, label, metric, text_, metrics_);
+
+-- One row is a variant at a setting, as a side of a comparison. The parameter run makes each run a variant.
+-- Subjects that share a setting are never pooled: each then has its own name as its setting.
+CREATE OR REPLACE MACRO _variant_cells(runs_, parameter_, families_, text_, metrics_) AS TABLE
+WITH parts AS MATERIALIZED (
+    FROM _variant_parts(runs_, families_, text_, metrics_)
+), parameters AS MATERIALIZED (
+    FROM _subject_parameters('parts')
+), settings AS (
+    SELECT * REPLACE (CASE WHEN count(*) OVER (PARTITION BY family, variant, setting) > 1 THEN subject ELSE setting END
+                          AS setting)
+    FROM _subject_settings('parameters', parameter_)
+), cells AS (
+    SELECT family, subject, metric, unit, CASE WHEN parameter_ = 'run' THEN run ELSE settings.variant END AS variant,
+           setting, series, x_name, x, max(better) AS better, min(label) AS label,
+           min(CASE WHEN parameter_ = 'run' THEN list_position(runs_, run) ELSE written_at END) AS written_at,
+           avg(whole) AS whole, _case_pooled(samples, summary) AS own
+    FROM parts JOIN settings USING (family, subject) WHERE parameter_ = 'run' OR settings.variant IS NOT NULL
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+)
+SELECT * EXCLUDE (own), hash(family, metric, unit, setting) AS row_id,
+       {'samples': own.samples, 'n': own.n, 'centre': coalesce(own.mean, own.median), 'stddev': own.stddev,
+        'runs': 1, 'last_seen': 0} AS side,
+       coalesce(list_min(own.samples), own.mean, own.median) > 0 AND whole IS NULL AS is_positive
+FROM cells;

@@ -23,10 +23,11 @@ CREATE OR REPLACE MACRO _benchmark_cases(runs_) AS TABLE FROM _stored_cases(runs
 CREATE OR REPLACE MACRO _table_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'tables');
 
 -- The columns that a family's cases can have. whole is the value of which a case is a part, if it is one.
+-- written_at orders cases as their files do.
 CREATE OR REPLACE VIEW _no_cases AS
 SELECT '' AS run, '' AS family, '' AS subject, '' AS metric, '' AS unit, '' AS better, '' AS label,
        [''] AS parameter_names, [''] AS parameter_values, [0::DOUBLE] AS samples, 0::BIGINT AS n, 0::DOUBLE AS mean,
-       0::DOUBLE AS median, 0::DOUBLE AS stddev, 0::DOUBLE AS whole
+       0::DOUBLE AS median, 0::DOUBLE AS stddev, 0::DOUBLE AS whole, 0::BIGINT AS written_at
 WHERE false;
 
 CREATE OR REPLACE MACRO _case_parts(runs_, families_) AS TABLE

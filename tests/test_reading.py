@@ -1,6 +1,7 @@
 """The options that say how to read a file, and readers of binary formats."""
 
 import gzip
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -73,3 +74,11 @@ def test_a_reader_of_a_binary_format_gets_bytes_and_a_path(house, monkeypatch, p
     house.ingest("probes")
     assert house.sql("SELECT subject, value FROM case_samples").rows() == [("launch", 2.5)]
     assert opened[0].exists() == (pack is bytes)
+
+
+@pytest.mark.parametrize(("form", "kind"), [("zip", "zip"), ("gztar", "tar"), ("xztar", "xz"), ("bztar", "bzip2")])
+def test_an_archive_is_named_as_one(cli, form, kind):
+    write("results/t.csv", "subject,metric,value", "a,time,1")
+    said = cli.refused("cases", shutil.make_archive("packed", form, "results"))
+    assert f" {kind} archive" in said
+    assert "Unpack it" in said

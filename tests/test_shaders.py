@@ -170,6 +170,30 @@ def test_the_shader_db_style_has_t_intervals_and_leaves_out_changed_loops(cli):
     assert "150 -> 94" in cli("shaders", "diff", old, new, "--style", "shader-db", "--ignore-loops").out
 
 
+def test_the_shader_db_style_lists_shaders_and_takes_report_pys_flags(cli, house):
+    line = "shaders/game/{}.shader_test - {} shader: {} inst, 0 loops, 9 cycles".format
+    house.ingest(
+        write(
+            "a.log", line(1, "FS SIMD8", 100), line(2, "FS SIMD16", 100), line(3, "VS vec4", 10), line(4, "VS vec4", 1)
+        ),
+        write("b.log", line(1, "FS SIMD8", 50), line(2, "FS SIMD16", 90), line(3, "VS vec4", 12)),
+    )
+    command = ["shaders", "diff", "a", "b", "--style", "shader-db"]
+    assert [" ".join(each.split()) for each in cli(*command).out.splitlines()[:6]] == [
+        "instructions helped: shaders/game/2.shader_test FS SIMD16: 100 -> 90 (-10.00%)",
+        "instructions helped: shaders/game/1.shader_test FS SIMD8: 100 -> 50 (-50.00%)",
+        "",
+        "instructions HURT: shaders/game/3.shader_test VS vec4: 10 -> 12 (20.00%)",
+        "",
+        "LOST: shaders/game/4.shader_test VS vec4",
+    ]
+    assert "total cycles in shared programs: 27 -> 27 (0.00%)" in cli(*command, "-s").out
+    short = cli(*command, "-s", "-c", "--stage", "fs").out
+    assert short.startswith("total instructions in shared programs: 200 -> 140 (-30.00%)")
+    assert "cycles" not in short
+    assert [row["new"] for row in cli.rows("shaders", "diff", "a", "b", "--by", "shader", "-n", 2)] == [50, 12]
+
+
 def test_a_view_has_the_totals_without_shaders_whose_loops_changed(house):
     house.ingest([log("old.log", [50, 10, 20]), log("new.log", [5, 9, 17], loops=1)])
     totals = """SELECT stat, base, new, shaders, left_out FROM shader_diff_totals_same_loops

@@ -98,6 +98,19 @@ class Diff:
         }[choose("table", by, TABLES)]
         return self.query(f"SELECT * FROM shader_{view} WHERE {condition}\nORDER BY {order}", shown)
 
+    def first_rows(self, by: str, most: int) -> Query:
+        """The start of a table. Of shaders, the largest changes in each statistic."""
+        table = self.table(by)
+        if choose("table", by, TABLES) != "shader":
+            return table.limited(most)
+        order = f"abs(ratio - 1) DESC, abs(new - base) DESC, {SHADER}"
+        return self.query(
+            f"""SELECT * FROM shader_diffs WHERE {self.chosen}
+                QUALIFY row_number() OVER (PARTITION BY stat ORDER BY {order}) <= $most ORDER BY stat, {order}""",
+            table.shown,
+            most=most,
+        )
+
     def movers(self, stat: str, verdict: str, ranking: str) -> Query:
         sized = "JOIN shader_changes USING (base_run, new_run, database, app, pipeline, executable, occurrence)"
         return self.query(
@@ -186,10 +199,16 @@ class Diff:
 
 
 @contextmanager
-def diff(session: Session, base: str, new: str, apps: Sequence[str] = (), stats: Sequence[str] = ()) -> Iterator[Diff]:
+def diff(
+    session: Session, base: str, new: str, apps: Sequence[str] = (), stats: Sequence[str] = (), stage: str | None = None
+) -> Iterator[Diff]:
     """Matches the shaders once. Temporary tables stand in for the views of the same names meanwhile."""
     pair = {"base": base, "new": new}
-    pinned = {"_shader_pairs": Query(f"FROM _shader_pairs WHERE {PAIR}", pair)}
+    pinned = {}
+    if stage:
+        names = {"names": _executables(session, [base, new], stage)}
+        pinned["_shader_groups"] = Query("FROM _shader_groups WHERE list_contains($names, executable)", names)
+    pinned["_shader_pairs"] = Query(f"FROM _shader_pairs WHERE {PAIR}", pair)
     if apps:
         chosen = Query(
             "FROM _shader_apps WHERE list_contains($apps, database)", {"apps": databases(session, [base, new], apps)}
@@ -199,6 +218,16 @@ def diff(session: Session, base: str, new: str, apps: Sequence[str] = (), stats:
         for view, query in pinned.items():
             stack.enter_context(views.pinned(session, view, query))
         yield Diff(session, base, new, [statistic(session, [base, new], name) for name in _split(stats, ())])
+
+
+def _executables(session: Session, runs: list[str], stage: str) -> list[str]:
+    """Those that have each word of `stage`, so that FS takes in FS SIMD8 and FS SIMD16."""
+    known = session.column(
+        "SELECT DISTINCT executable FROM _shader_groups WHERE _among(run, $runs) ORDER BY 1", runs=runs
+    )
+    if found := [name for name in known if set(stage.casefold().split()) <= set(name.casefold().split())]:
+        return found
+    raise unknown("stage", stage, known)
 
 
 def _split(given: Sequence[str], known: Sequence[str]) -> list[str]:

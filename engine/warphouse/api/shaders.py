@@ -13,12 +13,20 @@ Names = str | Sequence[str]
 
 class Shaders(Base[R]):
     def shaders_diff(
-        self, base: PathLike, new: PathLike, *, by: str = "stat", apps: Names = (), stats: Names = ()
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        by: str = "stat",
+        apps: Names = (),
+        stats: Names = (),
+        stage: str | None = None,
+        limit: int | None = None,
     ) -> R:
         """The totals by `stat`, `app` or `stage`; each change by `shader`; or `unmatched`, `coverage` or `compile-time`."""
-        with self._diff(base, new, apps, stats) as diff:
+        with self._diff(base, new, apps, stats, stage) as diff:
             self._notify(diff.coverage_text())
-            return self._deliver(diff.session, diff.table(by))
+            return self._deliver(diff.session, diff.table(by) if limit is None else diff.first_rows(by, limit))
 
     def shaders_diff_text(
         self,
@@ -37,20 +45,28 @@ class Shaders(Base[R]):
         ignore_loops: bool = False,
         limit: int | None = None,
         layout: TextLayout | None = None,
+        stage: str | None = None,
+        summary_only: bool = True,
+        changes_only: bool = True,
     ) -> str:
-        """The diff as a summary, or in the style `anv`, `fossil` or `shader-db`."""
+        """The diff as a summary, or in the style `anv`, `fossil` or `shader-db`.
+
+        That last style also lists each shader without `summary_only`, and each statistic without `changes_only`.
+        """
         from warphouse.render.documents import as_text, preformatted
         from warphouse.render.shaders import StyleOptions, styled
         from warphouse.render.shaders.summary import summary
 
         rankings = {"relative": rel_changes, "absolute": abs_changes, "small relative": rel_small_changes}
-        with self._diff(base, new, apps, stats) as diff:
+        with self._diff(base, new, apps, stats, stage) as diff:
             named = [
                 (ranking, shaders.statistic(diff.session, [diff.base, diff.new], name))
                 for ranking, names in rankings.items()
                 for name in many(names)
             ]
-            options = StyleOptions(named, affected, affected_apps, hide_table, ignore_loops, limit)
+            options = StyleOptions(
+                named, affected, affected_apps, hide_table, ignore_loops, limit, summary_only, changes_only
+            )
             if style is None:
                 return as_text(summary(diff, options), layout)
             text = styled(style, diff, options, self._notify)
@@ -65,10 +81,12 @@ class Shaders(Base[R]):
             return self._deliver(session, shaders.top(session, name, stat, best=best, apps=many(apps)).limited(limit))
 
     @contextmanager
-    def _diff(self, base: PathLike, new: PathLike, apps: Names, stats: Names) -> Iterator[shaders.Diff]:
+    def _diff(
+        self, base: PathLike, new: PathLike, apps: Names, stats: Names, stage: str | None
+    ) -> Iterator[shaders.Diff]:
         with (
             self._family("shaders", base, new) as (session, (first, second)),
-            shaders.diff(session, first, second, many(apps), many(stats)) as diff,
+            shaders.diff(session, first, second, many(apps), many(stats), stage) as diff,
         ):
             for notice in diff.notices():
                 self._notify(notice)

@@ -27,20 +27,35 @@ def diff(
     stats: Annotated[Names, typer.Option(metavar="A,B", help="Only these statistics.")] = None,
     rel_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest relative changes.")] = None,
     abs_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest absolute changes.")] = None,
-    rel_small_changes: Annotated[Names, typer.Option(metavar="STAT", help="Likewise, relative over code size.")] = None,
+    rel_small_changes: Annotated[
+        Names, typer.Option(metavar="STAT", help="List the largest changes for their size.")
+    ] = None,
     affected: Annotated[bool, typer.Option("--affected", help="List the smallest affected shaders.")] = False,
     affected_apps: Annotated[bool, typer.Option("--affected-apps", help="List the affected applications.")] = False,
     hide_table: Annotated[bool, typer.Option("--hide-table", help="Leave out the fossil style's table.")] = False,
     ignore_loops: Annotated[
         bool, typer.Option("--ignore-loops", help="In the shader-db style, keep shaders whose loops changed.")
     ] = False,
+    summary_only: Annotated[
+        bool, typer.Option("--summary-only", "-s", help="In the shader-db style, leave out the lists of shaders.")
+    ] = False,
+    changes_only: Annotated[
+        bool, typer.Option("--changes-only", "-c", help="In the shader-db style, leave out unchanged statistics.")
+    ] = False,
+    stage: Annotated[
+        str | None, typer.Option("--stage", "-S", help="Only this stage, such as FS or 'FS SIMD16'.")
+    ] = None,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="The rows in each list.")] = None,
 ) -> None:
     """What changed in the shaders that two runs share."""
     if by or not call.output.takes_documents:
         if style or affected or affected_apps or rel_changes or abs_changes or rel_small_changes:
             raise UsageError("--style and the lists are text, so they take no --by and no --format but markdown.")
-        call.output.rows(call.warehouse().shaders_diff(base, new, by=by or "stat", apps=apps or (), stats=stats or ()))
+        call.output.rows(
+            call.warehouse().shaders_diff(
+                base, new, by=by or "stat", apps=apps or (), stats=stats or (), stage=stage, limit=limit
+            )
+        )
         return
     text = call.plain().shaders_diff_text(
         base,
@@ -57,6 +72,9 @@ def diff(
         ignore_loops=ignore_loops,
         limit=limit,
         layout=call.output.layout,
+        stage=stage,
+        summary_only=summary_only,
+        changes_only=changes_only,
     )
     call.output.text(text)
 

@@ -55,6 +55,18 @@ READERS: tuple[Reader, ...] = (
 # Spaces and line ends, perhaps in UTF-16 or after a byte-order mark.
 _BLANK = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\0?\s\0?)*+")
 
+# How archives start. A gzipped file has been unpacked by then.
+_ARCHIVES = {
+    "a tar archive": rb".{257}ustar(\x0000|  \x00)",
+    "a zip archive": rb"PK(\x03\x04|\x05\x06)",
+    "an xz archive": rb"\xfd7zXZ\x00",
+    "a bzip2 archive": rb"BZh[1-9]1AY&SY",
+    "a Zstandard archive": rb"\x28\xb5\x2f\xfd",
+    "an LZ4 archive": rb"\x04\x22\x4d\x18",
+    "a 7-Zip archive": rb"7z\xbc\xaf\x27\x1c",
+    "a RAR archive": rb"Rar!\x1a\x07",
+}
+
 
 def reader_for(source: Source) -> Reader:
     """The reader that `--reader` names, or else the one that recognises the file."""
@@ -66,6 +78,11 @@ def reader_for(source: Source) -> Reader:
 def _chosen(source: Source) -> Reader:
     if source.is_all_head and _BLANK.fullmatch(source.head):
         raise source.look_alike("the file is empty")
+    if source.head.startswith(b"PK") and source.name.lower().endswith((".xlsx", ".xlsm", ".ods")):
+        raise source.look_alike("this is a workbook. Save its sheet as CSV.")
+    for kind, signature in _ARCHIVES.items():
+        if re.match(signature, source.head, re.DOTALL):
+            raise source.look_alike(f"this is {kind}, which warphouse does not read. Unpack it, and name what it held.")
     if named := source.options.reader:
         by_name = {reader.name: reader for reader in READERS}
         return by_name[choose("reader", named, by_name)]

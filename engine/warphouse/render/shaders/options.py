@@ -14,6 +14,9 @@ class StyleOptions:
     ignore_loops: bool = False
     # The rows in each list, where that is not the style's own number.
     limit: int | None = None
+    # For the shader-db style: no lists of shaders, and no statistics that did not change.
+    summary_only: bool = True
+    changes_only: bool = True
 
     def rows(self, default: int) -> int:
         return default if self.limit is None else self.limit

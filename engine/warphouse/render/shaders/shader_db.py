@@ -1,6 +1,8 @@
-"""The summary of shader-db's report.py."""
+"""The text of shader-db's report.py."""
 
 from collections.abc import Callable, Iterator
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from warphouse.analyses.shaders import PAIR, Diff
@@ -8,6 +10,8 @@ from warphouse.errors import counted
 from warphouse.render.shaders.options import StyleOptions
 
 _NO_VERDICT = ("Spills", "Fills")
+_NOTHING_AFFECTED = {"base": 0, "new": 0, "absolute_interval": None, "relative_interval": None}
+_NAME = "concat_ws('/', nullif(path, ''), pipeline) || ' ' || concat_ws(' #', executable, nullif(occurrence, 1))"
 
 
 def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
@@ -16,17 +20,49 @@ def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> st
     )
     same_loops = {} if options.ignore_loops else _totals_with_same_loops(diff, notify)
     lines = []
-    for total in diff.changed:
+    for total in diff.totals:
+        sums = same_loops.get(total["stat"], total)
         if own := {row["verdict"]: row for row in spreads if row["stat"] == total["stat"]}:
-            sums = same_loops.get(total["stat"], total)
             lines += [*_block(total, sums["base"], sums["new"], own), ""]
+        elif not options.changes_only:
+            lines += [*_block(total, sums["base"], sums["new"], {"all": _NOTHING_AFFECTED}), ""]
     if not lines:
         lines = ["No changes in the shared programs.", ""]
-    if diff.coverage["lost"] or diff.coverage["gained"]:
+    if not options.summary_only:
+        lines[:0] = _lists(diff, options)
+    if diff.coverage["lost"] or diff.coverage["gained"] or not options.changes_only:
         lines += [f"LOST:   {diff.coverage['lost']}", f"GAINED: {diff.coverage['gained']}"]
     if cpu := diff.cpu_times():
         lines += ["", f"Total CPU time (seconds): {_change(*cpu)}"]
     return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def _lists(diff: Diff, options: StyleOptions) -> Iterator[str]:
+    """For each statistic the helped and the hurt shaders, the largest change last; then the lost and the gained."""
+    changes = diff.records(
+        f"""SELECT stat, verdict, {_NAME} AS name, base, new
+            FROM shader_diffs JOIN shader_changes USING (base_run, new_run, database, pipeline, executable, occurrence)
+            WHERE {diff.chosen} AND ($ignore OR stat = 'Loops' OR NOT loops_changed)
+            ORDER BY list_position($order, stat), verdict, abs(ratio - 1), abs(new - base), name""",
+        ignore=options.ignore_loops,
+        order=[total["stat"] for total in diff.totals],
+    )
+    for (stat, verdict), group in groupby(changes, itemgetter("stat", "verdict")):
+        rows = list(group)
+        for row in rows[max(len(rows) - options.rows(len(rows)), 0) :]:
+            word = "HURT" if verdict == "hurt" else verdict
+            yield f"{stat.lower()} {word}:   {row['name'] + ': ':<50}{_change(row['base'], row['new'])}"
+        yield ""
+    unmatched = diff.records(
+        f"""WITH paths AS (
+                SELECT database, min(path) AS path FROM _shader_groups WHERE run IN ($base, $new) GROUP BY database
+            )
+            SELECT status, {_NAME} AS name FROM shader_unmatched JOIN paths USING (database)
+            WHERE {PAIR} ORDER BY status DESC, name"""
+    )
+    for status, group in groupby(unmatched, itemgetter("status")):
+        yield from (f"{status.upper() + ':':<8}{row['name']}" for row in islice(group, options.limit))
+        yield ""
 
 
 def _totals_with_same_loops(diff: Diff, notify: Callable[[str], None]) -> dict[str, dict[str, Any]]:

@@ -16,6 +16,7 @@ MACROS = [
     *(f"{name}('before', 'after')" for name in ("compare_runs", "compare_groups", "kernel_diff", "kernel_diagnoses")),
     "timeline_diff('train-before', 'train-after')",
     "case_noise(NULL)",
+    "compare_variants('after', 'name')",
     "history_steps()",
 ]
 BARE_CLIENT = """

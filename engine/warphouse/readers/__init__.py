@@ -8,19 +8,26 @@ from warphouse.readers import (
     action_benchmark,
     fossilize,
     gbench,
+    hyperfine,
     kineto,
+    llama_bench,
+    nccl,
     ncu,
     nsys,
     nsys_sqlite,
     nvbench,
+    nvidia_dmon,
     nvidia_smi,
     power,
+    pytest_benchmark,
     rocfft,
     rocpd,
     rocprof,
     scaling,
     shader_db,
     table,
+    triton,
+    vllm,
 )
 from warphouse.readers.reader import Reader
 
@@ -32,6 +39,11 @@ READERS: tuple[Reader, ...] = (
     rocpd.ROCPD,
     kineto.KINETO,
     action_benchmark.ACTION_BENCHMARK,
+    pytest_benchmark.PYTEST_BENCHMARK,
+    hyperfine.HYPERFINE,
+    llama_bench.LLAMA_BENCH,
+    vllm.VLLM,
+    nccl.NCCL,
     nvbench.NVBENCH,
     gbench.GBENCH,
     power.AGGREGATE,
@@ -43,6 +55,7 @@ READERS: tuple[Reader, ...] = (
     ncu.NCU,
     nsys.NSYS,
     nvidia_smi.NVIDIA_SMI,
+    nvidia_dmon.NVIDIA_DMON,
     fossilize.FOSSILIZE,
     shader_db.SHADER_DB,
     rocfft.SAMPLES,
@@ -51,6 +64,7 @@ READERS: tuple[Reader, ...] = (
     rocfft.SPECS,
     scaling.SCALING,
     table.TABLE,
+    triton.TRITON,
 )
 # Spaces and line ends, perhaps in UTF-16 or after a byte-order mark.
 _BLANK = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\0?\s\0?)*+")
@@ -81,7 +95,7 @@ def _chosen(source: Source) -> Reader:
     if source.head.startswith(b"PK") and source.name.lower().endswith((".xlsx", ".xlsm", ".ods")):
         raise source.look_alike("this is a workbook. Save its sheet as CSV.")
     for kind, signature in _ARCHIVES.items():
-        if re.match(signature, source.head, re.DOTALL):
+        if re.match(signature, source.head, re.DOTALL) and not ncu.NCU_REPORT.recognises(source):
             raise source.look_alike(f"this is {kind}, which warphouse does not read. Unpack it, and name what it held.")
     if named := source.options.reader:
         by_name = {reader.name: reader for reader in READERS}
@@ -90,7 +104,7 @@ def _chosen(source: Source) -> Reader:
         if reader.recognises(source):
             return reader
     if source.text.head.lstrip().startswith(("{", "[{", "[\n")):
-        raise source.look_alike("this is JSON, but neither Google Benchmark's nor NVBench's")
+        raise source.look_alike("this is JSON, but not of a tool that warphouse knows")
     if source.options.keys:
         raise source.look_alike(f"no header has the column '{source.options.keys[0]}'")
     late = "" if source.is_all_head else " For one that starts after the first megabyte, pass --reader."

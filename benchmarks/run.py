@@ -14,6 +14,7 @@ NAMES = (
     "fft",
     "tables",
     "compare",
+    "variants",
     "report",
     "scale",
     "tricks",

@@ -27,6 +27,8 @@ SHOWS = {
     "fft-histogram": "of 6 cases",
     "scaling": "SYCL, CUDA, NVIDIA A100",
     "telemetry": "Time from the first reading (s)",
+    "variants": "real_time by benchmark",
+    "variant-ratios": "Ratio to scan",
     "cases": "gpu_time against Elements",
     "power-meter": "Power at the external meter (W)",
     "power-predictors": "Not available",
@@ -39,7 +41,8 @@ SHOWS = {
 @pytest.mark.parametrize("figure", FIGURES, ids=lambda figure: figure.name)
 def test_a_figure_is_valid_and_has_marks(samples, figure):
     runs = RUNS.get(figure.name, RUNS.get(figure.module, ["before", "after"]))
-    chart = samples.plot(figure.name, *runs[-(figure.runs[1] or 0) :], output="figure.svg")
+    options = {"by": "name", "metric": "real_time"} if figure.module == "variants" else {}
+    chart = samples.plot(figure.name, *runs[-(figure.runs[1] or 0) :], output="figure.svg", **options)
     chart.to_dict(validate=True)
     drawing = Path("figure.svg").read_text(encoding="utf-8")
     assert SHOWS[figure.name] in drawing

@@ -1,5 +1,7 @@
 """Variants side by side. Every table is synthetic."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -66,3 +68,35 @@ def test_what_cannot_be_compared_is_refused_with_what_there_is(cli, house):
     assert "gpu is always x" in cli.refused("variants", "t", "--by", "gpu")
     assert "a has n=1, n=2; b has n=3" in cli.refused("variants", "t", "--by", "impl")
     assert "Choose from: a, b" in cli.refused("variants", "t", "--by", "impl", "--baseline", "fast")
+
+
+def drawn_rows(chart):
+    """Every row that a chart's specification holds."""
+    return [row for rows in chart.to_dict()["datasets"].values() for row in json.loads(rows)]
+
+
+def test_the_figures_draw_each_value_and_ratio_with_its_interval(stored):
+    values = samples()["tiled", 64]
+    ours = {"series": "tiled", "x": 64}
+    (point,) = (row for row in drawn_rows(stored.plot("variants", "t", by="name")) if ours.items() <= row.items())
+    half = stats.t.ppf(0.95, 5) * stats.sem(values)
+    assert [point["low"], point["high"]] == pytest.approx([stats.gmean(values) - half, stats.gmean(values) + half])
+    ratios = drawn_rows(stored.plot("variant-ratios", "t", by="name"))
+    (point,) = (row for row in ratios if ours.items() <= row.items())
+    assert point["value"] == pytest.approx(stats.gmean(values) / stats.gmean(samples()["naive", 64]))
+
+
+def test_the_figure_of_cases_leaves_no_benchmark_out(house):
+    names = [*(f"copy/{size}/{k}" for size in range(1, 21) for k in range(1, 16)), "fill/n:1", "fill/n:2", "launch"]
+    runs = [{"name": name, "iterations": 1, "real_time": 5, "cpu_time": 5, "time_unit": "us"} for name in names]
+    house.ingest(write("b.json", json.dumps({"context": {}, "benchmarks": runs})))
+    assert {row["label"].split("/")[0] for row in drawn_rows(house.plot("cases", "b"))} == {"copy", "fill", "launch"}
+
+
+def test_numbers_in_keys_match_by_value_but_versions_and_ids_stay_apart(house):
+    keys = {"256.000000": "256", "0.50": "0.5", "1e+06": "1000000", "1e-05": "0.00001", "10.": "10", "100": "100"}
+    keys |= {text: text for text in ("1.1", "1.10", "007", "1234e56", "1.2.0")}
+    rows = (f"gemm,{text},{place}" for place, text in enumerate(keys))
+    house.ingest(write("t.csv", "kernel,size,time", *rows), key=["kernel", "size"], metric="time:s")
+    found = house.sql("SELECT subject, parameters['size'] FROM case_stats ORDER BY mean").rows()
+    assert found == [(f"gemm size={plain}", plain) for plain in keys.values()]

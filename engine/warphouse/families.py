@@ -131,6 +131,7 @@ COMPARABLE = (*WITH_CASES, "shaders")
 REGISTRIES = tuple(table for family in FAMILIES for table in family.registries)
 
 _CHANGES = ("family", "subject", "metric", "margin")
+_VARIANTS = ("by", "baseline", *_CHANGES)
 FIGURES = (
     Figure("compare", "compare", "The change of each case, with its interval", (2, 2), _CHANGES),
     Figure("history", "history", "Cases over time, with their steps", (0, None), [*_CHANGES, "label", "by"]),
@@ -141,6 +142,8 @@ FIGURES = (
         (1, None),
         [*_SERIES, "metric", "family"],
     ),
+    Figure("variants", "variants", "Variants on shared axes, with their intervals", (1, None), _VARIANTS),
+    Figure("variant-ratios", "variants", "Each variant's ratio to the baseline", (1, None), _VARIANTS),
     *(figure for family in FAMILIES for figure in family.figures),
 )
 

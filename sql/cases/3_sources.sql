@@ -8,10 +8,12 @@ WITH own AS NOT MATERIALIZED (
     UNION ALL BY NAME
     FROM own JOIN _case_summaries USING (file_id)
 ), described AS (
-    SELECT file_id, item, coalesce(respelled, subject) AS subject, metric, base_unit AS unit, scale,
-           coalesce(better, implied) AS better, parameter_names, parameter_values
+    SELECT file_id, item, coalesce(respelled, plain_subject, subject) AS subject, metric, base_unit AS unit, scale,
+           coalesce(better, implied) AS better, parameter_names,
+           coalesce(plain_values, parameter_values) AS parameter_values
     FROM own JOIN _cases USING (file_id) JOIN _stored_measures(runs_, family_) USING (metric, unit)
     LEFT JOIN (FROM _respelled_subjects(runs_) WHERE family_ = 'benchmarks') USING (file_id, subject)
+    LEFT JOIN (FROM _plain_subjects(runs_) WHERE family_ = 'tables') USING (file_id, subject)
 )
 SELECT run, family, subject, metric, unit, better, parameter_names, parameter_values,
        (file_id::BIGINT << 32) + item AS written_at,

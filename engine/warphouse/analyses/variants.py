@@ -28,6 +28,20 @@ _MEANS = """
     SELECT family, metric, unit, variant, exp(avg(ln(ratio)) FILTER (ratio > 0)) AS mean,
            count(*) FILTER (ratio > 0) AS settings, count(*) FILTER (is_best) AS wins
     FROM _variants GROUP BY ALL ORDER BY min(position)"""
+# Words are likelier to be variants than numbers are, and a benchmark's name is the last resort.
+_LIKELIEST = f"""
+    WITH parts AS (FROM _variant_parts($runs, $families, NULL::VARCHAR[], NULL::VARCHAR[])),
+    parameters AS MATERIALIZED (FROM _subject_parameters('parts')),
+    subjects AS (
+        SELECT subject, list(pair ORDER BY pair) AS everything
+        FROM (SELECT subject, {{'name': name, 'value': value}} AS pair FROM parameters) GROUP BY subject
+    ), rivals AS (
+        SELECT name, count(*) AS meeting FROM parameters JOIN subjects USING (subject)
+        GROUP BY name, [other FOR other IN everything IF other.name <> name] HAVING count(*) > 1
+    )
+    SELECT name FROM rivals JOIN _parameter_names('parameters') USING (name)
+    WHERE NOT is_numeric AND distinct_values <= 8 GROUP BY name
+    ORDER BY name <> 'provider', name IN {_NAMES_OF_THE_NAME}, sum(meeting) DESC, min(place) DESC LIMIT 1"""
 _SHOWN = (
     Column("metric", only_if_varied=True),
     Column("setting", optional=True),
@@ -62,6 +76,11 @@ def parameters(session: Session, runs: list[str], rule: Rule) -> Query:
         {"runs": runs, **rule.arguments()},
         [Column("parameter", "--by"), Column("variants"), Column("some", "values")],
     )
+
+
+def likeliest(session: Session, run: str, family: str) -> str | None:
+    """The parameter that a run's variants probably differ in, if some of its cases differ in nothing else."""
+    return next(iter(session.column(_LIKELIEST, runs=[run], families=[family])), None)
 
 
 def query(session: Session, runs: list[str], by: str, baseline: str | None, rule: Rule) -> Query:

@@ -36,6 +36,7 @@ class Pictures(Base[R]):
         step: str | None = None,
         step_number: int | None = None,
         gpu: str | int | None = None,
+        baseline: str | float | None = None,
     ) -> "Chart":
         """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
 
@@ -58,6 +59,7 @@ class Pictures(Base[R]):
             labels or {},
             by,
             settings,
+            baseline=None if baseline is None else str(baseline),
             step_number=step_number,
             gpu=None if gpu is None else str(gpu),
         )

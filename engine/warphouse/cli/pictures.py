@@ -8,7 +8,7 @@ import typer
 from warphouse.cli import completion
 from warphouse.cli.cases import Family
 from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
-from warphouse.cli.compare import By, Labels
+from warphouse.cli.compare import Labels
 from warphouse.cli.output import to_stderr
 from warphouse.errors import UsageError
 from warphouse.families import FIGURES, figure_named
@@ -35,7 +35,11 @@ def plot(
     family: Family = None,
     margin: Margin = None,
     label: Labels = None,
-    by: By = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The parameter that variants differ in, or the label that splits a history."),
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(help="The variant that ratios are to. [default: the first]")] = None,
     step_number: Annotated[
         int | None, typer.Option(help="The step of a trace to draw. [default: a typical one]")
     ] = None,
@@ -64,6 +68,7 @@ def plot(
         margin=margin,
         labels=pairs(label, "--label"),
         by=by,
+        baseline=baseline,
         step_number=step_number,
         gpu=gpu,
     )

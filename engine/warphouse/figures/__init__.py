@@ -9,6 +9,7 @@ from warphouse.settings import Settings
 
 if TYPE_CHECKING:
     from warphouse.analyses.comparison import Comparison
+    from warphouse.analyses.variants import Variants
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class FigureOptions:
     label: Mapping[str, str] = field(default_factory=dict)
     by: str | None = None
     settings: Settings = field(default_factory=Settings)
-    # One that the report has already made.
+    # Answers that the report has already worked out.
     comparison: "Comparison | None" = None
+    variants: "Variants | None" = None
+    baseline: str | None = None
     step_number: int | None = None
     gpu: str | None = None
 

@@ -1,24 +1,24 @@
 """The figure of any metric against any parameter."""
 
 import json
-from typing import Any
 
 import altair as alt
 import polars as pl
 
 from warphouse.analyses.cases import NATURAL_ORDER, CaseFilter
-from warphouse.errors import choose, counted
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.scales import axis_title, fitting_axis, labels, scaled
+from warphouse.analyses.variants import LEADING_METRICS
+from warphouse.errors import choose, listed
+from warphouse.figures.data import Chart, Data, heading, in_order
+from warphouse.figures.panels import Look, along, by_name
+from warphouse.figures.scales import axis_title, labels, scaled
 from warphouse.figures.theme import panel_title, series
 
-_MOST_PANELS, _MOST_SUBJECTS = 12, 40
-_LEADING_METRICS = ("gpu_time", "real_time", "duration", "time", "throughput")
+_MOST_PANELS, _MOST_BENCHMARKS, _MOST_SUBJECTS = 12, 60, 60
+_DRAWN = ["label", "series", "n", "x", "value", "stddev", "low", "high"]
 _ONLY_DESCRIBE = ("benchmark", "Device", "repeats", "iterations", "min_time")
 
 
 def cases(data: Data) -> Chart:
-    options = data.options
     chosen = data.filter().resolved(data.session, data.runs)
     among = "run = $run" if len(data.runs) == 1 else "list_contains($runs, run)"
     family, metric, unit = _most_telling(data, chosen)
@@ -32,35 +32,67 @@ def cases(data: Data) -> Chart:
         **chosen.params,
     )
     parameters = rows["parameters"].str.json_decode(pl.Struct(dict.fromkeys(_names(rows), pl.String))).struct.unnest()
-    x = choose("parameter", options.x, [*parameters.columns, "subject"]) if options.x else _default_x(parameters)
+    x = choose("parameter", data.options.x, [*parameters.columns, "subject"]) if data.options.x else None
     rows, symbol = scaled(rows.drop("parameters"), unit, value="value", stddev="stddev")
     legend = data.legend()
-    rows = rows.with_columns(
+    rows = _placed(rows, parameters, x).with_columns(
         series=pl.col("run").replace_strict(legend),
         low=pl.when(pl.col("value") > pl.col("stddev")).then(pl.col("value") - pl.col("stddev")).otherwise("value"),
         high=pl.col("value") + pl.col("stddev").fill_null(0),
     )
-    marks, title = series(list(legend.values()), "Run"), axis_title(metric, symbol)
-    notes = ["Means, with one deviation either way." if rows["stddev"].count() else ""]
-    if x not in parameters:
-        shown = rows.filter(pl.col("subject").is_in(in_order(rows, "subject")[:_MOST_SUBJECTS]))
-        notes += [f"The first {_MOST_SUBJECTS} subjects; --subject picks others."] * (shown.height < rows.height)
-        panel = _by_name(shown.with_columns(x=labels(shown["label"])), title, marks)
-        return alt.vconcat(panel, title=heading(f"{metric} by subject", " ".join(notes)))
-    has_x = parameters[x].is_not_null()
-    if without := rows.filter(~has_x)["subject"].n_unique():
-        notes.append(f"Left out: {counted(without, 'subject')} with no {x}.")
-    rows, parameters = rows.filter(has_x), parameters.filter(has_x)
-    rows = rows.with_columns(x=parameters[x], panel=_panel_names(parameters, x, rows))
-    groups = rows.partition_by("panel")
-    notes += [f"{_MOST_PANELS} of {len(groups):,} panels; --subject picks others."] * (len(groups) > _MOST_PANELS)
-    panels = [
-        (_by_number(own, x, title, marks) if _is_number(own["x"]) else _by_name(own, title, marks)).properties(
-            width=300 if len(groups) > 1 else 520, title=panel_title(own["panel"][0], limit=360)
-        )
-        for own in groups[:_MOST_PANELS]
+    title = axis_title(metric, symbol)
+    look = Look(title, series(list(legend.values()), "Run"), _tips(title, symbol))
+    notes = ["Means, with one deviation either way."] * bool(rows["stddev"].count())
+    parts = []
+    with_x, named = rows.filter(pl.col("x").is_not_null()), rows.filter(pl.col("x").is_null())
+    if groups := with_x.partition_by("benchmark", "panel"):
+        shown = _some_of_each(groups)
+        notes += [f"{len(shown)} of {len(groups):,} panels; --subject picks others."] * (len(shown) < len(groups))
+        parts.append(alt.concat(*(_panel(own, look, 300 if len(groups) > 1 else 520) for own in shown), columns=2))
+    if named.height:
+        first = named.filter(pl.col("subject").is_first_distinct().cum_sum() <= _MOST_SUBJECTS)
+        notes += [f"The first {_MOST_SUBJECTS} subjects; --subject picks others."] * (first.height < named.height)
+        parts.append(by_name(first.with_columns(x=labels(first["label"]))[_DRAWN], look))
+    x_names = in_order(with_x, "x_name")
+    text = f"{metric} against {listed(x_names, 3)}" if x_names else f"{metric} by subject"
+    return alt.vconcat(*parts, title=heading(text, " ".join(notes)))
+
+
+def _placed(rows: pl.DataFrame, parameters: pl.DataFrame, x: str | None) -> pl.DataFrame:
+    """Adds each row's x and panel. Each benchmark has axes of its own, and a subject with no x has no panel."""
+    benchmark = parameters.get_column("benchmark", default=pl.repeat("", rows.height, eager=True))
+    rows = rows.with_columns(benchmark=pl.lit("") if x else benchmark).with_row_index("row")
+    placed = []
+    for own in rows.partition_by("benchmark"):
+        its = parameters[own["row"]]
+        if (name := x or _default_x(its)) in its:
+            own = own.with_columns(x_name=pl.lit(name), x=its[name], panel=_panel_names(its, name, own))
+        placed.append(own)
+    no_rows = pl.DataFrame(schema=dict.fromkeys(("x_name", "x", "panel"), pl.String))
+    return pl.concat([*placed, no_rows], how="diagonal")
+
+
+def _some_of_each(groups: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Every benchmark gets a panel before any gets a second."""
+    benchmarks = pl.DataFrame({"name": [own["benchmark"][0] for own in groups]}).with_row_index()
+    most = min(max(_MOST_PANELS, benchmarks["name"].n_unique()), _MOST_BENCHMARKS)
+    in_turn = benchmarks.sort(pl.col("index").rank().over("name"), "index")
+    return [groups[index] for index in in_turn["index"].head(most).sort()]
+
+
+def _panel(rows: pl.DataFrame, look: Look, width: int) -> Chart:
+    drawn = along(rows[_DRAWN], rows["x_name"][0], look) if _is_number(rows["x"]) else by_name(rows[_DRAWN], look)
+    return drawn.properties(width=width, title=panel_title(rows["panel"][0], limit=360))
+
+
+def _tips(title: str, symbol: str) -> list[alt.Tooltip]:
+    return [
+        alt.Tooltip("label:N", title="subject"),
+        alt.Tooltip("series:N", title="run"),
+        alt.Tooltip("value:Q", title=title),
+        alt.Tooltip("stddev:Q", title=axis_title("deviation", symbol)),
+        alt.Tooltip("n:Q", title="samples"),
     ]
-    return alt.concat(*panels, columns=2, title=heading(f"{metric} against {x}", " ".join(notes).strip()))
 
 
 def _most_telling(data: Data, chosen: CaseFilter) -> tuple[str, str, str]:
@@ -70,7 +102,7 @@ def _most_telling(data: Data, chosen: CaseFilter) -> tuple[str, str, str]:
             ORDER BY family NOT IN ('benchmarks', 'tables'), list_position($leading, metric), unit <> 's', count(*) DESC, 1, 2, 3
             LIMIT 1""",
         runs=data.runs,
-        leading=list(_LEADING_METRICS),
+        leading=list(LEADING_METRICS),
         **chosen.params,
     )
     if not found:
@@ -112,35 +144,3 @@ def _panel_names(parameters: pl.DataFrame, x: str, rows: pl.DataFrame) -> pl.Ser
     placed = rows.select("run", "subject", panel=names.str.strip_chars(), x=parameters[x])
     turn = pl.col("subject").rank("dense").over("panel", "x")
     return placed.select(pl.when(turn > 1).then(pl.format("{} #{}", "panel", turn)).otherwise("panel")).to_series()
-
-
-def _tips(title: str) -> list[str | alt.Tooltip]:
-    return [alt.Tooltip("label:N", title="subject"), "series:N", alt.Tooltip("value:Q", title=title), "stddev:Q", "n:Q"]
-
-
-def _by_number(rows: pl.DataFrame, name: str, title: str, marks: dict[str, Any]) -> Chart:
-    rows = rows.drop("subject", "run", "panel").with_columns(pl.col("x").cast(pl.Float64))
-    base = chart(rows).encode(
-        x=alt.X("x:Q", title=axis_title(name, None), **fitting_axis(rows["x"])), color=marks["color"]
-    )
-    # A line through zero would bend on a logarithmic axis.
-    from_zero = [0.0] * bool((rows["x"] <= 0).any())
-    y = alt.Y("value:Q", title=title, **fitting_axis([*from_zero, *rows["low"], *rows["high"]]))
-    layers = (
-        base.mark_line(strokeWidth=1.6).encode(y=y),
-        base.mark_rule().encode(y=alt.Y("low:Q", title=title), y2="high:Q"),
-        base.mark_point(size=50, opacity=1, strokeWidth=1.6).encode(y=y, shape=marks["shape"], tooltip=_tips(title)),
-    )
-    return alt.layer(*layers).properties(height=200)
-
-
-def _by_name(rows: pl.DataFrame, title: str, marks: dict[str, Any]) -> Chart:
-    rows = rows.drop("subject", "run")
-    y = alt.Y("x:N", title=None, sort=in_order(rows, "x"), axis=alt.Axis(grid=True, ticks=False, labelPadding=6))
-    base = chart(rows).encode(y=y, color=marks["color"])
-    x = alt.X("value:Q", title=title, **fitting_axis([*rows["low"], *rows["high"]], zero=True))
-    layers = (
-        base.mark_point(size=60, opacity=1, strokeWidth=1.6).encode(x=x, shape=marks["shape"], tooltip=_tips(title)),
-        base.mark_rule().encode(x=alt.X("low:Q", title=title), x2="high:Q"),
-    )
-    return alt.layer(*layers).properties(width=440, height=alt.Step(20))

@@ -38,14 +38,13 @@ def grids(answer: Variants) -> dict[tuple[str, str, str], Grid]:
 
 
 def _section(answer: Variants, key: tuple[str, str, str], grid: Grid, most: int) -> Iterator[Heading | str | Rows]:
-    means = [row for row in answer.means if (row["family"], row["metric"], row["unit"]) == key]
     cells = [cell for row in grid.values() for cell in row.values()]
     better = cells[0]["better"]
     direction = f"{better} is better" if better else "no known direction"
     yield Heading(f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}")
-    yield table(dict(list(grid.items())[:most]), [row["variant"] for row in means], answer.baseline)
+    yield table(dict(list(grid.items())[:most]), [row["variant"] for row in _means(answer, key)], answer.baseline)
     lines = [f"The first {most:,} of {counted(len(grid), 'setting')}; -n shows more."] * (len(grid) > most)
-    yield "\n".join([*lines, _legend(cells, better), *findings(answer, means, grid)])
+    yield "\n".join([*lines, _legend(cells, better), *findings(answer, key, grid)])
 
 
 def table(grid: Grid, variants: Sequence[str], baseline: str) -> Rows:
@@ -85,8 +84,13 @@ def _legend(cells: Sequence[Cell], better: str | None) -> str:
     return "* wins, and = is a tie for the best. ± is the 90% interval." + untested * bool(verdicts["untested"])
 
 
-def findings(answer: Variants, means: Sequence[Cell], grid: Grid) -> Iterator[str]:
+def _means(answer: Variants, key: tuple[str, str, str]) -> list[Cell]:
+    return [row for row in answer.means if (row["family"], row["metric"], row["unit"]) == key]
+
+
+def findings(answer: Variants, key: tuple[str, str, str], grid: Grid) -> Iterator[str]:
     """The geometric means, the wins, and the places where the winner changes."""
+    means = _means(answer, key)
     fullest = max(row["settings"] for row in means)
     if ratios := [
         f"{row['variant']} {quantity(row['mean'], '×')}" + f" (over {row['settings']:,})" * (row["settings"] < fullest)

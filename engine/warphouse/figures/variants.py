@@ -1,0 +1,105 @@
+"""The figures of variants side by side."""
+
+from dataclasses import replace
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from warphouse.analyses import variants as analysis
+from warphouse.analyses.compare import Rule
+from warphouse.analyses.variants import Variants
+from warphouse.errors import UsageError
+from warphouse.figures.data import Chart, Data, heading, in_order
+from warphouse.figures.panels import Look, along, by_name
+from warphouse.figures.scales import axis_title, labels, scaled
+from warphouse.figures.theme import panel_title, series
+from warphouse.render.text import visible
+from warphouse.results import Query
+
+_MOST_PANELS, _MOST_SETTINGS = 12, 40
+_ROWS = """
+    SELECT series AS panel, setting, variant AS series, x_name, x, value, ratio, ratio_low, ratio_high, verdict, n, position,
+           CASE WHEN n > 1 THEN t_quantile(0.95, n - 1) * stddev / sqrt(n) END AS half
+    FROM _variants WHERE family = $family AND metric = $metric AND unit = $unit"""
+
+
+def variants(data: Data) -> Chart:
+    answer, rows = _answer(data)
+    first = _first(answer)
+    rows, symbol = scaled(rows, first["unit"], value="value", half="half")
+    half = pl.col("half").fill_null(0)
+    rows = rows.with_columns(
+        low=pl.when(pl.col("value") > half).then(pl.col("value") - half).otherwise("value"), high=pl.col("value") + half
+    )
+    title = f"{first['metric']} by {answer.parameter}"
+    return _figure(rows, _look(rows, answer, axis_title(first["metric"], symbol)), title, _note(rows, first["better"]))
+
+
+def variant_ratios(data: Data) -> Chart:
+    answer, rows = _answer(data)
+    first = _first(answer)
+    look = replace(_look(rows, answer, axis_title(f"Ratio to {answer.baseline}", "×")), reference=1.0)
+    rows = rows.filter(pl.col("ratio").is_not_null(), pl.col("verdict") != "baseline")
+    if rows.is_empty():
+        raise data.nothing(f"no variant has a setting in common with {answer.baseline}")
+    rows = rows.with_columns(
+        value="ratio", low=pl.coalesce("ratio_low", "ratio"), high=pl.coalesce("ratio_high", "ratio")
+    )
+    return _figure(rows, look, f"{first['metric']} against {answer.baseline}", _note(rows, first["better"]))
+
+
+def _answer(data: Data) -> tuple[Variants, pl.DataFrame]:
+    """The comparison, and the rows of its leading metric."""
+    options = data.options
+    if not (answer := options.variants):
+        if not options.by:
+            raise UsageError("name what the variants differ in with --by. `warphouse variants RUN` lists the choices.")
+        rule = Rule(options.settings.overridden(options.margin, None), data.filter())
+        answer = analysis.variants(data.session, data.runs, options.by, options.baseline, rule)
+    first = _first(answer)
+    leading = {name: first[name] for name in ("family", "metric", "unit")}
+    rows = data.session.frame(Query(_ROWS, leading))
+    data.queries.append((answer.query, rows))
+    return answer, rows
+
+
+def _first(answer: Variants) -> dict[str, Any]:
+    return replace(answer.rows, values=answer.rows.values[:1]).records()[0]
+
+
+def _look(rows: pl.DataFrame, answer: Variants, title: str) -> Look:
+    tips = [
+        alt.Tooltip("series:N", title=visible(answer.parameter)),
+        alt.Tooltip("setting:N"),
+        alt.Tooltip("value:Q", title=title, format=",.4~r"),
+        alt.Tooltip("verdict:N"),
+    ]
+    return Look(title, series(in_order(rows.sort("position"), "series"), visible(answer.parameter)), tips)
+
+
+def _note(rows: pl.DataFrame, better: str | None) -> str:
+    ranges = "Bars are 90% intervals." if (rows["low"] < rows["high"]).any() else "Single values, untested."
+    return f"{better.capitalize()} is better. {ranges}" if better else ranges
+
+
+def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Chart:
+    """Lines along the numeric parameter, with a panel for each setting of the rest. Other settings go by name."""
+    is_line = pl.col("x").drop_nulls().n_unique().over("panel") > 1
+    rows = rows.with_columns(is_line=is_line & pl.col("x").is_not_null())
+    lines, named = rows.filter("is_line"), rows.filter(~pl.col("is_line"))
+    groups = lines.partition_by("panel")
+    kept = ["series", "setting", "verdict", "x", "value", "low", "high"]
+    panels = [
+        along(own[kept], own["x_name"][0], look, covering=lines).properties(
+            width=300 if len(groups) > 1 else 520, title=panel_title(own["panel"][0], limit=360)
+        )
+        for own in groups[:_MOST_PANELS]
+    ]
+    notes = [f"{_MOST_PANELS} of {len(groups):,} panels; --subject picks others."] * (len(groups) > _MOST_PANELS)
+    parts = [alt.concat(*panels, columns=2).resolve_scale(y="shared")] if panels else []
+    if named.height:
+        shown = named.filter(pl.col("setting").is_first_distinct().cum_sum() <= _MOST_SETTINGS)
+        notes += [f"The first {_MOST_SETTINGS} settings; --subject picks others."] * (shown.height < named.height)
+        parts.append(by_name(shown.with_columns(x=labels(shown["setting"]))[kept], look))
+    return alt.vconcat(*parts, title=heading(title, note, *notes))

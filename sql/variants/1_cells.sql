@@ -7,7 +7,8 @@ CREATE OR REPLACE MACRO _name_parts(subject_) AS list_transform(
             THEN {'name': regexp_extract(part_, '^\w+'), 'value': regexp_replace(part_, '^\w+[:=]', '')}
         ELSE {'name': CASE place_ WHEN 1 THEN 'name' ELSE 'arg' || (place_ - 1) END, 'value': part_} END);
 
--- One row is a parameter of a subject. Those that say how long it was measured, or repeat another, are left out.
+-- One row is a parameter of a subject. Those that say how long it was measured, or follow from others, are left out.
+-- NVBench's subjects name all of their axes, and its other parameters are sizes that it worked out.
 CREATE OR REPLACE MACRO _subject_parameters(parts_) AS TABLE
 WITH subjects AS (
     SELECT family, subject, any_value(parameter_names) AS names, any_value(parameter_values) AS texts
@@ -21,7 +22,9 @@ WITH subjects AS (
 )
 FROM parameters
 WHERE value <> '' AND NOT (family = 'kernels' AND name = 'grid_size') AND NOT (family = 'fft' AND name = 'elements')
-  AND NOT (family = 'benchmarks' AND name IN ('repeats', 'min_time', 'min_warmup_time', 'Device Name'));
+  AND NOT (family = 'benchmarks' AND name IN ('repeats', 'min_time', 'min_warmup_time'))
+  AND NOT (family = 'benchmarks' AND contains(subject, ' Device=') AND place > 0
+           AND NOT contains(subject, ' ' || name || '='));
 
 -- One row is a parameter's name, with how many values it takes. A subject that lacks it counts as one more.
 CREATE OR REPLACE MACRO _parameter_names(parameters_) AS TABLE
@@ -34,31 +37,34 @@ SELECT family, name, count(DISTINCT value) AS distinct_values, min(place) AS pla
 FROM query_table(parameters_) JOIN subjects USING (family) GROUP BY family, name;
 
 -- One row is a subject, with its value of parameter_ and the setting of those others that vary.
--- x is the numeric one with the most values, along which the winner may change, and series is the rest.
+-- x is its numeric one with the most values, along which the winner may change, and series is the rest.
 CREATE OR REPLACE MACRO _subject_settings(parameters_, parameter_) AS TABLE
-WITH kernels AS (
-    SELECT count(*) = count(DISTINCT value) AS have_one_size FROM query_table(parameters_) WHERE name = 'kernel'
+WITH entered AS MATERIALIZED (
+    FROM query_table(parameters_)
+    QUALIFY parameter_ = 'run' OR bool_or(lower(name) = lower(parameter_)) OVER (PARTITION BY family, subject)
+), kernels AS (
+    SELECT count(*) = count(DISTINCT value) AS have_one_size FROM entered WHERE name = 'kernel'
 ), names AS (
-    SELECT family, name, is_numeric, place AS name_place, lower(name) = lower(parameter_) AS is_variant,
+    SELECT family, name, place AS name_place, lower(name) = lower(parameter_) AS is_variant,
            -- Each kernel has a launch size that suits it. Only where it has several are they a setting.
            varies AND NOT is_variant
                AND NOT (family = 'kernels' AND name IN ('grid', 'block') AND parameter_ = 'kernel' AND have_one_size)
                AS is_setting,
-           is_setting AND is_numeric AND row_number() OVER (
-               PARTITION BY family ORDER BY is_setting AND is_numeric DESC, distinct_values DESC, place DESC
-           ) = 1 AS is_x
-    FROM _parameter_names(parameters_), kernels
+           CASE WHEN is_setting AND is_numeric THEN row_number() OVER (ORDER BY distinct_values DESC, place DESC, name)
+           END AS x_rank
+    FROM _parameter_names('entered'), kernels
 ), worded AS (
     SELECT *, CASE WHEN name IN ('benchmark', 'name', 'kernel') THEN value ELSE name || '=' || value END AS words
-    FROM query_table(parameters_) JOIN names USING (family, name)
+    FROM entered JOIN names USING (family, name)
 ), listed AS (
-    SELECT family, subject, min(value) FILTER (is_variant) AS variant, min(name) FILTER (is_x) AS x_name,
-           min(TRY_CAST(value AS DOUBLE)) FILTER (is_x) AS x,
-           list_sort(list({'place': name_place, 'words': words, 'is_x': is_x}) FILTER (is_setting)) AS others
+    SELECT family, subject, min(value) FILTER (is_variant) AS variant, arg_min(name, x_rank) AS x_name,
+           TRY_CAST(arg_min(value, x_rank) AS DOUBLE) AS x,
+           list_sort(list({'place': name_place, 'name': name, 'words': words}) FILTER (is_setting)) AS others
     FROM worded GROUP BY family, subject
 )
 SELECT * EXCLUDE (others), coalesce(array_to_string([other_.words FOR other_ IN others], ' '), '') AS setting,
-       coalesce(array_to_string([other_.words FOR other_ IN others IF NOT other_.is_x], ' '), '') AS series
+       coalesce(array_to_string([other_.words FOR other_ IN others IF other_.name IS DISTINCT FROM x_name], ' '), '')
+           AS series
 FROM listed;
 
 CREATE OR REPLACE MACRO _variant_parts(runs_, families_, text_, metrics_) AS TABLE
@@ -81,7 +87,7 @@ WITH parts AS MATERIALIZED (
            setting, series, x_name, x, max(better) AS better, min(label) AS label,
            min(CASE WHEN parameter_ = 'run' THEN list_position(runs_, run) ELSE written_at END) AS written_at,
            avg(whole) AS whole, _case_pooled(samples, summary) AS own
-    FROM parts JOIN settings USING (family, subject) WHERE parameter_ = 'run' OR settings.variant IS NOT NULL
+    FROM parts JOIN settings USING (family, subject)
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 )
 SELECT * EXCLUDE (own), hash(family, metric, unit, setting) AS row_id,

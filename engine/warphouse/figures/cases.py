@@ -66,7 +66,9 @@ def _placed(rows: pl.DataFrame, parameters: pl.DataFrame, x: str | None) -> pl.D
     for own in rows.partition_by("benchmark"):
         its = parameters[own["row"]]
         if (name := x or _default_x(its)) in its:
-            own = own.with_columns(x_name=pl.lit(name), x=its[name], panel=_panel_names(its, name, own))
+            lined = own.with_columns(x_name=pl.lit(name), x=its[name], panel=_panel_names(its, name, own))
+            # A size that follows from the other parameters gives panels of one point.
+            own = lined if x or lined.n_unique(["panel", "x"]) > lined["panel"].n_unique() else own
         placed.append(own)
     no_rows = pl.DataFrame(schema=dict.fromkeys(("x_name", "x", "panel"), pl.String))
     return pl.concat([*placed, no_rows], how="diagonal")

@@ -84,9 +84,11 @@ def chart(rows: pl.DataFrame) -> alt.Chart:
     texts = [
         name for name, kind in rows.schema.items() if kind == pl.String and rows[name].str.contains(r"\p{C}").any()
     ]
+    numbers = pl.col(pl.Float64)
+    rounded = pl.when(numbers.abs() < 1e7).then(numbers.round_sig_figs(7)).otherwise(numbers.round())
     rows = rows.with_columns(
         *(pl.col(name).map_elements(visible, pl.String) for name in texts),
-        pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64).round_sig_figs(7)).name.keep(),
+        pl.when(numbers.is_finite()).then(rounded).name.keep(),
     )
     # As one JSON text, which Altair neither walks nor copies row by row.
     return alt.Chart(alt.InlineData(values=rows.write_json(), format=alt.JsonDataFormat(type="json")))

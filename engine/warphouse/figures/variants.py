@@ -39,14 +39,15 @@ def variants(data: Data) -> Chart:
 def variant_ratios(data: Data) -> Chart:
     answer, rows = _answer(data)
     first = _first(answer)
-    look = replace(_look(rows, answer, axis_title(f"Ratio to {answer.baseline}", "×")), reference=1.0)
+    baseline = f"{answer.parameter}={answer.baseline}" if answer.baseline[0].isdigit() else answer.baseline
+    look = replace(_look(rows, answer, axis_title(f"Ratio to {baseline}", "×")), reference=1.0)
     rows = rows.filter(pl.col("ratio").is_not_null(), pl.col("verdict") != "baseline")
     if rows.is_empty():
         raise data.nothing(f"no variant has a setting in common with {answer.baseline}")
     rows = rows.with_columns(
         value="ratio", low=pl.coalesce("ratio_low", "ratio"), high=pl.coalesce("ratio_high", "ratio")
     )
-    return _figure(rows, look, f"{first['metric']} against {answer.baseline}", _note(rows, first["better"]))
+    return _figure(rows, look, f"{first['metric']} against {baseline}", _note(rows, first["better"]))
 
 
 def _answer(data: Data) -> tuple[Variants, pl.DataFrame]:
@@ -85,10 +86,10 @@ def _note(rows: pl.DataFrame, better: str | None) -> str:
 
 def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Chart:
     """Lines along the numeric parameter, with a panel for each setting of the rest. Other settings go by name."""
-    is_line = pl.col("x").drop_nulls().n_unique().over("panel") > 1
+    is_line = pl.col("x").drop_nulls().n_unique().over("panel", "x_name") > 1
     rows = rows.with_columns(is_line=is_line & pl.col("x").is_not_null())
     lines, named = rows.filter("is_line"), rows.filter(~pl.col("is_line"))
-    groups = lines.partition_by("panel")
+    groups = lines.partition_by("panel", "x_name")
     kept = ["series", "setting", "verdict", "x", "value", "low", "high"]
     panels = [
         along(own[kept], own["x_name"][0], look, covering=lines).properties(

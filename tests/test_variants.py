@@ -100,3 +100,10 @@ def test_numbers_in_keys_match_by_value_but_versions_and_ids_stay_apart(house):
     house.ingest(write("t.csv", "kernel,size,time", *rows), key=["kernel", "size"], metric="time:s")
     found = house.sql("SELECT subject, parameters['size'] FROM case_stats ORDER BY mean").rows()
     assert found == [(f"gemm size={plain}", plain) for plain in keys.values()]
+
+
+def test_variants_at_one_setting_stand_in_rows(cli):
+    write("t.csv", "subject,metric,value,unit", "slow,time,3,s", "fast,time,2,s")
+    lines = [line.split() for line in cli("variants", "t.csv", "--by", "name").out.splitlines()]
+    assert ["fast", "2", "s", "*", "0.67×"] in lines
+    assert lines[-1] == ["Best:", "fast."]

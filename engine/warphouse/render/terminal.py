@@ -34,6 +34,8 @@ def _parts(columns: list[ShownColumn], width: int) -> list[list[ShownColumn]]:
     for column in columns[1:]:
         if sum(_least_width(each) + len(_GAP) for each in [*parts[-1], column]) - len(_GAP) <= width:
             parts[-1].append(column)
+        elif not column.heading and len(parts[-1]) > 2:  # It annotates the column before it.
+            parts.append([*naming, parts[-1].pop(), column])
         else:
             parts.append([*naming, column])
     return parts

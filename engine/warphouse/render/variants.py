@@ -42,12 +42,23 @@ def _section(answer: Variants, key: tuple[str, str, str], grid: Grid, most: int)
     better = cells[0]["better"]
     direction = f"{better} is better" if better else "no known direction"
     yield Heading(f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}")
-    yield table(dict(list(grid.items())[:most]), [row["variant"] for row in _means(answer, key)], answer.baseline)
+    if len(grid) == 1:
+        yield _listing(*grid.values(), answer)
+    else:
+        yield _table(dict(list(grid.items())[:most]), [row["variant"] for row in _means(answer, key)], answer.baseline)
     lines = [f"The first {most:,} of {counted(len(grid), 'setting')}; -n shows more."] * (len(grid) > most)
     yield "\n".join([*lines, _legend(cells, better), *findings(answer, key, grid)])
 
 
-def table(grid: Grid, variants: Sequence[str], baseline: str) -> Rows:
+def _listing(row: Mapping[str, Cell], answer: Variants) -> Rows:
+    """With one setting, the variants read better down the page."""
+    winners = sum(bool(cell["is_best"]) for cell in row.values())
+    values = [(variant, *_cell(cell, winners, variant == answer.baseline)) for variant, cell in row.items()]
+    shown = [Column("variant", answer.parameter), Column("value", unit_column="unit"), Column("mark", "")]
+    return Rows(["variant", "value", "unit", "mark"], values, shown)
+
+
+def _table(grid: Grid, variants: Sequence[str], baseline: str) -> Rows:
     names, shown = ["setting"], [Column("setting", optional=True)]
     for place, variant in enumerate(variants):
         names += [f"value {place}", f"unit {place}", f"mark {place}"]
@@ -91,6 +102,10 @@ def _means(answer: Variants, key: tuple[str, str, str]) -> list[Cell]:
 def findings(answer: Variants, key: tuple[str, str, str], grid: Grid) -> Iterator[str]:
     """The geometric means, the wins, and the places where the winner changes."""
     means = _means(answer, key)
+    if len(grid) == 1:
+        if best := [row["variant"] for row in means if row["wins"]]:
+            yield f"{'Best' if len(best) == 1 else 'Tied for the best'}: {listed(best, 12)}."
+        return
     fullest = max(row["settings"] for row in means)
     if ratios := [
         f"{row['variant']} {quantity(row['mean'], '×')}" + f" (over {row['settings']:,})" * (row["settings"] < fullest)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -94,7 +95,7 @@ def _walk(directory: Path, place: Path, stored: str, warehouse: Path, seen: set[
     for entry in entries:
         stored_as = entry.name if stored == "." else f"{stored}/{entry.name}"
         # Merely opening and closing the warehouse would drop this process's lock on it.
-        if _is_warehouse(entry, warehouse):
+        if _is_warehouse(entry, warehouse) or _is_companion(entry):
             continue
         reason: str | None
         if entry.name.startswith("."):
@@ -106,6 +107,14 @@ def _walk(directory: Path, place: Path, stored: str, warehouse: Path, seen: set[
         else:
             reason = None if entry.is_file() else "it is not a regular file"
         yield InputFile(entry, _text(str(entry)), _text(stored_as), _origin(place / entry.name), False, reason)
+
+
+def _is_companion(path: Path) -> bool:
+    """NVBench's out.json-bin/0.bin is read with out.json, and is no input of its own."""
+    owner = re.fullmatch(r"(.+?)(-freqs)?-bin", path.parent.name)
+    if not (owner and re.fullmatch(r"\d+\.bin", path.name)):
+        return False
+    return any((path.parent.parent / name).is_file() for name in (owner[1], f"{owner[1]}.gz"))
 
 
 def _is_warehouse(path: Path, warehouse: Path) -> bool:

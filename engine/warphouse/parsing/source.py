@@ -139,6 +139,17 @@ class Source:
                 raise self.error(f"cannot be unpacked into a temporary file: {error.strerror}") from error
             yield copy
 
+    def companion(self, *parts: str, size: int) -> bytes | None:
+        """A file that this one names, if it lies under this one's directory and has this many bytes."""
+        try:
+            directory = self.path.resolve().parent
+            path = directory.joinpath(*parts).resolve()
+            if path.is_relative_to(directory) and path.is_file() and path.stat().st_size == size:
+                return path.read_bytes()
+        except (OSError, ValueError):
+            pass
+        return None
+
     def again(self) -> "Source":
         """The same file for another pass, whose progress, rows and notices do not count."""
         return Source(self.path, self.shown, replace(self.options, fingerprint=False), lambda _: None)

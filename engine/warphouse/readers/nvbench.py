@@ -1,8 +1,11 @@
-"""NVBench's JSON, of version 1 and of 2021, and its CSV. A state gives summaries, never samples."""
+"""NVBench's JSON, of version 1 and of 2021, and its CSV. A state gives summaries, and with --jsonbin samples."""
 
+import math
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 import polars as pl
@@ -47,6 +50,8 @@ class _State:
     # Name, unit and value, in the order of printing: a Noise belongs to the time before it.
     summaries: list[tuple[str, str, float | None]] = field(default_factory=list)
     skip_reason: str | None = None
+    # By metric. None where the state names a file of samples that cannot be used.
+    samples: dict[str, list[float] | None] = field(default_factory=dict)
 
 
 def _axis_value(value: object) -> str:
@@ -112,7 +117,8 @@ def _cases(state: _State) -> Iterator[Case]:
         n = None if key(metric) in _CUPTI else counts.get(time, counts.get(main_time))
         better = "higher" if metric == "bandwidth_utilization" else direction(unit)
         spread = noise.get(time)
-        yield Case(subject, metric, unit, better, parameters, n=n, mean=mean, stddev=spread and spread * mean)
+        samples = state.samples.get(metric) or []
+        yield Case(subject, metric, unit, better, parameters, samples, n, mean, stddev=spread and spread * mean)
 
 
 def _named(members: list[dict[str, Any]] | dict[str, Any] | None) -> Iterable[tuple[str, Any]]:
@@ -137,6 +143,35 @@ def _json_summaries(state: dict[str, Any]) -> Iterator[tuple[str, str, float | N
         yield fields.get("short_name") or name or tag, _HINTS.get(fields.get("hint", ""), ""), finite(fields["value"])
 
 
+def _sample_file(source: Source, written: str, count: int) -> list[float] | None:
+    """NVBench writes NAME-bin/0.bin beside the JSON called NAME, and records the path as it was typed."""
+    path = PureWindowsPath(written)
+    for folder in (f"{source.name}-bin", path.parent.name):
+        if data := source.companion(folder, path.name, size=4 * count):
+            return list(struct.unpack(f"<{count}f", data))
+    return None
+
+
+def _json_samples(source: Source, state: dict[str, Any]) -> dict[str, list[float] | None]:
+    fields = {
+        summary["tag"]: {name: each["value"] for name, each in _named(summary.get("data"))}
+        for _, summary in _named(state.get("summaries"))
+        if "tag" in summary
+    }
+    found = {}
+    for kind, clock in (("cold", "gpu"), ("cpu_only", "cpu")):
+        if file := fields.get(f"nv/json/bin:nv/{kind}/sample_times"):
+            samples = _sample_file(source, file["filename"], int(file["size"]))
+            mean = finite(fields.get(f"nv/{kind}/time/{clock}/mean", {}).get("value"))
+            count = int(fields.get(f"nv/{kind}/sample_size", {}).get("value", file["size"]))
+            # A later run under the same name overwrites the files, and leaves a renamed JSON with another's samples.
+            is_own = (
+                samples and mean and len(samples) == count and math.isclose(sum(samples) / count, mean, rel_tol=1e-5)
+            )
+            found[f"{clock}_time"] = samples if is_own else None
+    return found
+
+
 def _json_states(source: Source) -> Iterator[_State]:
     for document in json_objects(source):
         devices = {device["id"]: device["name"] for device in document.get("devices") or ()}
@@ -151,10 +186,24 @@ def _json_states(source: Source) -> Iterator[_State]:
                     bool(state.get("is_skipped")),
                     list(_json_summaries(state)),
                     state.get("skip_reason"),
+                    _json_samples(source, state),
                 )
 
 
-def _axes(header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]:
+def _looks_like_an_axis(header: Header, states: pl.DataFrame, at: int) -> bool:
+    """Whether a column that moves in step with the axes is zipped with them, rather than a count or a measurement."""
+    values = states[str(at)].cast(pl.Int64, strict=False)
+    # People type small or round numbers.
+    if values.has_nulls() or any(abs(value) // math.gcd(value, 2**40 * 5**18) >= 1000 for value in values):
+        return False
+    if re.search("items|elements", key(header.names[at])):
+        return False
+    measures = {key(split_unit(name)[0]): states[str(place)] for place, name in enumerate(header.names)}
+    rate, time = measures.get("elem/s"), measures.get("gpu time", measures.get("cpu time"))
+    return rate is None or time is None or not (rate * time).is_close(values, rel_tol=1e-3).any()
+
+
+def _axes(source: Source, header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]:
     """Which columns are one benchmark's axes. The CSV does not say: it lists columns in the order of their first use."""
     fixed, boundary = set(map(header.position, _FIXED)), header.position("Skipped") or 0
     axes: list[str] = []
@@ -167,12 +216,16 @@ def _axes(header: Header, states: pl.DataFrame, skipped: pl.Series) -> list[str]
         if at > boundary and not skipped.any() and not header.has(f"{written} (pow2)"):
             if unit or key(name) == "numelements" or cells.str.contains(_MEASURED).all():
                 continue
-            # Axes multiply the states. A number that merely follows from them is a summary.
+            # Axes multiply the states. A number that merely follows from them is mostly a summary.
             known = [str(header.position("Device") or 0), *axes]
             adds_states = states.n_unique([*known, str(at)]) > states.n_unique(known)
             is_number = cells.str.contains(r"^[-+\d.,eE]+$").all()
-            if is_number and not adds_states and (cells.n_unique() > 1 or states["leads"].any()):
+            if is_number and not adds_states and states["leads"].any():
                 continue
+            if is_number and not adds_states and cells.n_unique() > 1:
+                if not _looks_like_an_axis(header, states, at):
+                    continue
+                source.notice(f"'{written}' moves in step with the axes, and is taken as one. The JSON says which are.")
         axes.append(str(at))
     return axes
 
@@ -196,7 +249,7 @@ def _csv_states(table: Table, numbers: Numbers) -> Iterator[_State]:
     parsed = parsed.with_columns(pl.col(list(rest)).str.replace(r"^(-?\d+),(\d+([eE][-+]?\d+)?)$", "$1.$2"))
     for states in parsed.partition_by(benchmark):
         skipped = states[skip].str.to_lowercase() == "yes"
-        axes = _axes(header, states, skipped)
+        axes = _axes(table.source, header, states, skipped)
         others = [at for at in columns if at not in (benchmark, device, device_name, skip, *axes)]
         for row, was_skipped in zip(states.iter_rows(named=True), skipped, strict=True):
             values = {header.names[int(at)]: row[at] for at in axes}
@@ -242,6 +295,11 @@ def _read(source: Source) -> Batches:
             source.notice(f"no time for {counted(len(errors), 'state')} that failed: {listed(errors)}")
         if skipped := len(failures) - len(errors):
             source.notice(f"NVBench skipped {skipped:,} of {counted(len(states), 'state')}")
+        if unsampled := sum(None in state.samples.values() for state in states):
+            source.notice(
+                f"the summary stands for {counted(unsampled, 'state')} whose file of samples is missing, cut off or "
+                "another run's. Keep the folder that ends in -bin beside the JSON."
+            )
         source.rows = len(states)
         note_labels(source, {"gpu": ", ".join(sorted({state.device_name for state in states if state.device_name}))})
         yield from case_batches(cases)

@@ -1,7 +1,7 @@
---- One row is an nvidia-smi reading. A cell that says N/A has no row.
---- gpu: The GPU's index, or else its UUID, bus id, serial number or name; 0 where the log has none of them.
+--- One row is an nvidia-smi reading. A cell that says N/A or -, or holds an impossible value, has no row.
+--- gpu: The GPU's index, or else its UUID, bus id, serial number or name; with none of them, its turn in a poll.
 --- sampled_at: When it was read, as the log writes it; UTC where the log gives a zone. NULL where it has no times.
---- metric: The column's name without its unit.
+--- metric: The column's name without its unit. A column of dmon has the name that --query-gpu gives it, if any.
 --- unit: The base unit, such as W, byte, Hz or %.
 --- value: The reading, in unit. NULL for text.
 --- text: A reading that is no number, such as a name, a version or a state.

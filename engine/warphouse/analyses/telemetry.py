@@ -1,6 +1,8 @@
 """The GPUs of an nvidia-smi log."""
 
+from warphouse.errors import listed
 from warphouse.results import Column, Query
+from warphouse.store.session import Session
 
 
 def energy(run: str) -> Query:
@@ -18,6 +20,15 @@ def energy(run: str) -> Query:
             Column("peak_w", "peak", "W"),
         ],
     )
+
+
+def no_energy_notice(session: Session, run: str) -> str | None:
+    gpus = session.column(
+        """SELECT gpu FROM telemetry WHERE run = $run AND starts_with(metric, 'power.draw') AND value IS NOT NULL
+           GROUP BY gpu HAVING count(DISTINCT sampled_at) < 2 ORDER BY length(gpu), gpu""",
+        run=run,
+    )
+    return f"no energy for GPU {listed(gpus)}: that takes two readings with their times" if gpus else None
 
 
 def readings(run: str) -> Query:

@@ -12,6 +12,8 @@ class Telemetry(Base[R]):
         with self._family("telemetry", run) as (session, (name,)):
             if choose("grouping", by or "gpu", ("gpu", "metric")) == "gpu":
                 if len(result := self._deliver(session, telemetry.energy(name))):
+                    if notice := telemetry.no_energy_notice(session, name):
+                        self._notify(notice)
                     return result
                 self._notify("the log has no power.draw, so it gives no energy")
             return self._deliver(session, telemetry.readings(name))

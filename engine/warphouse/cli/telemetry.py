@@ -13,5 +13,5 @@ app = group()
 def telemetry(
     call: Call, run: Run, by: Annotated[str | None, typer.Option(help="A row per gpu, or per metric.")] = None
 ) -> None:
-    """Energy and power per GPU, from an nvidia-smi log."""
+    """Energy and power per GPU, from a log of nvidia-smi or its dmon."""
     call.output.rows(call.warehouse().telemetry(run, by=by))

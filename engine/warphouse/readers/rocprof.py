@@ -7,6 +7,7 @@ import polars as pl
 from warphouse.errors import counted
 from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.headers import Header, head_headers, key
+from warphouse.parsing.logs import Log
 from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
@@ -33,7 +34,7 @@ _RESOURCES = {
 }
 _UNUSED = (
     *("queue-index", "tid", "fbar", "wave_size", "sig", "obj", "DispatchNs", "CompleteNs", "DurationNs"),
-    *("Thread_Id", "Kernel_Id", "Correlation_Id", "Kind"),
+    *("Thread_Id", "Kernel_Id", "Correlation_Id", "Kind", "Guid", "Graph_Exec_Id", "Graph_Node_Id"),
 )
 _PROCESS = ("pid", "Process_Id")
 _STREAM = ("Stream_Id", "Queue_Id")
@@ -44,6 +45,23 @@ _KNOWN = {
     for names in (_KERNEL, _DISPATCH, _START, _END, _PROCESS, _STREAM, _UNUSED, *_SHAPE.values(), *_RESOURCES.values())
     for name in names
 }
+
+
+def _is_counter(name: str, header: Header) -> bool:
+    # rocprof-compute joins the tables of its passes, and numbers the columns that they share, as in obj_1.
+    own = re.sub(r"[ .]\d+$", "", key(name))
+    return own not in _KNOWN and not (own == "duration" and header.has_any(*_START))
+
+
+def _with_quoted_names(header: Header, lines: pl.DataFrame) -> pl.DataFrame:
+    """Some versions do not quote a kernel's name. Its commas lie within brackets."""
+    if header.separator != "," or (position := header.position(*_KERNEL, "Name")) is None:
+        return lines
+    pattern = rf'^((?:[^,]*,){{{position}}})([^",]*[(<][^"]*,[^"]*[)>\]][^",]*)(,|$)'
+    if not lines["raw"].str.contains(pattern).any():
+        return lines
+    is_long = RAW.str.strip_chars_end(", ").str.count_matches(",", literal=True) >= len(header.names)
+    return lines.with_columns(pl.when(is_long).then(RAW.str.replace(pattern, '${1}"${2}"${3}')).otherwise(RAW))
 
 
 def _has_dispatches(header: Header) -> bool:
@@ -65,7 +83,9 @@ class _Dispatches:
             table.require("Counter_Value", "Dispatch_Id")
         if header.has_any(*_START) != header.has_any(*_END):
             raise self.source.error("the table has only one of the start and the end time", table.header_line)
-        counters = {} if is_long else {str(at): name for at, name in enumerate(header.names) if key(name) not in _KNOWN}
+        counters = (
+            {} if is_long else {str(at): name for at, name in enumerate(header.names) if _is_counter(name, header)}
+        )
         has_counters = is_long or bool(counters)
         counters = self.numeric_columns.among(table.frame, counters)
         resources = {what[0]: what for what, names in _RESOURCES.items() if header.has_any(*names)}
@@ -127,10 +147,12 @@ class _Dispatches:
 
 
 def _read_dispatches(source: Source) -> Batches:
-    dispatches = _Dispatches(source)
-    for table in find_tables(source, _KERNEL, _has_dispatches, unused=_UNUSED):
-        yield from dispatches.read(table.keep(~RAW.str.starts_with("#")).whole_rows())
-        yield from dispatches.kernels.batches()
+    dispatches, log = _Dispatches(source), Log(source)
+    for table in find_tables(source, _KERNEL, _has_dispatches, repair=_with_quoted_names, unused=_UNUSED):
+        if (table := log.rows(table.keep(~RAW.str.starts_with("#"))).whole_rows()).frame.height:
+            yield from dispatches.read(table)
+            yield from dispatches.kernels.batches()
+    log.finish()
     dispatches.numeric_columns.notice_the_others()
     if dispatches.untimed:
         source.notice(f"no duration for {counted(dispatches.untimed, 'dispatch', 'dispatches')} with no valid end time")
@@ -153,16 +175,22 @@ def _has_copies(header: Header) -> bool:
 
 
 def _read_copies(source: Source) -> Batches:
-    activities = ActivityRows(source, "rocprof")
+    activities, log = ActivityRows(source, "rocprof"), Log(source)
     for table in find_tables(source, ("Start_Timestamp",), _has_copies):
         name = copy_name(table.cell("Direction"))
         to_gpu = name.str.starts_with("Memcpy Hto")
-        rows = table.whole_rows().select(
-            name=name,
-            device=pl.when(to_gpu).then(table.cell("Destination_Agent_Id")).otherwise(table.cell("Source_Agent_Id")),
-            stream=table.text(*_STREAM).cast(pl.Int64, strict=False),
-            start_ns=table.cell(*_START),
-            end_ns=table.cell(*_END),
+        rows = (
+            log.rows(table)
+            .whole_rows()
+            .select(
+                name=name,
+                device=pl.when(to_gpu)
+                .then(table.cell("Destination_Agent_Id"))
+                .otherwise(table.cell("Source_Agent_Id")),
+                stream=table.text(*_STREAM).cast(pl.Int64, strict=False),
+                start_ns=table.cell(*_START),
+                end_ns=table.cell(*_END),
+            )
         )
         rows = exact_integers(source, rows, {"start_ns": "start", "end_ns": "end"})
         if (rows["name"] == "Memcpy HtoH").any():
@@ -170,6 +198,7 @@ def _read_copies(source: Source) -> Batches:
         rows = activities.timed(rows.filter(pl.col("name") != "Memcpy HtoH"))
         devices = activities.numbered_devices(rows["device"])
         yield from activities.work(rows.with_columns(devices, process=pl.lit(0), kind=pl.lit("copy")))
+    log.finish()
     source.notice(
         "these copies get a timeline of their own, apart from the kernel trace's. "
         "rocprofv3's database (--output-format rocpd) has both on one."
@@ -189,11 +218,11 @@ _NOT_KERNELS = "these are rocprof's statistics of API calls or copies, not of ke
 
 
 def _read_stats(source: Source) -> Batches:
-    numbers = Numbers(source)
+    numbers, log = Numbers(source), Log(source)
     kernels = KernelRows("rocprof", numbers)
-    for table in whole_tables(find_tables(source, ("TotalDurationNs",))):
+    for table in whole_tables(find_tables(source, ("TotalDurationNs",), repair=_with_quoted_names)):
         table.require("Name", "Calls")
-        table = table.keep(~RAW.str.starts_with("#") & table.text("Name").ne_missing("Total")).whole_rows()
+        table = log.rows(table.keep(~RAW.str.starts_with("#") & table.text("Name").ne_missing("Total"))).whole_rows()
         rows = table.select(kernel=table.text("Name"), **{column: table.text(name) for column, name in _STATS.items()})
         # A file that was renamed, or piped, still shows what it times.
         if rows["kernel"].count() and rows["kernel"].str.contains(_OTHER_NAMES).all() and not source.options.reader:
@@ -201,6 +230,7 @@ def _read_stats(source: Source) -> Batches:
         rows = ungrouped(rows, ("total", "n", "min", "max"))
         rows = whole(source, numbers.strict(rows, _STATS, table.header.separator), {"n": "Calls"})
         kernels.totals(rows, Precedence.SUMMARY, "ns")
+    log.finish()
     yield from kernels.finish()
 
 

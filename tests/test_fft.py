@@ -160,3 +160,19 @@ def test_suite_means_are_over_the_transforms_that_pass_the_filters(house):
         means = house.fft_speedup("old", "new", by="suite", **filters)
         assert means.select("cases", "geometric_mean").rows() == [(cases, close(mean))], filters
     assert house.sql("FROM fft_filtered_suite_speedups(suites := ['other'])").is_empty()
+
+
+def test_groups_of_builds_and_a_stopped_run_share_a_directory(house):
+    token = "real_forward_len_{}_double_op_batch_4".format
+    header = "token\tspeedup\tspeedup_low\tspeedup_high\tspeedup_pval"
+    for group, speedup in enumerate((2, 3)):
+        write(f"doc/group_{group}-odd-sizes.sdat", header, f"{token(9)}\t{speedup}\t1\t4\t0.5")
+    write("doc/failed.dat", "# title: failed")
+    write("doc/stopped.dat").write_text(f"{token(9)}\t2\t1\t3\nAborted (core dumped)\n{token(27)}\t2\t5")
+    house.ingest("doc")
+    assert house.fft_speedup("doc").select("new_name", "base_name", "suite", "speedup").rows() == [
+        ("group_0 new", "group_0 base", "odd-sizes", 2),
+        ("group_1 new", "group_1 base", "odd-sizes", 3),
+    ]
+    assert house.fft_cases("doc").select("token", "median_s").rows() == [(token(9), 0.002)]
+    assert set(house.sql("SELECT line FROM notices")["line"]) == {None, 2, 3}

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from support import write
 
 ROWS = (
@@ -32,3 +34,16 @@ def test_bad_input_names_its_cause(cli):
     assert "line 2: 'fast'" in cli.refused("scaling", write("b.csv", ROWS[2], "parallel,cuda,X,8,fast"))
     assert "line 2: the row is cut off" in cli.refused("scaling", write("c.csv", ROWS[2], "parallel,cuda,X"))
     assert "decimal comma" in cli.refused("scaling", write("d.csv", "parallel,cuda,X,8,100,25"))
+
+
+def test_code_paths_of_one_device_stay_apart_in_a_log_that_was_stopped(house):
+    rows = ("sequential,cpp,Chip,16,4", "Segmentation fault", "parallel,cpp,Chip,16,60", "parallel,hip,Card,16,80")
+    Path("a.csv").write_text("\n".join([*rows, "parallel,hip,Ca"]))
+    house.ingest("a.csv")
+    assert house.scaling("a").select("fps", "speedup").rows() == [(80, 20), (60, 15), (4, 1)]
+    assert dict(house.cases("a").select("subject", "mean").rows()) == {
+        "hip Card grid_size=16": 80,
+        "parallel cpp Chip grid_size=16": 60,
+        "sequential cpp Chip grid_size=16": 4,
+    }
+    assert set(house.sql("SELECT line FROM notices")["line"]) == {2, 5}

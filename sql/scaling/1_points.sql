@@ -6,7 +6,7 @@ CREATE OR REPLACE VIEW _scaling_measurements AS
 SELECT run, s.* FROM _files JOIN _scaling_samples s USING (file_id) WHERE grid_size >= 4;
 
 CREATE OR REPLACE VIEW _scaling_means AS
-SELECT run, min(code_path) AS code_path, backend, device, grid_size, count(*) AS n, avg(fps) AS fps
+SELECT run, code_path, backend, device, grid_size, count(*) AS n, avg(fps) AS fps
 FROM _scaling_measurements GROUP BY ALL;
 
 CREATE OR REPLACE MACRO _vendor_named_in(words_) AS CASE
@@ -17,7 +17,7 @@ CREATE OR REPLACE MACRO _vendor_named_in(words_) AS CASE
     WHEN regexp_matches(words_, 'radeon|instinct|\bgfx\d') THEN 'amd-gpu'
     ELSE 'other' END;
 
---- One row is a series: a device under one backend.
+--- One row is a series: a device under one backend and code path.
 --- code_path: parallel or sequential.
 --- backend: The backend as the file names it.
 --- device: The device as the file names it.
@@ -26,10 +26,10 @@ CREATE OR REPLACE MACRO _vendor_named_in(words_) AS CASE
 --- points: At how many grid sizes it was measured.
 --- mean_fps: The mean over those, frames per second.
 --- rank: Its place by that mean, from 1 for the fastest.
---- key: run, backend, device
+--- key: run, code_path, backend, device
 CREATE OR REPLACE VIEW scaling_series AS
 WITH series AS (
-    SELECT run, min(code_path) AS code_path, backend, device, count(*) AS points, avg(fps) AS mean_fps
+    SELECT run, code_path, backend, device, count(*) AS points, avg(fps) AS mean_fps
     FROM _scaling_means GROUP BY ALL
 ), named AS (
     SELECT s.*, d.vendor AS own_vendor, lower(concat(device, ' ', d.label)) AS words,
@@ -45,20 +45,21 @@ SELECT run, code_path, backend, device,
        title || CASE WHEN count(*) OVER (PARTITION BY run, title) > 1 THEN concat(' (', backend, ', ', device, ')')
                      ELSE '' END AS label,
        coalesce(lower(own_vendor), _vendor_named_in(words)) AS vendor,
-       points, mean_fps, row_number() OVER (PARTITION BY run ORDER BY mean_fps DESC, backend, device) AS rank
+       points, mean_fps,
+       row_number() OVER (PARTITION BY run ORDER BY mean_fps DESC, backend, device, code_path) AS rank
 FROM named;
 
---- One row is a device at a grid size of 4 or more.
+--- One row is a series at a grid size of 4 or more.
 --- grid_size: The simulation's grid size.
 --- n: How many rows measured it.
 --- fps: Their mean, frames per second.
 --- speedup: fps over that of the sequential series at this grid size; the best ranked, where there are several.
---- key: run, backend, device, grid_size
+--- key: run, code_path, backend, device, grid_size
 CREATE OR REPLACE VIEW scaling_points AS
 WITH points AS (
-    SELECT run, s.code_path, backend, device, label, grid_size, n, fps, rank, vendor,
-           min(rank) FILTER (s.code_path = 'sequential') OVER (PARTITION BY run) AS baseline
-    FROM _scaling_means JOIN scaling_series s USING (run, backend, device)
+    SELECT run, code_path, backend, device, label, grid_size, n, fps, rank, vendor,
+           min(rank) FILTER (code_path = 'sequential') OVER (PARTITION BY run) AS baseline
+    FROM _scaling_means JOIN scaling_series USING (run, code_path, backend, device)
 )
 SELECT * EXCLUDE (baseline),
        fps / nullif(max(fps) FILTER (rank = baseline) OVER (PARTITION BY run, grid_size), 0) AS speedup

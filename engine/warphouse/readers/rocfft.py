@@ -8,6 +8,7 @@ import polars as pl
 
 from warphouse.errors import counted
 from warphouse.parsing.headers import escaped
+from warphouse.parsing.logs import CTRL_C, HAS_NUMBER, Log
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, trimmed
@@ -33,25 +34,45 @@ def _kind(source: Source) -> str | None:
     )
 
 
-def _rows(source: Source) -> pl.DataFrame:
+def _rows(source: Source, log: Log) -> pl.DataFrame:
     """Each row's `token` and its other `cells`, with the settings above it."""
     found = source.text.head_lines.str.extract(_ROW).drop_nulls()
     separator = found[0] if len(found) else "\t"
     lines = pl.concat(block.lines for block in source.text.blocks())
-    lines = lines.with_columns(RAW.str.strip_chars_start().str.strip_chars_end(f"{separator} \t"))
+    lines = lines.with_columns(
+        RAW.str.strip_chars_start().str.strip_chars_end(f"{separator} \t"), ends_early=log.ends_early()
+    )
     comment = RAW.str.contains('^"?#')
     settings = {name: RAW.str.extract(rf'(?i)^"?#\s*{name}\s*:\s*(.*?)"?$').forward_fill() for name in _SETTINGS}
     is_row = RAW.str.contains(rf'^"?{START}|^"?\w+"? *{escaped(separator)} *"?[-+]?[\d.]')
     is_header = RAW.str.contains(r"(?i)token|median|speed.?up") | (is_row.cum_sum() == 0)
-    source.refuse(
-        lines, (RAW != "") & ~(comment | is_row | is_header), "the row has no token with lengths, and no times"
-    )
-    rows = lines.with_columns(**settings).filter(is_row)
+    is_other = (RAW != "") & ~(comment | is_row | is_header)
+    source.refuse(lines, is_other & HAS_NUMBER, "the row has no token with lengths, and no times")
+    lines = log.without(lines, cut=pl.lit(False), message=is_other)
+    rows = lines.with_columns(**settings).filter(is_row).with_columns(RAW.str.strip_suffix(CTRL_C))
     source.text.refuse_undecodable(rows)
     cells = RAW.str.split(separator)
     if separator == " " or rows["raw"].str.contains('"', literal=True).any():
         cells = RAW.str.extract_all(rf'"[^"]*"|[^"{escaped(separator)}]+').list.eval(pl.element().str.strip_chars('"'))
     return rows.with_columns(token=cells.list.first().str.strip_chars(), cells=cells.list.slice(1)).drop("raw")
+
+
+def _without_a_cut_row(log: Log, rows: pl.DataFrame, kind: str) -> pl.DataFrame:
+    cells = pl.col("cells").list
+    wanted = cells.first().cast(pl.Int64, strict=False) + 1 if kind == "samples" else pl.lit(len(_COLUMNS[kind]))
+    is_cut = pl.col("ends_early") & (cells.len() < wanted).fill_null(True)
+    return log.without(rows, cut=is_cut, message=pl.lit(False)).drop("ends_early")
+
+
+def _builds(stem: str, title: str) -> tuple[str, str, str] | None:
+    """The new build, the base build and the suite, as the name of a .sdat file gives them."""
+    for suite in (re.escape(title), ".+"):
+        if names := re.fullmatch(rf"(.+?)-over-(.+?)-({suite})", stem):
+            return names[1], names[2], names[3]
+    # Later versions only number each group of builds that they compare.
+    if names := re.fullmatch(r"(group_\d+)-(.+)", stem):
+        return f"{names[1]} new", f"{names[1]} base", names[2]
+    return None
 
 
 def _require_positive(source: Source, rows: pl.DataFrame, column: str, noun: str) -> None:
@@ -84,21 +105,17 @@ def _summaries(source: Source, rows: pl.DataFrame, kind: str) -> pl.DataFrame:
 
 
 def _read(kind: str, source: Source) -> Batches:
-    rows = _rows(source)
-    if rows.is_empty():
-        return
+    log = Log(source)
+    rows = _without_a_cut_row(log, _rows(source, log), kind)
+    source.rows = rows.height
+    log.finish()
     rows = with_transforms(source, rows)
     rows = _samples(source, rows) if kind == "samples" else _summaries(source, rows, kind)
     stem = PurePath(source.name).stem
-    if kind == "reported":
-        title = rows["title"][0]
-        names = re.fullmatch(rf"(.+?)-over-(.+?)-({re.escape(title or '')})", stem) or re.fullmatch(
-            "(.+?)-over-(.+?)-(.+)", stem
-        )
-        if names:
-            rows, stem = rows.with_columns(new_name=pl.lit(names[1]), base_name=pl.lit(names[2])), names[3]
+    if kind == "reported" and (names := _builds(stem, rows["title"][0] or "")):
+        new, base, stem = names
+        rows = rows.with_columns(new_name=pl.lit(new), base_name=pl.lit(base))
     rows = rows.with_columns(suite=trimmed(pl.col("title")).fill_null(stem), kind=pl.lit(kind))
-    source.rows = rows.height
     latest = rows.unique(["suite", "token"], keep="last", maintain_order=True)
     if replaced := rows.height - latest.height:
         first = rows.join(latest, on="line", how="anti")["line"].sort()[0]

@@ -3,6 +3,7 @@
 import polars as pl
 
 from warphouse.parsing.headers import SEPARATORS, Header, escaped, head_headers
+from warphouse.parsing.logs import HAS_NUMBER, Log
 from warphouse.parsing.numbers import Numbers, whole
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, find_tables
@@ -10,6 +11,7 @@ from warphouse.readers.reader import Batches, Reader
 
 _COLUMNS = ("code_path", "backend", "device", "grid_size", "compute_fps")
 _MARKERS = ("compute_fps",)
+_STARTS_AS_ROW = RAW.str.contains(r'(?i)^\W*(sequential|parallel)"? *[,;\t|]')
 _BACKENDS = r"\w*(?:cpp|cuda|hip|level_zero|opencl)"
 
 
@@ -33,11 +35,12 @@ def _with_quoted_devices(header: Header, lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read(source: Source) -> Batches:
-    numbers, initial = Numbers(source), Header(_COLUMNS, _separator(source) or ",")
+    numbers, log, initial = Numbers(source), Log(source), Header(_COLUMNS, _separator(source) or ",")
     for table in find_tables(source, _MARKERS, initial=initial, repair=_with_quoted_devices):
         # A title above the rows fills few cells.
-        is_row = table.text("grid_size").is_not_null() | RAW.str.contains(r'(?i)^\W*(sequential|parallel)"? *[,;\t|]')
+        is_row = table.text("grid_size").is_not_null() | _STARTS_AS_ROW
         table = table.keep(~RAW.str.starts_with("#") & ((is_row.cum_sum() > 0) | (source.rows > 0)))
+        table = log.rows(table, HAS_NUMBER | _STARTS_AS_ROW)
         table.whole_rows().require_cells(*_COLUMNS)
         rows = table.select(**{name: table.text(name) for name in _COLUMNS})
         cause = "the row has a number too many. A decimal comma needs quotes, or another separator."
@@ -49,6 +52,7 @@ def _read(source: Source) -> Batches:
         if (small := rows.filter(pl.col("grid_size") < 4)).height:
             source.notice("grid sizes below 4 are stored, but left out of the analysis", small["line"][0])
         yield "_scaling_samples", rows.drop("line").with_columns(pl.col("code_path", "backend").str.to_lowercase())
+    log.finish()
 
 
 def _recognises(source: Source) -> bool:

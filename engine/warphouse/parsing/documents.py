@@ -12,6 +12,8 @@ from warphouse.parsing.source import Source
 from warphouse.parsing.text import UNDECODABLE
 
 _START = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
+_RECORD = re.compile(r'(?=\{\s*")')
+_RECORD_START = re.compile(r'^[ \t\[]*\{\s*"', re.M)
 _ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++')
 
 
@@ -46,3 +48,22 @@ def layout_of(source: Source, tool: str) -> Iterator[None]:
         raise source.error(f"this is not laid out as {tool} writes it: {error} is missing") from error
     except (TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
         raise source.error(f"this is not laid out as {tool} writes it: {error}") from error
+
+
+def has_json_records(source: Source, *keys: str) -> bool:
+    """Whether objects with these keys stand in lines or in an array, and --key does not claim them as a table."""
+    head, claimed = source.text.head, source.options.keys
+    if claimed and all(f'"{key}"' in head for key in claimed):
+        return False
+    return all(f'"{key}"' in head for key in keys) and bool(_RECORD_START.search(head))
+
+
+def json_records(source: Source, tool: str, key: str) -> list[dict[str, Any]]:
+    """The objects that have `key`, in lines or in an array, which need not be closed."""
+    objects = list(json_objects(source, _RECORD))
+    records = [each for each in objects if key in each]
+    if not records:
+        raise source.look_alike(f"this JSON has fields of {tool}, but is not laid out as {tool} writes it")
+    if others := len(objects) - len(records):
+        source.notice(f"{others:,} of {len(objects):,} JSON objects have no '{key}', and were passed over")
+    return records

@@ -9,11 +9,11 @@ FILES = {
     "jit.csv": ["N,Triton,Torch (jit)", "256.000000,1.500000,2.500000"],
     "text.csv": [
         "shape,causal,heads,Triton (fp8) (Time (us))",
-        '"(4, 8)",True,16,2.500000',
-        '"(4, 8)",True,16,3.500000',
+        '"4,8",True,16,2.500000',
+        '"4,8",True,16,3.500000',
     ],
     "band.csv": ["p,a (TFLOPS),a-min (TFLOPS),a-max (TFLOPS)", "0.100000,2.000000,1.000000,9.000000"],
-    "sheet.csv": ["My results;;", "size;Triton (ms);Torch (ms)", ";;", "1024;1,5;inf"],
+    "sheet.csv": ["My results;;", "size;Triton (ms);Torch (ms)", ";;", "1.024,00;1,5;inf"],
     "printed.txt": [
         "Triton and Torch match",
         "add:",
@@ -37,7 +37,7 @@ def test_each_version_and_layout_gives_a_case_per_provider_and_setting(house):
         "old provider=Triton M=256 N=512": ("value", "", None, 1, 4),
         "jit provider=Triton N=256": ("value", "", None, 1, 1.5),
         "jit provider=Torch (jit) N=256": ("value", "", None, 1, 2.5),
-        "text provider=Triton (fp8) shape=(4, 8) causal=True heads=16": ("time", "s", "lower", 2, close(3e-6)),
+        "text provider=Triton (fp8) shape=4,8 causal=True heads=16": ("time", "s", "lower", 2, close(3e-6)),
         "band provider=a p=0.1": ("throughput", "FLOP/s", "higher", 1, 2e12),
         "sheet provider=Triton size=1024": ("time", "s", "lower", 1, 1.5e-3),
         "add provider=Triton 1 size=512": ("time", "s", "lower", 1, 0.25e-3),

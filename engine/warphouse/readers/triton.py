@@ -123,8 +123,8 @@ def _layout(names: tuple[str, ...], rows: list[list[str]]) -> _Layout | None:
 
 
 def _saved_layout(source: Source) -> tuple[Header, _Layout] | None:
-    lines = source.text.head_lines.head(_TELLING_ROWS)
-    lines = lines.filter(lines.str.contains(r'[^\s",;|]')).to_list()
+    head = source.text.head_lines.head(_TELLING_ROWS)
+    lines = head.filter(head.str.contains(r'[^\s",;|]')).to_list()
     for at, line in enumerate(lines[:_TITLE_LINES]):
         separator = max(SEPARATORS, key=line.count)
         names = tuple(takewhile(bool, split_cells(line, separator)))
@@ -197,11 +197,13 @@ def _metric(source: Source, layout: _Layout) -> Metric:
     return stated[0]._replace(unit=stated[0].unit or metric.unit) if stated else metric
 
 
-def _x_value(cell: str | None) -> str:
-    """256.000000 is 256."""
-    if cell and _NUMBER.fullmatch(cell):
-        return cell if cell.isdigit() else f"{float(cell.replace(',', '.')):.16g}"
-    return cell or ""
+def _x_values(numbers: Numbers, cells: pl.DataFrame, column: str, name: str, separator: str) -> pl.Series:
+    """256.000000 is 256. Between commas, a cell such as "4,8" is text."""
+    written = cells[column].fill_null("")
+    number = r"^-?\d+(,\d{3})*\.\d+(e[-+]\d+)?$" if separator == "," else r"^-?\d[\d\s]*([.,][\d\s]+)+$"
+    numeric = cells.select("line", pl.when(written.str.contains(number)).then(column))
+    values = numbers.lenient(numeric, {column: name}, separator)[column]
+    return pl.Series(column, [text if x is None else f"{x:.16g}" for text, x in zip(written, values, strict=True)])
 
 
 def _read(source: Source) -> Batches:
@@ -218,8 +220,10 @@ def _read(source: Source) -> Batches:
         metric = _metric(source, layout)
         unit, measured = base_unit(metric.unit), {str(at): name for at, name in layout.providers.items()}
         cells = cells.with_columns(pl.col(list(measured)).replace(["inf", "-inf"], None))
+        x_columns = {str(at): name for at, name in enumerate(layout.x_names)}
+        cells = cells.with_columns(_x_values(numbers, cells, at, name, separator) for at, name in x_columns.items())
         for row in numbers.strict(cells, measured, separator).iter_rows(named=True):
-            setting = {name: _x_value(row[str(at)]) for at, name in enumerate(layout.x_names)}
+            setting = {name: row[at] for at, name in x_columns.items()}
             for column, provider in measured.items():
                 words = {"provider": provider} | setting
                 subject = " ".join([benchmark, *(f"{name}={value}" for name, value in words.items())])

@@ -128,7 +128,7 @@ def test_dmon_as_csv_and_with_other_columns(cli, house):
     house.ingest(
         write("csv.txt", "#Date, Time, gpu, pwr, gtemp", "#YYYYMMDD, HH:MM:SS, Idx, W, C, ", *rows),
         write("gpm.txt", "# gpu rxpci pcitx", "# Idx MB/s GPM:MiB/s", "0 3 2", "# gpu sm mem", "0 50 9"),
-        write("dated.txt", "#Date gpu pwr", "#YYYYMMDD Idx W", "20260506 0 50", "20260507 0 70"),
+        write("dated.txt", "#Date\N{NO-BREAK SPACE}gpu pwr", "#YYYYMMDD Idx W", "20260506 0 50", "20260507 0 70"),
     )
     assert energies(house) == {"csv": [200, 400], "dated": [None]}
     assert house.sql("SELECT metric, value, unit FROM telemetry WHERE run = 'gpm' ORDER BY 1").rows() == [
@@ -145,7 +145,7 @@ def test_dmon_as_csv_and_with_other_columns(cli, house):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ([*DMON, aligned("10:00:00")[:22], aligned("10:00:01")], "line 3: the row has 3 cells, but its header has 5"),
+        ([*DMON, aligned("10:00:00")[:22], aligned("10:00:01")], "line 3: the header has 5 cells, but this row has 3"),
         ([*DMON, aligned("10:00:00", "lots")], "line 3: 'lots' in the column 'pwr'"),
         (["# gpu pid type sm mem command", "0 71 C 9 1 python"], "pmon"),
         ([QUERY, poll(0)[:28], poll(1)], "line 2: the row is cut off"),

@@ -36,12 +36,12 @@ _COLUMNS = {
     **{name: (name, "") for name in ("tviol", "sbecc", "dbecc", "pci")},
     **{name: (name, "MB/s") for name in ("rxpci", "txpci")},
 }
-_GAP = r'[ \t",;|]+'
+_GAP = r'[\s",;|]+'
 _KNOWN = rf"{_GAP}(?:{'|'.join(_COLUMNS)})\b"
 _UP_TO_GPU = rf"(?:(?:date|time){_GAP})*gpu"
 # A header may follow a row that was cut off, on its line. Without its #, it takes two columns to be sure of one.
-_HEADER = rf'(?i)(#[ \t"]*{_UP_TO_GPU}{_KNOWN}.*|^[ \t"]*{_UP_TO_GPU}{_KNOWN}{_KNOWN}.*)'
-_PMON_HEADER = rf"(?i)^#[ \t]*{_UP_TO_GPU}{_GAP}pid{_GAP}type\b"
+_HEADER = rf'(?i)(#[\s"]*{_UP_TO_GPU}{_KNOWN}.*|^[\s"]*{_UP_TO_GPU}{_KNOWN}{_KNOWN}.*)'
+_PMON_HEADER = rf"(?i)^#\s*{_UP_TO_GPU}{_GAP}pid{_GAP}type\b"
 _UNITS = rf'(?i)^[#\s"]*(?:(?:yyyymmdd|hh:mm:ss){_GAP})*idx\b'
 _ROW = rf'^\s*"?\d[-\d:./]*{_GAP}[-\d]'
 # Times without a date are counted from this day.
@@ -113,7 +113,7 @@ class _Monitor:
         )
         self.source.text.refuse_undecodable(lines)
         is_long = pl.col("cells").list.slice(width).list.join("") != ""
-        cause = pl.format(f"the row has {{}} cells, but its header has {width}", count)
+        cause = pl.format(f"the header has {width} cells, but this row has {{}}", count)
         self.source.refuse(lines, (count < width) | is_long, cause)
         self.source.rows += lines.height
         self._last_row = lines["raw"][-1] if lines.height else self._last_row
@@ -123,7 +123,7 @@ class _Monitor:
         """Whether the last cell, with the spaces that align it, is shorter than that of the row above."""
 
         def last_cell(row: pl.Expr) -> pl.Expr:
-            return row.str.extract(r"([ ]*[^\s,;|]*)[ ]*$").str.len_chars()
+            return row.str.extract(r"(\s*[^\s,;|]*)\s*$").str.len_chars()
 
         above = pl.when(RAW.str.contains(_ROW)).then(RAW).shift().forward_fill().fill_null(self._last_row)
         return last_cell(RAW.str.strip_suffix(CTRL_C)) < last_cell(above)

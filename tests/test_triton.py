@@ -85,3 +85,11 @@ def test_the_small_block_falls_behind_on_an_h100(cli):
     ratios = {row["setting"]: row["ratio"] for row in rows if row["variant"] == "Triton 128"}
     assert ratios["size=262144"] == close(578.258826 / 614.400016)
     assert ratios["size=67108864"] == close(2513.566154 / 4429.822775)
+
+
+def test_a_renamed_file_matches(cli):
+    before = write("before.csv", "N,Triton (ms)", "8.000000,1.000000")
+    after = write("after.csv", "N,Triton (ms)", "8.000000,3.000000")
+    assert [(row["subject"], row["ratio"]) for row in cli.rows("compare", before, after)] == [
+        ("provider=Triton N=8", close(3.0))
+    ]

@@ -77,10 +77,19 @@ SELECT file_id, written, benchmark || ' Device=' || number
        || regexp_replace(axes, ' (HBWPeak|LoadEff|StoreEff|L1HitRate|L2HitRate)=\S+', '', 'g') AS subject
 FROM states;
 
+-- A plot of Triton's is named by its file. Where each run has one plot, before.csv must match after.csv.
+CREATE OR REPLACE MACRO _triton_subjects(runs_) AS TABLE
+WITH plots AS (
+    SELECT DISTINCT run, file_id, written, parameter_values[1] AS plot FROM _written_subjects(runs_, 'triton')
+)
+SELECT file_id, written, written[length(plot) + 2:] AS subject FROM plots
+WHERE NOT EXISTS (SELECT run FROM plots GROUP BY run HAVING min(plot) < max(plot));
+
 -- One row is a stored subject that goes by another name.
 CREATE OR REPLACE MACRO _respelled_subjects(runs_) AS TABLE
 SELECT file_id, written AS subject, subject AS respelled
-FROM (FROM _gbench_subjects(runs_) UNION ALL FROM _nvbench_subjects(runs_)) WHERE subject <> written;
+FROM (FROM _gbench_subjects(runs_) UNION ALL FROM _nvbench_subjects(runs_) UNION ALL FROM _triton_subjects(runs_))
+WHERE subject <> written;
 
 -- 256.000000 and 2.56e+02 are 256. What may be an identifier, such as 007 or the commit 1234e56, stays as it is.
 CREATE OR REPLACE MACRO _plain_number(text_) AS CASE

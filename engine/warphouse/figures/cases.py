@@ -43,7 +43,7 @@ def cases(data: Data) -> Chart:
     title = axis_title(metric, symbol)
     look = Look(title, series(list(legend.values()), "Run"), _tips(title, symbol))
     notes = ["Means, with one deviation either way."] * bool(rows["stddev"].count())
-    parts = []
+    parts: list[Chart] = []
     with_x, named = rows.filter(pl.col("x").is_not_null()), rows.filter(pl.col("x").is_null())
     if groups := with_x.partition_by("benchmark", "panel"):
         shown = _some_of_each(groups)

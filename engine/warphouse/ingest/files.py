@@ -65,7 +65,7 @@ def options_of(source: Source, reader: Reader) -> str:
         heeded["hardware"] = given.hardware
     if reader.family == "timeline":
         heeded["step"] = given.step
-    if reader.name == "table":
+    if reader.name in ("table", "triton"):
         heeded |= {"key": list(given.keys) or None, "metric": list(given.metrics) or None}
     return json.dumps({name: value for name, value in heeded.items() if value is not None})
 

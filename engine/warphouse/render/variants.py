@@ -43,7 +43,7 @@ def _section(answer: Variants, key: tuple[str, str, str], grid: Grid, most: int)
     direction = f"{better} is better" if better else "no known direction"
     yield Heading(f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}")
     if len(grid) == 1:
-        yield _listing(*grid.values(), answer)
+        yield _listing(next(iter(grid.values())), answer)
     else:
         yield _table(dict(list(grid.items())[:most]), [row["variant"] for row in _means(answer, key)], answer.baseline)
     lines = [f"The first {most:,} of {counted(len(grid), 'setting')}; -n shows more."] * (len(grid) > most)

@@ -9,6 +9,9 @@ from typing import NamedTuple
 from warphouse import settings
 from warphouse.errors import UsageError
 
+# What a data frame is called in messages and in the warehouse.
+DATA_FRAME = "data frame"
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -23,6 +26,9 @@ class ReadOptions:
     step: str | None = None
     # A lone file that is read in memory, and not for a report, has no use for its hash.
     fingerprint: bool = True
+    # A table's columns of deviations; and its column of counts, or the count of every row.
+    stddevs: Sequence[str] = ()
+    count: str | None = None
 
 
 class Metric(NamedTuple):
@@ -39,6 +45,20 @@ class Metric(NamedTuple):
         if not name or any(rest[1:]):
             raise UsageError(f"--metric takes NAME:UNIT:BETTER, where BETTER is lower or higher, not '{text}'.")
         return cls(name, "".join(rest), better)
+
+
+class Deviation(NamedTuple):
+    """A column of standard deviations, written METRIC=COLUMN, or COLUMN where there is one metric."""
+
+    metric: str | None
+    column: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Deviation":
+        metric, equals, column = (part.strip() for part in text.rpartition("="))
+        if not column or (equals and not metric):
+            raise UsageError(f"--stddev takes COLUMN or METRIC=COLUMN, not '{text}'.")
+        return cls(metric or None, column)
 
 
 def warehouse_path(named: str | os.PathLike[str] | None) -> Path:

@@ -89,6 +89,8 @@ def connect(
     decimal_comma: bool | None = None,
     key: str | Sequence[str] = (),
     metric: str | Sequence[str] = (),
+    stddev: str | Sequence[str] = (),
+    count: str | int | None = None,
     step: str | None = None,
     settings: str | os.PathLike[str] | bool | None = None,
 ) -> Warehouse:
@@ -98,5 +100,8 @@ def connect(
     `warphouse` logger. `settings` names a file to follow instead of the nearest warphouse.toml, or is False to follow
     none. The other options settle how files are read, as in `Warehouse.ingest`.
     """
-    reading = ReadOptions(reader, encoding, hardware, decimal_comma, many(key), many(metric), step)
+    counted = None if count is None else str(count)
+    reading = ReadOptions(
+        reader, encoding, hardware, decimal_comma, many(key), many(metric), step, stddevs=many(stddev), count=counted
+    )
     return Warehouse(path, wait=wait, notify=notify, reading=reading, settings=settings)

@@ -1,5 +1,6 @@
 """Methods that fill, list and query the warehouse."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace as with_changes
@@ -10,8 +11,9 @@ from typing import Any
 import duckdb
 
 from warphouse.analyses import catalog
-from warphouse.api.base import Base, R, flattened, many
+from warphouse.api.base import Base, R, many
 from warphouse.errors import QueryError, UsageError
+from warphouse.ingest.frames import Frame, frame_arguments, is_frame
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Outcome, time_before, utc
 from warphouse.outputs import check_target
@@ -23,7 +25,7 @@ from warphouse.store.session import Session
 class Storage(Base[R]):
     def ingest(
         self,
-        *paths: PathLike | Sequence[PathLike],
+        *paths: PathLike | Frame | Sequence[PathLike | Frame],
         run: str | None = None,
         labels: Mapping[str, str] | None = None,
         at: datetime | str | None = None,
@@ -34,16 +36,19 @@ class Storage(Base[R]):
         decimal_comma: bool | None = None,
         key: str | Sequence[str] | None = None,
         metric: str | Sequence[str] | None = None,
+        stddev: str | Sequence[str] | None = None,
+        count: str | int | None = None,
         step: str | None = None,
         dry_run: bool = False,
         keep_going: bool = False,
         git: bool = False,
     ) -> R:
-        """Load files and directories in one transaction, and give a row per file with its `status`.
+        """Load files, directories and data frames in one transaction, and give a row per file with its `status`.
 
         With `keep_going`, a file that cannot be read has the status `failed` and raises nothing. `key` and
-        `metric` (as "time:ms:lower") name the columns of a wide table. `git` labels the runs with the `commit` and
-        `branch` of the working directory's repository, unless `labels` has them.
+        `metric` (as "time:ms:lower") name the columns of a wide table, and `stddev` (as "time=time_sd") and `count`
+        those of a summary. `git` labels the runs with the `commit` and `branch` of the working directory's
+        repository, unless `labels` has them.
         """
         if git:
             from warphouse.ingest.git import with_git_labels
@@ -57,6 +62,8 @@ class Storage(Base[R]):
             "step": step,
             "keys": key and many(key),
             "metrics": metric and many(metric),
+            "stddevs": stddev and many(stddev),
+            "count": None if count is None else str(count),
         }
         request = with_changes(
             self._request,
@@ -67,7 +74,7 @@ class Storage(Base[R]):
             replace=replace,
             keep_going=keep_going,
         )
-        if not (flat := flattened(paths)):
+        if not (flat := _inputs(paths)):
             raise UsageError("name at least one file or directory to ingest.")
         notices: list[str] = []
 
@@ -78,7 +85,9 @@ class Storage(Base[R]):
             notices[:] = loaded.notices
             return self._report(session, loaded.outcomes)
 
-        with arguments(flat, self.path) as found:
+        frames, named = [each for each in flat if is_frame(each)], [each for each in flat if not is_frame(each)]
+        with arguments(named, self.path) as files, frame_arguments(frames) as saved:
+            found = [*files, *saved]
             if dry_run:
                 from warphouse.ingest.loader import identify
 
@@ -197,6 +206,12 @@ class Storage(Base[R]):
         """The public views, tables and macros with what a row is; or the columns of one."""
         with self._file.reading_or_empty() as session:
             return self._deliver(session, descriptions.describe(session, view))
+
+
+def _inputs(given: Sequence[Any]) -> list[Any]:
+    return [
+        one for each in given for one in ([each] if isinstance(each, str | os.PathLike) or is_frame(each) else each)
+    ]
 
 
 def _as_text(labels: Mapping[str, str] | None) -> dict[str, str]:

@@ -70,6 +70,12 @@ _READING = {
         None,
         typer.Option(metavar="NAME:UNIT:BETTER", help="A wide table's measure; repeatable."),
     ),
+    "stddev": (
+        list[str] | None,
+        None,
+        typer.Option(metavar="[METRIC=]COLUMN", help="A table's column of standard deviations; repeatable."),
+    ),
+    "count": (str | None, None, typer.Option(metavar="COLUMN|N", help="How many samples each such row stands for.")),
 }
 
 
@@ -98,7 +104,8 @@ class Call:
         if self.options.get("no_settings") and self.options["settings"]:
             raise UsageError("give --settings or --no-settings, not both.")
         given = {name: self.options[name] for name in _READING if self.options.get(name) is not None}
-        reading = ReadOptions(keys=words(given.pop("keys", None)), metrics=words(given.pop("metric", None)), **given)
+        keys, metrics, stddevs = (words(given.pop(name, None)) for name in ("keys", "metric", "stddev"))
+        reading = ReadOptions(keys=keys, metrics=metrics, stddevs=stddevs, **given)
         return {
             "wait": self.options["wait"],
             "notify": self.notice,

@@ -67,6 +67,7 @@ def options_of(source: Source, reader: Reader) -> str:
         heeded["step"] = given.step
     if reader.name in ("table", "triton"):
         heeded |= {"key": list(given.keys) or None, "metric": list(given.metrics) or None}
+        heeded |= {"stddev": list(given.stddevs) or None, "count": given.count}
     return json.dumps({name: value for name, value in heeded.items() if value is not None})
 
 

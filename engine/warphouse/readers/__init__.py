@@ -3,6 +3,7 @@
 import re
 
 from warphouse.errors import choose
+from warphouse.parsing.records import is_parquet
 from warphouse.parsing.source import Source
 from warphouse.readers import (
     action_benchmark,
@@ -100,14 +101,15 @@ def _chosen(source: Source) -> Reader:
     if named := source.options.reader:
         by_name = {reader.name: reader for reader in READERS}
         return by_name[choose("reader", named, by_name)]
-    for reader in READERS:
+    # Parquet is the one form of a table that is not text, so the readers of text must not get to refuse it.
+    for reader in [table.TABLE] if is_parquet(source) else READERS:
         if reader.recognises(source):
             return reader
-    if source.text.head.lstrip().startswith(("{", "[{", "[\n")):
-        raise source.look_alike("this is JSON, but not of a tool that warphouse knows")
-    if source.options.keys:
-        raise source.look_alike(f"no header has the column '{source.options.keys[0]}'")
-    late = "" if source.is_all_head else " For one that starts after the first megabyte, pass --reader."
-    raise source.look_alike(
-        f"this is no format that warphouse knows. For a table of your own, pass --key and --metric.{late}"
-    )
+    if is_parquet(source):
+        what = "the table lacks the columns subject, metric and value"
+    elif source.text.head.lstrip().startswith(("{", "[{", "[\n")):
+        what = "this is JSON, but not of a tool that warphouse knows"
+    else:
+        late = "" if source.is_all_head else " in its first megabyte (--reader names one that starts later)"
+        what = f"this is no format that warphouse knows{late}"
+    raise source.look_alike(table.why_unread(source, what))

@@ -1,73 +1,43 @@
-"""A user's own table: long, with `subject`, `metric` and `value`, or wide, as --key and --metric describe it."""
+"""From the rows of a user's table to cases and their values."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import replace
 
 import polars as pl
 
 from warphouse.errors import counted, listed
 from warphouse.options import Metric
 from warphouse.parsing.columns import NumericColumns
-from warphouse.parsing.headers import Header, head_headers, key, split_unit
+from warphouse.parsing.headers import Header, split_unit
 from warphouse.parsing.ids import Ids
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
-from warphouse.parsing.tables import NO_TEXT, RAW, Table, find_tables, trimmed
+from warphouse.parsing.tables import NO_TEXT, RAW, Table, trimmed
 from warphouse.parsing.times import Times
-from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.reader import Batches
+from warphouse.readers.table.forms import Form, Layout
+from warphouse.readers.table.summaries import Summaries
 from warphouse.units import base_unit, direction
 
-_LONG = ("subject", "metric", "value")
 _OF_RUNS = ("run", "measured_at")
 _BETTER = r"^(lower|higher)( is better)?$"
 _NUMBER = r"^\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*$"
-# Enough names to find a header by. A pattern of thousands would be slow.
-_MOST_MARKERS = 20
 
 
-@dataclass(frozen=True)
-class _Layout:
-    header: Header
-    is_long: bool
-    keys: list[str]
-    metrics: list[Metric]
-
-    def is_header(self, header: Header) -> bool:
-        wanted = _LONG if self.is_long else [*self.keys, *(metric.name for metric in self.metrics)]
-        return header.keys == self.header.keys or (len(wanted) > 1 and header.has_measures(*wanted))
-
-    @property
-    def names_runs(self) -> bool:
-        return self.header.has("run") and "run" not in map(key, self.keys)
+def _with_points(source: Source) -> Source:
+    settled = copy(source)
+    settled.options = replace(source.options, decimal_comma=False)
+    return settled
 
 
-def _layout(source: Source) -> _Layout | None:
-    keys, metrics = list(source.options.keys), [Metric.parse(text) for text in source.options.metrics]
-    for header in head_headers(source, "subject"):
-        if header.has_measures(*_LONG):
-            return _Layout(header, True, ["subject", *(name for name in keys if key(name) not in _LONG)], [])
-    wanted = [*keys, *(metric.name for metric in metrics)]
-    headers = head_headers(source, *wanted[:_MOST_MARKERS]) if wanted else []
-    best = max(headers, key=lambda header: header.count_measures(*wanted), default=None)
-    return _Layout(best, False, keys, metrics) if best else None
-
-
-def _required_layout(source: Source) -> _Layout:
-    layout = _layout(source)
-    if layout is None and source.options.keys:
-        raise source.error(f"no header has the column '{source.options.keys[0]}'")
-    if layout is None or not layout.keys:
-        raise source.error(
-            "a table needs the columns subject, metric and value. "
-            "For a wide one, name its columns, as in --key kernel,size --metric time:ms:lower."
-        )
-    return layout
-
-
-class _Cases:
+class Cases:
     """Numbers the cases of one file. Text is tidied once per case, not once per row."""
 
-    def __init__(self, source: Source, layout: _Layout) -> None:
-        self.source, self.layout, self.numbers = source, layout, Numbers(source)
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self.source, self.layout, self.summaries = source, layout, Summaries(source, layout)
+        # The numbers of JSON and Parquet have a decimal point, whatever their other cells show.
+        self.has_points = layout.form is Form.TYPED and source.options.decimal_comma is None
+        self.numbers = Numbers(_with_points(source) if self.has_points else source)
         self.key_columns = [f"key{index}" for index in range(len(layout.keys))]
         self.times, self.numeric_columns = Times(source), NumericColumns(source, _NUMBER)
         self.ids, self.values = Ids(), 0
@@ -81,6 +51,7 @@ class _Cases:
         if not (layout.is_long or layout.metrics):
             self._find_metrics(table)
         needed = [*layout.keys, *(each.name for each in self.metrics), *(["metric"] * layout.is_long)]
+        needed += self.summaries.columns
         table.require(*needed, *(["run"] * layout.names_runs))
         last = max(header.position(name) or 0 for name in (*needed, *_OF_RUNS))
         table = table.keep(~RAW.str.starts_with("#") | pl.col(str(last)).is_not_null()).whole_rows(last)
@@ -89,27 +60,29 @@ class _Cases:
         named = {column: table.cell(name) for column, name in zip(self.key_columns, layout.keys, strict=True)}
         named |= {"run": table.text("run")} if layout.names_runs else {}
         if layout.is_long:
-            yield self._long(table, named)
+            yield from self._long(table, named)
         elif self.metrics and table.frame.height:
-            yield self._wide(table, named)
+            yield from self._wide(table, named)
 
     def _find_metrics(self, table: Table) -> None:
         """With no --metric, a column is a metric from its first number on."""
-        taken = {*map(table.header.position, (*self.layout.keys, *_OF_RUNS))}
+        taken = {*map(table.header.position, (*self.layout.keys, *_OF_RUNS, *self.summaries.columns))}
         others = {str(at): name.lower() for at, name in enumerate(table.header.names) if at not in taken and name}
         found = self.numeric_columns.among(table.frame.filter(~RAW.str.starts_with("#")), others)
         self.metrics = list(dict.fromkeys([*map(Metric, found.values()), *self.metrics]))
 
-    def _long(self, table: Table, named: dict[str, pl.Expr]) -> tuple[str, pl.DataFrame]:
+    def _long(self, table: Table, named: dict[str, pl.Expr]) -> Batches:
         described = {name: table.cell(name) for name in ("metric", "unit", "better") if table.header.has(name)}
         if in_header := table.header.unit("value"):
             described["unit"] = table.text("unit").fill_null(in_header)
         rows = table.select(value=table.cell("value"), **named, **described)
-        rows = self.numbers.strict(rows, {"value": "value"}, table.header.separator).drop_nulls("value")
-        items, first = self.ids.assign(rows.drop("line", "value"))
-        return self._values(rows, items, rows[first].drop("value").with_columns(item=items.gather(first)))
+        self._refuse_commas(rows)
+        rows = self._with_values(table, self.numbers.strict(rows, {"value": "value"}, table.header.separator))
+        cases = rows.drop("value", "stddev", "n", strict=False)
+        items, first = self.ids.assign(cases.drop("line"))
+        return self._values(rows, items, cases[first].with_columns(item=items.gather(first)))
 
-    def _wide(self, table: Table, named: dict[str, pl.Expr]) -> tuple[str, pl.DataFrame]:
+    def _wide(self, table: Table, named: dict[str, pl.Expr]) -> Batches:
         """The columns are stacked and read as one, so that thousands of them cost no more than a few."""
         keys = table.select(**named)
         metrics = pl.DataFrame(
@@ -122,12 +95,32 @@ class _Cases:
         row, column = place % keys.height, place // keys.height
         names = metrics["metric"].cast(pl.Enum(metrics["metric"].unique()))
         stacked = {"line": keys["line"][row], "row": row, "column": column, "metric": names[column], "value": cells}
-        rows = self.numbers.strict_stacked(pl.DataFrame(stacked), table.header.separator).drop_nulls("value")
+        rows = self._with_values(table, self._parsed(pl.DataFrame(stacked), table))
         row, column = rows["row"], rows["column"]
         hashes = {"keys": keys.drop("line").hash_rows()[row], "metric": metrics.hash_rows()[column]}
         items, first = self.ids.assign(pl.DataFrame(hashes))
         new = keys[row[first]].hstack(metrics[column[first]]).with_columns(item=items.gather(first))
         return self._values(rows.with_columns(run=keys["run"][row]) if "run" in keys else rows, items, new)
+
+    def _parsed(self, rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+        self._refuse_commas(rows)
+        return self.numbers.strict_stacked(rows, table.header.separator)
+
+    def _refuse_commas(self, rows: pl.DataFrame) -> None:
+        if self.has_points:
+            cause = (
+                "the text '{}' has a decimal comma or a thousands separator. Pass --decimal-comma or --decimal-point."
+            )
+            has_comma = pl.col("value").str.contains(_NUMBER) & pl.col("value").str.contains(",", literal=True)
+            self.source.refuse(rows, has_comma, pl.format(cause, "value"))
+
+    def _with_values(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+        """Those of the stacked rows that have a value, with their deviation and count if the table has any."""
+        if not self.summaries:
+            return rows.drop_nulls("value")
+        rows = rows.hstack(self.summaries.numbers(table, self.metrics, self._parsed)).drop_nulls("value")
+        self.summaries.check(rows)
+        return rows
 
     def _unit(self, table: Table, metric: Metric) -> str:
         in_header = table.header.unit(metric.name)
@@ -150,15 +143,21 @@ class _Cases:
         elif times := [time for time in (self.source.measured_at, rows.select(pl.min("measured_at")).item()) if time]:
             self.source.measured_at = min(times)
 
-    def _values(self, rows: pl.DataFrame, items: pl.Series, new_cases: pl.DataFrame) -> tuple[str, pl.DataFrame]:
+    def _values(self, rows: pl.DataFrame, items: pl.Series, new_cases: pl.DataFrame) -> Batches:
         self.values += rows.height
         if new_cases.height:
             new = self._described(new_cases)
             self.cases.append(new.drop("times", "over"))
             self.factors = pl.concat([self.factors, new.select("times", "over")])
         factors = self.factors[items]
-        value = pl.col("value") * factors["times"] / factors["over"]
-        return "_case_values", rows.select(value, *(["run"] * self.layout.names_runs), item=items)
+        measures = pl.col("value", *["stddev"] * bool(self.summaries))
+        rows = rows.with_columns(measures * factors["times"] / factors["over"], item=items)
+        place = ["item", *["run"] * self.layout.names_runs]
+        if self.summaries:
+            is_summary = (pl.col("n") > 1).fill_null(False)
+            yield "_case_summaries", rows.filter(is_summary).select(*place, "n", "stddev", mean="value")
+            rows = rows.filter(~is_summary)
+        yield "_case_values", rows.select(*place, "value")
 
     def _described(self, cases: pl.DataFrame) -> pl.DataFrame:
         texts = [*self.key_columns, "metric", "unit", "better"]
@@ -196,7 +195,9 @@ class _Cases:
         if self.layout.is_long and len(self.key_columns) == 1:
             return cases.rename({"key0": "subject"})
         values = [pl.col(column).fill_null("") for column in self.key_columns]
-        if self.layout.header.separator != ",":
+        if self.layout.header.separator != "," or (
+            self.layout.form is Form.TYPED and self.source.options.decimal_comma
+        ):
             values = [value.str.replace(r"^(-?\d+),(\d+)$", "$1.$2") for value in values]
         words = [pl.lit(f"{name}=") + value for name, value in zip(self.layout.keys, values, strict=True)]
         words[0] = pl.when(values[0].str.contains(_NUMBER)).then(words[0]).otherwise(values[0])
@@ -212,7 +213,13 @@ class _Cases:
             if not metrics:
                 raise self.source.error("no column besides the keys holds numbers. Name one with --metric.")
             self.source.notice(f"taken as metrics: {listed(metrics)}. --metric names them yourself.")
-        read = (*layout.keys, *metrics, *_OF_RUNS, *(("metric", "unit", "better") * layout.is_long))
+        read = (
+            *layout.keys,
+            *metrics,
+            *_OF_RUNS,
+            *self.summaries.columns,
+            *(("metric", "unit", "better") * layout.is_long),
+        )
         for header, line in self.header_lines.items():
             used = set(map(header.position, read))
             if unused := [name for at, name in enumerate(header.names) if at not in used and name]:
@@ -241,21 +248,3 @@ class _Cases:
         by_unit = {unit: direction(unit) for unit in cases["unit"].unique()}
         better = pl.coalesce("better", pl.col("unit").replace_strict(by_unit, return_dtype=pl.String))
         yield "_cases", cases.drop("line").with_columns(better)
-
-
-def _read(source: Source) -> Batches:
-    layout = _required_layout(source)
-    cases = _Cases(source, layout)
-    names = (*layout.keys, *(metric.name for metric in layout.metrics))
-    for table in find_tables(source, names[:_MOST_MARKERS], layout.is_header):
-        yield from cases.read(table.without_units(keep=names))
-    yield from cases.finish()
-
-
-TABLE = Reader(
-    "table",
-    "tables",
-    lambda source: _layout(source) is not None,
-    _read,
-    names_runs=lambda source: _required_layout(source).names_runs,
-)

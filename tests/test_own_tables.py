@@ -1,6 +1,7 @@
 """A table of one's own: each form, summaries, the proposed command, and messages among the rows."""
 
 import json
+import math
 import shlex
 from datetime import datetime, timedelta
 
@@ -175,8 +176,13 @@ def test_a_summary_is_judged_by_welchs_test(cli):
     write("base.csv", "subject,metric,value,unit,stddev,n", "k,time,10,ms,1,20", "once,time,5,ms,,")
     write("new.csv", "subject,metric,value,unit,stddev,n", "k,time,11,ms,1.5,12", "once,time,5,ms,,")
     rows = {row["subject"]: row for row in cli.rows("compare", "base.csv", "new.csv", "--no-drift")}
-    assert rows["k"]["p"] == pytest.approx(stats.ttest_ind_from_stats(10, 1, 20, 11, 1.5, 12, equal_var=False).pvalue)
-    assert rows["once"]["p"] is None
+    # On the logarithmic scale, a mean's squared error is (deviation / mean)² / n.
+    base, new = (1 / 10) ** 2 / 20, (1.5 / 11) ** 2 / 12
+    half = stats.t.ppf(0.95, (base + new) ** 2 / (base**2 / 19 + new**2 / 11)) * math.sqrt(base + new)
+    assert [rows["k"]["ratio_low"], rows["k"]["ratio_high"]] == pytest.approx(
+        [1.1 / math.exp(half), 1.1 * math.exp(half)]
+    )
+    assert (rows["once"]["new_n"], rows["once"]["ratio_low"]) == (1, None)
 
 
 def test_options_name_a_wide_tables_deviations_and_are_part_of_how_it_was_read(house):

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 import polars as pl
 
+from warphouse.parsing import limits
 from warphouse.parsing.grids import Grid, index_name
 from warphouse.parsing.headers import marker_pattern
 from warphouse.parsing.messages import NUMBER, VALUE, count_values, is_message, is_prose
@@ -20,6 +21,7 @@ _WORDS = RAW.str.count_matches(r"\S+")
 _JOINING_WORD = r" (in|with|of|to|for|at|on|is|the|after|took) "
 _SAMPLED_ROWS = 200
 _MOST_GUESSES = 5
+# A longer line is no header.
 _WIDEST = 4000
 _SHORTENED = "pandas left out rows or columns here, or wrapped them. Print the frame with to_string()."
 
@@ -28,7 +30,7 @@ def aligned_grids(source: Source, lines: pl.DataFrame, markers: Sequence[str]) -
     """The table under each line that names one of `markers`. With none, the first lines that may be headers count."""
     # The last line has no line end, or else is empty.
     lines = lines.with_columns(is_last=pl.col("line") == pl.len(), is_padded=RAW.str.ends_with("   "))
-    lines = lines.filter(~RAW.str.contains(_RULE), RAW.str.len_chars() < _WIDEST)
+    lines = lines.filter(~RAW.str.contains(_RULE))
     lines = lines.with_columns(RAW.str.strip_chars_end(), values=count_values(RAW))
     lines, index_ends = _with_index_names(lines)
     has_names = (pl.col("values") * 2 < _WORDS) & (_WORDS > 1) & ~is_prose(RAW)
@@ -40,7 +42,7 @@ def aligned_grids(source: Source, lines: pl.DataFrame, markers: Sequence[str]) -
         body = lines[start + 1 : end].filter(~RAW.str.starts_with("#"))
         # As gnuplot and NumPy write a header.
         header = re.sub(r"^#", " ", header)
-        if body["values"].sum():
+        if len(header) < _WIDEST and body["values"].sum():
             yield _with_index_filled(_grid(source, line, header, body), index_ends.get(line, 0))
 
 
@@ -64,9 +66,13 @@ def _is_header(lines: pl.DataFrame, markers: Sequence[str]) -> pl.Expr:
     candidates = lines.with_columns(**ranks, words=words).filter(pl.col("mentions") > 0, _WORDS > 1, ~is_prose(text))
     if candidates.is_empty():
         return pl.lit(False)
-    best = candidates.sort(list(ranks), descending=True, nulls_last=True, maintain_order=True)["words"][0].to_list()
-    is_repeat = words.list.join(" ") == " ".join(best)
-    is_another = (words.list.first() == best[0]) & (pl.col("values") == 0) & has_a_name_per_cell & ~is_prose(RAW)
+    best: list[str] = candidates.sort(list(ranks), descending=True, nulls_last=True, maintain_order=True)["words"][
+        0
+    ].to_list()
+    is_repeat: pl.Expr = words.list.join(" ") == " ".join(best)
+    is_another: pl.Expr = (
+        (words.list.first() == best[0]) & (pl.col("values") == 0) & has_a_name_per_cell & ~is_prose(RAW)
+    )
     return is_repeat | is_another
 
 
@@ -136,8 +142,8 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     if not cuts:
         return body.with_columns(cells=pl.coalesce(loose), is_in_line=False)
     placed = body.select(
-        RAW.str.slice(start, end and end - start).str.strip_chars().alias(str(start))
-        for start, end in pairwise([0, *cuts, None])
+        RAW.str.slice(start, end - start).str.strip_chars().alias(str(start))
+        for start, end in pairwise([0, *cuts, limits.LINE_BYTES])
     )
     keeps_gaps = pl.all_horizontal(RAW.str.slice(cut, 1).is_in(["", " "]) for cut in cuts)
     fits = keeps_gaps & ~pl.any_horizontal(cells.str.contains(rf"^{NUMBER}\s+{NUMBER}$") for cells in placed)

@@ -37,8 +37,9 @@ class _Options:
     def as_command(self, path: str) -> str:
         path = "-" if path == "standard input" else f"./{path}" if path.startswith("-") else path
         words = ["warphouse", "ingest", path, "--key", ",".join(self.keys)]
-        for option, values in {"--metric": self.metrics, "--stddev": self.stddevs, "--count": [self.count]}.items():
-            words += [word for value in values if value for word in (option, value)]
+        for option, values in {"--metric": self.metrics, "--stddev": self.stddevs}.items():
+            words += [word for value in values for word in (option, value)]
+        words += ["--count", self.count] if self.count else []
         return shlex.join(words)
 
     def as_arguments(self) -> str:

@@ -268,14 +268,14 @@ def test_what_differs_within_a_file_is_never_pooled(cases):
 
 
 def test_vllm_summaries(cases, notices):
-    subject = "m7 num_prompts=4 tp=1 input_tokens=1024 output_tokens=4"
+    subject = "m7 tp=1 input_tokens=1024 output_tokens=4 num_prompts=4"
     own = {metric: case for (name, metric), case in cases["appended"].items() if name == subject}
     assert {metric: (case["unit"], case["better"], *values(case)) for metric, case in own.items()} == {
         "throughput": ("token/s", "higher", 1, 6.0, None),
         "ttft": ("s", "lower", 4, 0.2, 0.03 * math.sqrt(4 / 3)),
         "p99_ttft": ("s", "lower", 1, 0.3, None),
     }
-    assert "1 of 4 in m7 num_prompts=4 tp=2" in notices["appended"]
+    assert "1 of 4 in m7 tp=2" in notices["appended"]
     assert "request_rate=2 num_prompts=4 (no request completed)" in notices["labelled"]
 
 

@@ -145,7 +145,7 @@ def _csv_tests(source: Source) -> Iterator[_Test]:
         names = {name.replace(" ", "_"): name for name in table.header.keys if name}
         rows = table.select(**{column: table.text(name) for column, name in names.items()})
         rows = ungrouped(rows, [name for name in _COUNTS if name in names])
-        numeric = {name: name for name in ("n_prompt", "n_gen", "avg_ts", "stddev_ts") if name in names}
+        numeric = {name: name for name in names if name in ("n_prompt", "n_gen", "avg_ts", "stddev_ts")}
         for fields in numbers.strict(rows, numeric, table.header.separator).drop("line").iter_rows(named=True):
             yield _test(source, fields)
 

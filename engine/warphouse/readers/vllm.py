@@ -85,14 +85,15 @@ def _lengths(result: dict[str, Any], metadata: dict[str, str]) -> dict[str, str]
 def _load(result: dict[str, Any]) -> _Load:
     model, metadata = _model(result["model_id"]), _metadata(result)
     details = {name: value for name, value in metadata.items() if _DESCRIBES_THE_RUN.fullmatch(name)}
-    own = {name: value for name, value in metadata.items() if name not in details} | _lengths(result, metadata)
+    own = {name: value for name, value in metadata.items() if name not in details}
+    lengths = _lengths(result, metadata)
     traffic = {name: parameter_text(result.get(name) or usual[0]) for name, usual in _DEFAULTS.items()}
     prompts = {"num_prompts": parameter_text(result["num_prompts"])} if "num_prompts" in result else {}
     settings = {name: value for name, value in traffic.items() if value not in _DEFAULTS[name]}
     # Under a limit, the number of prompts says how long to measure, and usually follows that limit.
     is_limited = "request_rate" in settings or "max_concurrency" in settings
-    parameters = {"model": model} | own | ({} if is_limited else prompts) | traffic
-    return _Load(model, settings | prompts | own, parameters, {"backend": traffic["backend"]} | details)
+    parameters = {"model": model} | own | lengths | ({} if is_limited else prompts) | traffic
+    return _Load(model, own | settings | lengths | prompts, parameters, {"backend": traffic["backend"]} | details)
 
 
 def _samples(result: dict[str, Any]) -> dict[str, list[float]]:

@@ -82,7 +82,7 @@ INPUTS = {
     "pytest": [
         pytest_run(
             pytest_case("torch.half-256", {"dtype": "UNSERIALIZABLE[torch.half]", "n": 256.0}, data=[1, 2, 6]),
-            pytest_case("tiled-8", {"dtype": "UNSERIALIZABLE[<function tiled at 0x7f01>]", "n": 8}),
+            pytest_case("8-tiled", {"dtype": "UNSERIALIZABLE[<function tiled at 0x7f01>]", "n": 8}),
             pytest_case("cut", {"path": "/Users/private/x"}, data=[9]),
         )
     ],
@@ -121,6 +121,10 @@ INPUTS = {
     "llama-csv": [
         ",".join(LLAMA[0]),
         *(",".join(f'"{int(cell) if isinstance(cell, bool) else cell}"' for cell in test.values()) for test in LLAMA),
+    ],
+    "llama-resaved": [
+        ";".join(LLAMA[0]),
+        *(";".join(map(str, (test | {"n_gpu_layers": "99.0"}).values())).replace(".", ",") for test in LLAMA),
     ],
     "llama-md": [
         "  Device 0: Synthetic GPU, compute capability 9.0, VMM: yes",
@@ -183,7 +187,7 @@ def test_pytest_rounds_are_samples_and_a_summary_stands_in_for_missing_ones(case
     assert {subject: values(case) for (subject, _), case in cases["pytest"].items()} == {
         # The deviations of 1, 2 and 6 from 3 have the squares 4, 1 and 9.
         "test_a.py::test_f[torch.half-256]": (3, 3.0, math.sqrt(14 / 2)),
-        "test_a.py::test_f[tiled-8]": (3, 2.0, 1.0),
+        "test_a.py::test_f[8-tiled]": (3, 2.0, 1.0),
         "test_a.py::test_f[cut]": (3, 2.0, 1.0),
     }
     assert "test_f[cut] has 1 of 3" in notices["pytest"]
@@ -191,8 +195,8 @@ def test_pytest_rounds_are_samples_and_a_summary_stands_in_for_missing_ones(case
 
 def test_pytest_params_hold_no_addresses(cases):
     assert [case["parameters"] for _, case in sorted(cases["pytest"].items())] == [
-        {"benchmark": "test_f", "path": "~/x"},
         {"benchmark": "test_f", "dtype": "tiled", "n": "8"},
+        {"benchmark": "test_f", "path": "~/x"},
         {"benchmark": "test_f", "dtype": "torch.half", "n": "256"},
     ]
 
@@ -242,7 +246,7 @@ def test_hyperfine_2(cases):
     assert (values(case), case["parameters"]) == ((2, 1.5, math.sqrt(0.5)), {"command": "sort", "n": "5"})
 
 
-@pytest.mark.parametrize("output", ["json", "compact", "stopped", "jsonl", "csv", "md"])
+@pytest.mark.parametrize("output", ["json", "compact", "stopped", "jsonl", "csv", "resaved", "md"])
 def test_every_llama_output_gives_the_same_subjects(cases, notices, output):
     own, notice = cases[f"llama-{output}"], notices.get(f"llama-{output}", "")
     assert sorted(own) == [
@@ -252,7 +256,7 @@ def test_every_llama_output_gives_the_same_subjects(cases, notices, output):
     case = own["llama 7B Q4_0 pp512", "throughput"]
     assert (case["unit"], case["better"], case["parameters"]["fa"]) == ("token/s", "higher", "0")
     # 512 tokens in 1 s and in 2 s.
-    has_count = output not in ("csv", "md")
+    has_count = output not in ("csv", "resaved", "md")
     assert values(case) == ((2, 384.0, 128 * math.sqrt(2)) if has_count else (None, 384.0, 181.02))
     assert ("does not count its repetitions" in notice) != has_count
     assert ("not closed" in notice) == (output == "stopped")

@@ -96,6 +96,14 @@ class _Test:
     samples: list[float] = field(default_factory=list)
 
 
+def _by_value(text: str) -> str:
+    """One spelling for each number, whatever a spreadsheet made of it. Marks of thousands are gone by now."""
+    try:
+        return parameter_text(float(re.sub(r"\s", "", text).replace(",", ".")))
+    except ValueError:
+        return text
+
+
 def _details(fields: dict[str, Any]) -> dict[str, str]:
     details = {}
     for name, value in fields.items():
@@ -103,8 +111,8 @@ def _details(fields: dict[str, Any]) -> dict[str, str]:
             text = parameter_text(value)
             details[_SHORT_NAMES.get(name, name)] = _TRUTHS.get(text.lower(), text)
     details["model"] = details["model"].replace(" mostly ", " ")
-    if "ts" in details:
-        details["ts"] = re.sub(r"[.,]00\b", "", details["ts"])
+    for name in details.keys() & {*_DEFAULTS, "threads", "build"} - {"dev", "ot"}:
+        details[name] = "/".join(map(_by_value, details[name].split("/")))
     if "file" in details:
         details["file"] = PureWindowsPath(details["file"]).name
     details.setdefault(
@@ -140,7 +148,7 @@ def _csv_tests(source: Source) -> Iterator[_Test]:
     numbers = Numbers(source)
     for table in whole_tables(find_tables(source, ("avg_ts",), _is_header)):
         # What llama.cpp logs may stand among the rows.
-        table = table.keep(~RAW.str.contains(r"^\s*([\w-]+|Device \d+): ")).whole_rows()
+        table = table.keep(~RAW.str.contains(r"^\s*([\w-]+: |Device \d+: |```)")).whole_rows()
         table.require_cells("model_type", "n_prompt", "n_gen", "avg_ts")
         names = {name.replace(" ", "_"): name for name in table.header.keys if name}
         rows = table.select(**{column: table.text(name) for column, name in names.items()})

@@ -21,11 +21,15 @@ def _params(benchmark: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if ids and not params:  # Early versions give only the id.
         yield "param", parameter_text(ids)
     own_ids = [ids] if len(params) == 1 else str(ids).split("-")
-    for at, (name, value) in enumerate(params.items()):
+    # The ids that spell a value go to it, in case the keys were sorted since. The others are in the params' order.
+    spelled = [str(value) for value in params.values() if str(value) in own_ids]
+    unspelled = iter([each for each in own_ids if each not in spelled])
+    for name, value in params.items():
+        own_id = None if str(value) in spelled else next(unspelled, None)
         text = re.sub(r"UNSERIALIZABLE\[(.*)\]", r"\1", parameter_text(value), flags=re.DOTALL)
         if text.startswith("<") or " at 0x" in text or len(text) > _LONGEST_VALUE:
-            if ids and len(own_ids) == len(params):
-                text = parameter_text(own_ids[at])
+            if ids and own_id and len(own_ids) == len(params):
+                text = parameter_text(own_id)
             else:
                 text = textwrap.shorten(re.sub(r" at 0x\w+", "", text), 200, placeholder="…")
         yield name, text

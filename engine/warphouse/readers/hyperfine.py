@@ -113,12 +113,12 @@ def _subjects(source: Source, results: list[_Result]) -> list[str]:
 
 
 def _outcomes(result: _Result, subject: str, parameters: dict[str, str]) -> Iterator[Case | Failure]:
-    if bad := [code for code in result.exit_codes if str(code) != "0"]:
+    if bad := [code for code in result.exit_codes if code not in (0, "0")]:
         cause = "ended by a signal" if bad[0] is None else f"exit code {bad[0]}"
         yield Failure(subject, f"{cause} in {len(bad):,} of {counted(len(result.exit_codes), 'run')}", True, parameters)
         # The summary includes the failed runs, so it cannot stand in for the others.
         if len(result.times) == len(result.exit_codes) > len(bad):
-            sound = [time for time, code in zip(result.times, result.exit_codes, strict=True) if str(code) == "0"]
+            sound = [time for time, code in zip(result.times, result.exit_codes, strict=True) if code in (0, "0")]
             yield Case(subject, "time", "s", "lower", parameters, sound)
     else:
         mean, median, stddev = (finite(result.summary.get(name)) for name in ("mean", "median", "stddev"))

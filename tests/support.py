@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,17 @@ def rounded(value):
 def view_names(connection):
     listed = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND NOT starts_with(view_name, '_') ORDER BY 1"
     return [name for (name,) in connection.execute(listed).fetchall()]
+
+
+@contextmanager
+def opened(browser, path, **options):
+    """The page with the network off. It must raise no error and ask for nothing."""
+    with browser.new_context(offline=True, **options) as context:
+        page, problems = context.new_page(), []
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
+        page.goto(Path(path).resolve().as_uri())
+        page.wait_for_selector("html[data-drawn]", timeout=90_000)
+        yield page
+        assert problems == []

@@ -1,32 +1,17 @@
 import csv
 import io
 import json
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import warphouse
-from support import TOOLS, needs, write
+from support import TOOLS, needs, opened, write
 
 pytestmark = pytest.mark.slow
 
 AXE = TOOLS / "node" / "node_modules" / "axe-core" / "axe.min.js"
 NAMES = ["</script><b>x", "copy[bold]", "a|b", "50%_x", "=1+2", "it's $run {x}"]
-
-
-@contextmanager
-def opened(browser, path, **options):
-    """The page with the network off. It must raise no error and ask for nothing."""
-    with browser.new_context(offline=True, **options) as context:
-        page, problems = context.new_page(), []
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
-        page.goto(Path(path).resolve().as_uri())
-        page.wait_for_selector("html[data-drawn]", timeout=90_000)
-        yield page
-        assert problems == []
 
 
 @pytest.fixture(scope="module")

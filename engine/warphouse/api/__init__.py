@@ -11,8 +11,9 @@ from warphouse.api.compare import Comparing
 from warphouse.api.fft import Fft
 from warphouse.api.history import Following
 from warphouse.api.kernels import Kernels
-from warphouse.api.pictures import Pictures
+from warphouse.api.plot import Plotting
 from warphouse.api.power import Power
+from warphouse.api.report import Reporting
 from warphouse.api.scaling import Scaling
 from warphouse.api.shaders import Shaders
 from warphouse.api.sharing import Sharing
@@ -37,7 +38,8 @@ class _Methods(
     Comparing[R],
     Ranking[R],
     Following[R],
-    Pictures[R],
+    Plotting[R],
+    Reporting[R],
     Kernels[R],
     Timelines[R],
     Shaders[R],

@@ -174,6 +174,14 @@ class Base(Generic[R]):
             self._notify(notice)
         return loaded.runs
 
+    def _announced_settings(self) -> Settings:
+        settings = self._settings
+        if settings.path:
+            self._notify(f"following {settings.path}")
+        for notice in settings.notices:
+            self._notify(notice)
+        return settings
+
 
 def many(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)

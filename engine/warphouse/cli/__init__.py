@@ -25,7 +25,8 @@ for name in (
     "variants",
     "history",
     *dict.fromkeys(family.home for family in FAMILIES),
-    "pictures",
+    "plot",
+    "report",
     "sharing",
 ):
     app.add_typer(import_module(f"warphouse.cli.{name}").app)

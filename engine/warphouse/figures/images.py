@@ -17,6 +17,13 @@ def specification(chart: Chart) -> dict[str, Any]:
     return chart.to_dict(validate=False)
 
 
+def embedded(chart: Chart) -> dict[str, Any]:
+    """What a page's script needs to draw a chart."""
+    spec = specification(chart)
+    del spec["config"]
+    return {"spec": spec}
+
+
 def _page(spec: dict[str, Any]) -> bytes:
     return template(Path(__file__).parent / "templates" / "figure.html").render(spec=spec).encode()
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 def template(path: Path) -> Template:
     environment = Environment(
-        loader=FileSystemLoader(path.parent),
+        loader=FileSystemLoader([path.parent, Path(__file__).parent / "templates"]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

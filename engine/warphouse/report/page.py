@@ -8,7 +8,7 @@ from warphouse.errors import listed
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.figures.data import NothingToDrawError, draw
-from warphouse.figures.images import specification
+from warphouse.figures.images import embedded
 from warphouse.render.cells import ShownColumn, shown_columns
 from warphouse.render.formats import as_csv
 from warphouse.render.text import shortened, visible
@@ -137,10 +137,8 @@ class Page:
             drawn = draw(self.session, figure, list(runs), FigureOptions(settings=self.settings, **options))
         except NothingToDrawError:
             return
-        spec = specification(drawn.chart)
-        del spec["config"]
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
-        block = self._keep({"spec": spec, "csv": as_csv(Rows(main.columns, main.rows()))})
+        block = self._keep({"figure": embedded(drawn.chart), "csv": as_csv(Rows(main.columns, main.rows()))})
         self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
 
     def share_families(self, run: str, others: list[str]) -> bool:

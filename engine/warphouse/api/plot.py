@@ -1,16 +1,15 @@
-"""Methods that draw figures and write the report."""
+"""The method that draws figures."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warphouse.api.base import Base, R, many
-from warphouse.errors import UsageError
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
-from warphouse.outputs import check_target, whole_file
+from warphouse.outputs import whole_file
 from warphouse.settings import Settings
 from warphouse.store import runs as stored_runs
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from warphouse.figures.data import Chart
 
 
-class Pictures(Base[R]):
+class Plotting(Base[R]):
     def plot(
         self,
         figure: str,
@@ -73,35 +72,3 @@ class Pictures(Base[R]):
             with whole_file(Path(output), self._protected) as staged:
                 staged.write_bytes(write(chart))
         return chart
-
-    def report(self, *runs: PathLike, base: PathLike | None = None, output: PathLike | None = None) -> str:
-        """One self-contained HTML page on these runs, or on all stored ones; also written to `output` if given."""
-        from warphouse.figures.pages import start_bundling
-
-        start_bundling()
-        from warphouse.report import report_html
-
-        if output:
-            check_target(Path(output), self._protected)
-        wanted = [*runs, *([] if base is None else [base])]
-        if not runs and base is not None:
-            with self._file.reading() as session:
-                wanted[:0] = [name for name in stored_runs.names(session) if name != base]
-        with self._opened(wanted, fingerprint=True) as (session, found):
-            base_runs = [] if base is None else found.pop()
-            names = [name for each in found for name in each] if wanted else stored_runs.names(session)
-            if not (names := [name for name in dict.fromkeys(names) if name not in base_runs]):
-                raise UsageError("there is no run to report on" + (" besides the base." if base_runs else "."))
-            page = report_html(session, names, base_runs, self._announced_settings())
-        if output:
-            with whole_file(Path(output), self._protected) as staged:
-                staged.write_text(page, encoding="utf-8")
-        return page
-
-    def _announced_settings(self) -> Settings:
-        settings = self._settings
-        if settings.path:
-            self._notify(f"following {settings.path}")
-        for notice in settings.notices:
-            self._notify(notice)
-        return settings

@@ -12,10 +12,12 @@ from warphouse.cli.output import to_stderr
 
 app = group()
 
-Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="The runs with this label; repeatable.")]
-Side = Annotated[str | None, typer.Argument(help="A run or path.", autocompletion=completion.runs)]
-By = Annotated[str | None, typer.Option(metavar="KEY", help="Keep runs that differ in this label apart.")]
-Alpha = Annotated[float | None, typer.Option(help=f"The false discovery rate. [default: {settings.ALPHA}]")]
+Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Take runs with this label; repeatable.")]
+Side = Annotated[str | None, typer.Argument(help="A stored run or a path.", autocompletion=completion.runs)]
+By = Annotated[str | None, typer.Option(metavar="KEY", help="Treat each value of this label, such as machine, apart.")]
+Alpha = Annotated[
+    float | None, typer.Option(help=f"The share of reported changes that may be false. [default: {settings.ALPHA}]")
+]
 
 _OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
 
@@ -27,27 +29,44 @@ def compare(
     call: Call,
     base: Side = None,
     new: Side = None,
-    gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression, and 3 where one may hide.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="As --gate; 3 also for any undecided case.")] = False,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 1 on a regression, and with 3 where one may be hidden.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 on a regression, and with 3 on any undecided or removed case.")
+    ] = False,
     margin: Margin = None,
     alpha: Alpha = None,
     rename: Annotated[
-        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's subjects into the new ones.")
+        list[str] | None,
+        typer.Option(
+            metavar="REGEX=REPLACEMENT",
+            help="Rename the base's subjects, so that they match the new run's; repeatable.",
+        ),
     ] = None,
     base_label: Labels = None,
     new_label: Labels = None,
     last: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Take the latest N earlier runs that --base-label names.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."
+        ),
     ] = None,
     by: By = None,
-    drift: Annotated[bool, typer.Option(help="Learn the drift between runs, or let the samples alone decide.")] = True,
+    drift: Annotated[
+        bool,
+        typer.Option(help="Allow for how much unchanged code moves between runs, or let the samples alone decide."),
+    ] = True,
     family: Family = None,
     subject: Subject = None,
     metric: Metrics = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Rows to show of each verdict.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many cases of each verdict.")
+    ] = None,
 ) -> None:
     """Say what got worse or better, and why.
 
+    It judges each case of NEW against BASE. With --base-label, name only the new run, such as `latest`.
     CSV, JSON, LaTeX and Parquet hold every case.
     """
     from warphouse.render.comparison import comparison_document, footnotes
@@ -92,9 +111,9 @@ def noise(
     subject: Subject = None,
     metric: Metrics = None,
 ) -> None:
-    """How much each case moves between runs, and the smallest change that it can show.
+    """Show how much each case drifts between runs.
 
-    It covers each machine's latest runs unless some are named.
+    It also gives the smallest change that a case can show. Unless you name runs, it takes each machine's latest.
     """
     call.output.rows(
         call.warehouse().noise(

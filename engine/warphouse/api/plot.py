@@ -1,6 +1,7 @@
 """The method that draws figures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,9 +66,11 @@ class Plotting(Base[R]):
         wanted.check(options, len(runs))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs) as (session, found):
+            if wanted.runs[1] and wanted.name != "compare":  # Only a comparison pools a side's runs.
+                found = [[self._one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
             steps.use(session, step, names)
-            chart = draw(session, wanted, names, options).chart
+            chart = draw(session, wanted, names, replace(options, sides=found)).chart
         if output and write:
             with whole_file(Path(output), self._protected) as staged:
                 staged.write_bytes(write(chart))

@@ -30,6 +30,8 @@ class FigureOptions:
     baseline: str | None = None
     step_number: int | None = None
     gpu: str | None = None
+    # The runs of each argument, as one file may hold several.
+    sides: Sequence[list[str]] = ()
 
     @property
     def subject(self) -> str | None:

@@ -34,7 +34,8 @@ def _weightiest(cases: pl.DataFrame, margin: float) -> pl.DataFrame:
 
 def compare(data: Data) -> Chart:
     rule = Rule(data.options.settings.overridden(data.options.margin), data.filter())
-    comparison = data.options.comparison or compare_sides(data.session, data.runs[:1], data.runs[1:], rule)
+    sides = data.options.sides
+    comparison = data.options.comparison or compare_sides(data.session, sides[0], sides[1], rule)
     margin, cases = comparison.settings.margin, comparison.frame().filter(pl.col("ratio") > 0)
     if cases.is_empty():
         raise data.nothing("no case has a ratio")

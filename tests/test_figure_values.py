@@ -10,10 +10,10 @@ from warphouse.errors import UsageError
 
 def layers(spec, **inherited):
     """Each mark of a specification from bottom to top, with its encoding and rows."""
-    if "data" in spec:
-        inherited["data"] = spec["data"]
+    inherited |= {key: spec[key] for key in ("data", "datasets") if key in spec}
     if "mark" in spec:
-        yield spec | {"kind": spec["mark"]["type"], "rows": json.loads(inherited["data"]["values"])}
+        rows = json.loads(inherited["datasets"][inherited["data"]["name"]])
+        yield spec | {"kind": spec["mark"]["type"], "rows": rows}
     for key in ("layer", "concat", "vconcat", "hconcat"):
         for part in spec.get(key, ()):
             yield from layers(part, **inherited)

@@ -65,7 +65,8 @@ def test_units_and_directions_follow_the_tool(house, cli):
         ],
     }
     suites = {tool: [entry(1, *benches, tool=tool)] for tool, benches in results.items()}
-    assert "ranges are not read" in cli("ingest", history(**suites)).err
+    cli("ingest", history(**suites))
+    assert house.sql("FROM notices WHERE message LIKE 'ranges are not read%'").height
     assert house.sql("SELECT subject, metric, unit, better, n, mean FROM case_stats ORDER BY ALL").rows() == [
         ("Go", "allocs/op", "allocs/op", "lower", 1, 2),
         ("Go", "time", "s", "lower", 1, close(8e-9)),

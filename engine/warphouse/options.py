@@ -1,6 +1,7 @@
 """The options that every command shares: which warehouse to use, how to read files and how to write text."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +64,11 @@ class Deviation(NamedTuple):
 
 def warehouse_path(named: str | os.PathLike[str] | None) -> Path:
     return Path(named or os.environ.get("WARPHOUSE_DB") or settings.WAREHOUSE).expanduser()
+
+
+def command_line(warehouse: Path, *words: str) -> str:
+    """A command on this warehouse, for a person to paste."""
+    return shlex.join(["warphouse", *words, *([] if warehouse == warehouse_path(None) else ["--db", str(warehouse)])])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What the warehouse holds: its runs, and what an ingest added to them."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from warphouse.errors import UsageError
 from warphouse.ingest.request import Outcome
@@ -28,7 +28,8 @@ def runs_named(names: Sequence[str]) -> Query:
 
 def outcomes(found: Sequence[Outcome]) -> Query:
     """What an ingest did, as rows."""
-    types = {name: "BIGINT" if name == "rows" else "VARCHAR" for name in (field.name for field in fields(Outcome))}
+    names = ("run", "path", "reader", "status", "rows", "detail")
+    types = {name: "BIGINT" if name == "rows" else "VARCHAR" for name in names}
     return Query(
         "SELECT " + ", ".join(f"unnest(${name}::{kind}[]) AS {name}" for name, kind in types.items()),
         {name: [getattr(outcome, name) for outcome in found] for name in types},

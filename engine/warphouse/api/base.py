@@ -170,7 +170,7 @@ class Base(Generic[R]):
             with session.transaction():
                 loaded = load(session, found, request)
         self._protected += [Path(outcome.path) for outcome in loaded.outcomes if outcome.reader]
-        for notice in loaded.notices:
+        for notice in loaded.told("`ingest` keeps all in the view notices"):
             self._notify(notice)
         return loaded.runs
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace as with_changes
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import duckdb
 
@@ -15,9 +15,10 @@ from warphouse.api.base import Base, R, many
 from warphouse.errors import QueryError, UsageError
 from warphouse.ingest.frames import Frame, frame_arguments, is_frame
 from warphouse.ingest.inputs import PathLike, arguments
-from warphouse.ingest.request import Outcome, time_before, utc
+from warphouse.ingest.request import Ingested, Outcome, time_before, utc
+from warphouse.options import command_line
 from warphouse.outputs import check_target
-from warphouse.results import Query
+from warphouse.results import Query, Rows
 from warphouse.store import descriptions, editing, runs
 from warphouse.store.session import Session
 
@@ -82,7 +83,7 @@ class Storage(Base[R]):
             from warphouse.ingest.loader import load
 
             loaded = load(session, found, request)
-            notices[:] = loaded.notices
+            notices[:] = loaded.told(f"see {command_line(self.path, 'sql', 'FROM notices')}")
             return self._report(session, loaded.outcomes)
 
         frames, named = [each for each in flat if is_frame(each)], [each for each in flat if not is_frame(each)]
@@ -100,7 +101,10 @@ class Storage(Base[R]):
 
     def _report(self, session: Session, outcomes: list[Outcome]) -> R:
         self._protected += [Path(outcome.path) for outcome in outcomes]
-        return self._deliver(session, catalog.outcomes(outcomes))
+        result = self._deliver(session, catalog.outcomes(outcomes))
+        if isinstance(result, Rows):  # The command sums the outcomes up.
+            return cast(R, Ingested(result.names, result.values, result.shown, outcomes))
+        return result
 
     def runs(self, *, labels: Mapping[str, str] | None = None) -> R:
         """The stored runs that have all of these labels, oldest first."""

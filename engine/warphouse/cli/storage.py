@@ -34,7 +34,14 @@ def ingest(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what each file is; store nothing.")] = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Store what can be read; exit 2.")] = False,
 ) -> None:
-    """Load result files into the warehouse."""
+    """Load result files into the warehouse.
+
+    Each path becomes a run, named after it. It prints a row for each run; CSV, JSON, LaTeX and Parquet have a row for
+    each file.
+    """
+    from warphouse.ingest.request import Ingested
+    from warphouse.render.documents import as_text
+    from warphouse.render.ingest import ingest_document
     from warphouse.results import Rows
 
     warehouse = call.warehouse()
@@ -49,7 +56,6 @@ def ingest(
         dry_run=dry_run,
         keep_going=keep_going,
     )
-    call.output.rows(result)
     files = result.records() if isinstance(result, Rows) else result.to_dicts()
     for file in files:
         if file["status"] == "failed":
@@ -57,8 +63,12 @@ def ingest(
         elif dry_run and file["status"] == "skipped":
             call.notice(f"{file['path']}: skipped: {file['detail']}")
     statuses = Counter(file["status"] for file in files)
-    summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
-    to_stderr(f"{counted(len(files), 'file')}: {summary}." + (" Nothing was stored." if dry_run else ""))
+    if isinstance(result, Ingested) and call.output.takes_documents and not dry_run:
+        call.output.text(as_text(ingest_document(result.outcomes, warehouse.path), call.output.layout))
+    else:
+        call.output.rows(result)
+        summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+        to_stderr(f"{counted(len(files), 'file')}: {summary}." + (" Nothing was stored." if dry_run else ""))
     if statuses["failed"]:
         raise typer.Exit(2)
 

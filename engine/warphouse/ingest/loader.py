@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from warphouse.errors import InputError, NotAnInputError, listed, place
+from warphouse.errors import InputError, NotAnInputError, counted, listed, place
 from warphouse.ingest import checks, replacing, steps
 from warphouse.ingest.files import NewFile, options_of, store
 from warphouse.ingest.inputs import Argument, InputFile
@@ -23,8 +23,14 @@ _WAYS_OUT = "Give another --run to keep both, or --replace to swap it."
 class Loaded:
     outcomes: list[Outcome] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    routine_notices: int = 0
     # For each argument, the runs that it fed.
     runs: list[list[str]] = field(default_factory=list)
+
+    def told(self, how_to_list: str) -> list[str]:
+        """The notices to print, of which the routine ones share a line."""
+        hidden = f"{counted(self.routine_notices, 'routine notice')} not shown; {how_to_list}"
+        return [*self.notices, hidden] if self.routine_notices else self.notices
 
 
 def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcome]:
@@ -66,7 +72,9 @@ class _Loader:
             steps.check(self.session, self.request.reading.step, touched)
         self._record_runs(touched)
         for new in self.new_files:
-            self.result.notices += [f"{place(new.file.shown, at)}: {text}" for text, at in new.source.notices.items()]
+            told = {text: line for text, line in new.source.notices.items() if text not in new.source.routine_notices}
+            self.result.notices += [f"{place(new.file.shown, line)}: {text}" for text, line in told.items()]
+            self.result.routine_notices += len(new.source.routine_notices)
         if any((new.outcome.reader or "").startswith("power") for new in self.new_files):
             self.result.notices += checks.register_gpus(self.session)
         if self.new_files:
@@ -87,6 +95,7 @@ class _Loader:
                 outcome = _not_read(file, error)
                 if outcome.status == "failed" and not self.request.keep_going:
                     raise
+                outcome.runs = [run]
                 outcomes.append(outcome)
                 if outcome.status == "skipped":
                     self.result.notices.append(f"{file.shown}: skipped: {outcome.detail}")
@@ -98,7 +107,7 @@ class _Loader:
             cause = f"no file in this directory can be read: {reasons}" if outcomes else "the directory is empty"
             if not self.request.keep_going:
                 raise InputError(argument.shown, cause)
-            outcomes.append(Outcome(None, argument.shown, None, "failed", detail=cause))
+            outcomes.append(Outcome(None, argument.shown, None, "failed", detail=cause, runs=[run]))
         self.result.outcomes += outcomes
         self.result.runs.append(list(dict.fromkeys(fed)))
 
@@ -110,6 +119,7 @@ class _Loader:
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
         outcome = Outcome(run, file.shown, reader.name, "unchanged", detail="the run already holds these bytes")
+        outcome.runs, outcome.family = [run], reader.family
         if not names_runs and self._is_known(argument, file, source, reader, run):
             fed.append(run)
             return outcome
@@ -121,7 +131,7 @@ class _Loader:
             runs.remove_files(self.session, list(stored.ids.values()))
             raise
         fed += own_runs
-        outcome.run = listed(own_runs, 1)
+        outcome.run, outcome.runs = listed(own_runs, 1), own_runs
         if stored.ids:
             outcome.status, outcome.rows, outcome.detail = "read", source.rows, None
             self.new_files.append(new)
@@ -207,6 +217,9 @@ class _Loader:
         swapped = replacing.swapped_runs(self.new_files)
         self.session.run("DELETE FROM _run_notices WHERE list_contains($runs::VARCHAR[], run)", runs=swapped)
         self.result.notices += replacing.notices(gone, self.new_files)
+        places = {(old.run, old.path) for old in gone}
+        for new in self.new_files:
+            new.outcome.replaces = any((run, new.file.stored) in places for run in new.stored.ids)
 
     def _record_runs(self, touched: list[str]) -> None:
         labels: dict[str, dict[str, str]] = {run: {} for run in touched}

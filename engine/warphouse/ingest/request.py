@@ -1,12 +1,13 @@
 """What an ingest is asked to do, and what it reports."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from warphouse.errors import UsageError
 from warphouse.options import ReadOptions
+from warphouse.results import Rows
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,19 @@ class Outcome:
     status: str
     rows: int | None = None
     detail: str | None = None
+    # The rest is for the summary, and no part of the file's row.
+    # The runs that it went to, or was meant for.
+    runs: Sequence[str] = ()
+    family: str | None = None
+    # Whether it took the place of a stored file of its path.
+    replaces: bool = False
+
+
+@dataclass
+class Ingested(Rows):
+    """An ingest's rows, with the outcomes behind them."""
+
+    outcomes: Sequence[Outcome] = ()
 
 
 def utc(moment: datetime | str) -> datetime:

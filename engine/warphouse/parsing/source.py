@@ -38,6 +38,8 @@ class Source:
         # The families that the file feeds besides its reader's own.
         self.more_families: set[str] = set()
         self.notices: dict[str, int | None] = {}
+        # Those of the notices that most files of this format get, and that bear on no result.
+        self.routine_notices: set[str] = set()
         # The number of the last line, where it has no line end.
         self.unterminated_line: int | None = None
         self.text, self.survey = Text(self), Survey(self)
@@ -53,8 +55,11 @@ class Source:
     def look_alike(self, cause: str, line: int | None = None) -> NotAnInputError:
         return NotAnInputError(self.shown, cause, line)
 
-    def notice(self, message: str, line: int | None = None) -> None:
+    def notice(self, message: str, line: int | None = None, *, routine: bool = False) -> None:
+        """Store a remark with the file, and print it. One that is `routine` is only counted in what is printed."""
         self.notices.setdefault(message, line)
+        if routine:
+            self.routine_notices.add(message)
 
     def refuse(self, rows: pl.DataFrame, wrong: pl.Expr, cause: str | pl.Expr) -> None:
         """Raise for the first of `rows` that is `wrong`. The frame needs a `line` column."""

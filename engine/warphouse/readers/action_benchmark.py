@@ -123,7 +123,10 @@ def _entry(source: Source, suite: str, written: dict[str, Any], left_out: Counte
         else:
             left_out[bench["name"]] += 1
     if any(bench.get("range") for bench in benches):
-        source.notice("ranges are not read, as each tool means another thing by them. Drift is learned from the runs.")
+        source.notice(
+            "ranges are not read, as each tool means another thing by them. Drift is learned from the runs.",
+            routine=True,
+        )
     cases = list(_google_cases(source, benches) if tool == _GOOGLE else _other_cases(benches, tool))
     measured_at = datetime.fromtimestamp(written["date"] / 1000, UTC).replace(tzinfo=None)
     return _Entry(suite, commit, measured_at, tool, cases)

@@ -175,7 +175,7 @@ def _read(source: Source) -> Batches:
         elif _is_summary(table.header):
             summaries.append(_without_messages(table))
         else:
-            source.notice("tables that do not time kernels were passed over", table.header_line)
+            source.notice("tables that do not time kernels were passed over", table.header_line, routine=True)
     for table in whole_tables(summaries):
         left_out = _summary(table, kernels, numbers)
         launches += table.frame.height - left_out

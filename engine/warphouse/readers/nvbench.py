@@ -280,7 +280,7 @@ def _is_header(header: Header) -> bool:
 
 def _read(source: Source) -> Batches:
     with layout_of(source, "NVBench"):
-        if is_json_with(source, "benchmarks"):
+        if is_json := is_json_with(source, "benchmarks"):
             states = list(_json_states(source))
         else:
             numbers = Numbers(source)
@@ -294,7 +294,8 @@ def _read(source: Source) -> Batches:
         if errors:
             source.notice(f"no time for {counted(len(errors), 'state')} that failed: {listed(errors)}")
         if skipped := len(failures) - len(errors):
-            source.notice(f"NVBench skipped {skipped:,} of {counted(len(states), 'state')}")
+            # In CSV, a skip may be a failure.
+            source.notice(f"NVBench skipped {skipped:,} of {counted(len(states), 'state')}", routine=is_json)
         if unsampled := sum(None in state.samples.values() for state in states):
             source.notice(
                 f"the summary stands for {counted(unsampled, 'state')} whose file of samples is missing, cut off or "

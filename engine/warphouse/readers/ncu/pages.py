@@ -75,10 +75,12 @@ class Export:
             raise self.source.look_alike(*why_no_table(self.source))
         if self.text_cells:
             self.source.notice(
-                f"{counted(self.text_cells, 'cell')} with no number: kept as text, left out of statistics"
+                f"{counted(self.text_cells, 'cell')} with no number: kept as text, left out of statistics", routine=True
             )
         if other_lines := self.other_lines + self.embedded.lines:
-            self.source.notice(f"passed over {counted(other_lines, 'line')} of other text among the results")
+            self.source.notice(
+                f"passed over {counted(other_lines, 'line')} of other text among the results", routine=True
+            )
         yield from self.kernels.finish()
 
     def _note_errors(self, lines: pl.DataFrame) -> None:

@@ -54,7 +54,7 @@ def _read(source: Source) -> Batches:
             continue
         numbered = kernels.launches(chosen, precedence).select("launch", "shape", "n", launch_line="line")
         if missing := store(kernels, numbers, cells.join(numbered, on="launch_line", maintain_order="left")):
-            source.notice(f"{counted(missing, 'cell')} with no number: left out of statistics")
+            source.notice(f"{counted(missing, 'cell')} with no number: left out of statistics", routine=True)
         if (rules := findings(lines).join(numbered, on="launch_line", maintain_order="left")).height:
             kernels.rules(numbers.lenient(rules, {"percent": "Metric Value"}))
     yield from kernels.finish()

@@ -16,6 +16,7 @@ DESCRIPTOR_SUFFIX = r"( \[clone \.kd\]|\.kd)$"
 _SHAPE = ("kernel", "grid", "block", "device", "capability", "nvtx")
 _AXES = {size: [f"{size}_{axis}" for axis in "xyz"] for size in ("grid", "block")}
 _SERIES = ("section", "label", "metric", "unit")
+_DURATIONS = ("Duration", "gpu__time_duration.sum")
 _SUMMARY = ("mean", "min", "max", "stddev", "median")
 
 
@@ -79,6 +80,8 @@ class KernelRows:
 
     def values(self, rows: pl.DataFrame) -> None:
         """Store numbered rows that have `metric`, `unit` and `value`, and may have `section`, `label` and `text`."""
+        if rows["value"].has_nulls() and rows["metric"].filter(rows["value"].is_null()).is_in(_DURATIONS).any():
+            self._parser.source.notice("a launch's duration is no number, so its kernel's time leaves that launch out")
         rows = self._in_base_units(rows, ["value"])
         self._store("_kernel_values", rows, "launch", "shape", "series", "value", "text")
 

@@ -1,12 +1,12 @@
 """Comparing two sides: asking the views, and applying the gate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from warphouse.analyses import kernel_diff
 from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.comparison import VERDICTS, Comparison
+from warphouse.analyses.comparison import UNDECIDED, VERDICTS, Comparison, gathered
 from warphouse.analyses.gate import outcome
 from warphouse.analyses.renames import check_renames
 from warphouse.analyses.sides import values_of
@@ -23,6 +23,8 @@ class Rule:
     chosen: CaseFilter = field(default_factory=CaseFilter)
     learns_drift: bool = True
     strict: bool = False
+    # Runs that are in the session only for another comparison, and so teach no drift.
+    bystanders: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not 0 < self.settings.alpha <= 0.5:
@@ -74,6 +76,7 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
     earlier = session.column(_EARLIER, **params) if rule.learns_drift else []
+    earlier = [run for run in earlier if run not in rule.bystanders]
     session.run(_COMPARED, **params, earlier=earlier, learns=rule.learns_drift)
     listing = Query(f"SELECT * EXCLUDE (parameters) FROM _compared {_ORDER}", shown=_SHOWN)
     cases = session.rows(listing)
@@ -100,6 +103,27 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         warnings=[*rule.settings.notices, *_warnings(session, params, summary, unseen)],
         query=replace(call, sql=f"{call.sql}\n{_ORDER}"),
     )
+
+
+def compare_by(session: Session, base: list[str], new: list[str], by: str | None, rule: Rule) -> Comparison:
+    """As `compare`, with each value of the label `by` judged apart."""
+    if by is None:
+        return compare(session, base, new, rule)
+    values, parts = values_of(session, by), {}
+    for value in sorted({values[run] for run in new}):
+        own_base, own_new = ([run for run in side if values[run] == value] for side in (base, new))
+        if own_base:
+            parts[value] = compare(session, own_base, own_new, rule)
+        else:
+            parts[value] = Comparison([], own_new, UNDECIDED, "the base has no run", rule.settings)
+    answer = gathered(by, parts)
+    if missing := sorted({values[run] for run in base} - parts.keys()):
+        absent = f"The new side has no run on {by} {listed(missing)}. Only the others were looked at."
+        answer = replace(answer, warnings=[*answer.warnings, absent])
+    if "" in parts and not parts[""].base:
+        hint = f"The new side has no {by}. Label it, or choose the base with --base-label {by}=… and leave out --by."
+        answer = replace(answer, warnings=[*answer.warnings, hint])
+    return answer
 
 
 def _mixes_other_machines(session: Session, base: list[str], new: list[str]) -> bool:

@@ -18,7 +18,7 @@ TITLES = {
     "removed": "Removed",
     "added": "Added",
 }
-_LEADS = {PASSED: "No regression", FAILED: "Regression", UNDECIDED: "Undecided"}
+LEADS = {PASSED: "No regression", FAILED: "Regression", UNDECIDED: "Undecided"}
 _LONGEST_NAME = 90
 
 Case = Mapping[str, Any]
@@ -34,7 +34,7 @@ def headline(comparison: Comparison) -> str:
     counts = {verdict: f"{count:,} {verdict}" for verdict, count in comparison.counts.items() if count}
     if excused := comparison.summary.get("excused"):
         counts["worse"] += f" ({excused:,} excused)"
-    return f"{_LEADS[comparison.code]}: {', '.join(counts.values()) or comparison.reason}."
+    return f"{LEADS[comparison.code]}: {', '.join(counts.values()) or comparison.reason}."
 
 
 def mean_text(comparison: Comparison) -> str:
@@ -178,10 +178,9 @@ def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | st
         count, limit = comparison.counts[verdict], (10 if verdict == "worse" else 5) if most is None else most
         if not (count and limit):
             continue
-        groups = [group for group in comparison.groups if group["verdict"] == verdict]
-        cases = [case for case in with_verdict(comparison, verdict) if case["is_primary"]]
+        groups, cases = groups_and_cases(comparison, verdict)
         if most is None:
-            cases = _beside_groups(cases, groups)
+            cases = beside_groups(cases, groups)
         cases = cases[:limit]
         heading = TITLES[verdict] if any(case["time_lost_s"] for case in cases) else TITLES[verdict].split(", by")[0]
         yield Heading(heading + (f" ({len(cases)} of {count:,})" if count > len(cases) else ""))
@@ -190,7 +189,13 @@ def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | st
         yield case_table(comparison, cases, _LONGEST_NAME)
 
 
-def _beside_groups(cases: list[dict[str, Any]], groups: list[Case]) -> list[dict[str, Any]]:
+def groups_and_cases(comparison: Comparison, verdict: str) -> tuple[list[Case], list[dict[str, Any]]]:
+    """The groups of one verdict, and its cases that stand for their benchmarks."""
+    groups = [group for group in comparison.groups if group["verdict"] == verdict]
+    return groups, [case for case in with_verdict(comparison, verdict) if case["is_primary"]]
+
+
+def beside_groups(cases: list[dict[str, Any]], groups: list[Case]) -> list[dict[str, Any]]:
     """The cases that no group describes, and the three weightiest of each group as its examples."""
     places = {(each["metric"], subject): place for place, each in enumerate(groups) for subject in each["subjects"]}
     shown = Counter[int | None]()

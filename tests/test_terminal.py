@@ -34,9 +34,12 @@ def test_tables_fit_80_columns(cli, samples, line):
     assert 20 < max(map(len, cli(*line.split()).out.splitlines())) <= 80
 
 
-def test_every_command_has_an_example(cli):
-    for name, _ in commands():
-        assert f"Example:\n    warphouse {name}" in cli(*name.split(), "--help").out
+def test_every_command_has_an_example_and_explains_each_argument(cli):
+    for name, command in commands():
+        printed = cli(*name.split(), "--help").out
+        assert f"Example:\n    warphouse {name}" in printed
+        assert "<str>" not in printed
+        assert [each.name for each in command.params if not (each.help or "").partition("[default")[0]] == []
 
 
 @pytest.mark.parametrize(

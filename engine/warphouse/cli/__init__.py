@@ -16,7 +16,9 @@ from warphouse.families import FAMILIES
 app = group(
     "A warehouse for GPU performance results.\n\n"
     "Ingest result files into one DuckDB file, then query, compare and plot them. "
-    "Wherever a command takes a RUN it also takes a path, and then needs no warehouse.",
+    "A run is a named set of files that were measured together. "
+    "Wherever a command takes a run it also takes a path, and then needs no warehouse.\n\n"
+    "To start, try `warphouse ingest PATH`. `warphouse COMMAND --help` explains each command.",
     add_completion=True,
 )
 for name in (

@@ -5,17 +5,29 @@ from typing import Annotated
 import typer
 
 from warphouse.cli.commands import Call, Run, command, group, words
+from warphouse.families import FAMILIES
 
 app = group()
 
-Family = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these families, such as kernels.")]
-Subject = Annotated[list[str] | None, typer.Option(help="Only subjects that hold this text; repeatable.")]
+_FAMILIES = ", ".join(family.name for family in FAMILIES if family.cases or family.name == "shaders")
+
+Family = Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Only these kinds of result: {_FAMILIES}.")]
+Subject = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="TEXT", help="Only the benchmarks, kernels and other subjects with this in their names; repeatable."
+    ),
+]
 Metrics = Annotated[
-    list[str] | None, typer.Option(help="Only this metric; repeatable. With --key, a column as NAME:UNIT:BETTER.")
+    list[str] | None,
+    typer.Option(help="Only this metric; repeatable. With --key, it names a column, such as time:ms:lower."),
 ]
 
 
 @command(app, "cases benchmarks.json --metric real_time")
 def cases(call: Call, run: Run, family: Family = None, subject: Subject = None, metric: Metrics = None) -> None:
-    """Summarise benchmarks, tables and all else comparable."""
+    """List a run's cases, with their statistics.
+
+    A case is one metric of one subject, such as a benchmark's real time. Cases are what `compare` and `history` judge.
+    """
     call.output.rows(call.warehouse().cases(run, family=words(family), subject=subject, metric=metric or ()))

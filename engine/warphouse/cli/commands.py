@@ -6,6 +6,7 @@ A command's first parameter is a `Call`, which its decorator builds from those o
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,55 +28,100 @@ Run = Annotated[
 Base = Annotated[str, typer.Argument(help="The run or path to compare against.", autocompletion=completion.runs)]
 New = Annotated[str, typer.Argument(help="The run or path to judge.", autocompletion=completion.runs)]
 Runs = Annotated[list[str] | None, typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)]
-Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many rows.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, metavar="N", help="Show at most this many rows.")]
 Margin = Annotated[
     str | None,
-    typer.Option(metavar="PERCENT", help=f"Changes within this are the same. [default: {settings.MARGIN:.0%}]"),
+    typer.Option(
+        metavar="PERCENT", help=f"A change smaller than this counts as none. [default: {settings.MARGIN:.0%}]"
+    ),
 ]
 
+# Headings in a command's help.
+_COMMON, _FOR_FILES = "Common options", "Options for reading files"
+_common = partial(typer.Option, rich_help_panel=_COMMON)
+_for_files = partial(typer.Option, rich_help_panel=_FOR_FILES)
+
 _WAREHOUSE = {
-    "db": (Path | None, None, typer.Option(help=f"The warehouse. [default: $WARPHOUSE_DB or {settings.WAREHOUSE}]")),
+    "db": (
+        Path | None,
+        None,
+        _common(metavar="FILE", help=f"The warehouse file. [default: $WARPHOUSE_DB or {settings.WAREHOUSE}]"),
+    ),
     "wait": (
         float,
         settings.WAIT_SECONDS,
-        typer.Option(min=0, metavar="SECONDS", help="How long to wait for a locked warehouse."),
+        _common(min=0, metavar="SECONDS", help="How long to wait while another command uses the warehouse."),
     ),
 }
 _PRINTING = {
     "format": (
         Format | None,
         None,
-        typer.Option(case_sensitive=False, help="[default: table, or by the suffix of -o]"),
+        _common(
+            case_sensitive=False,
+            help="Print as table, csv, json, markdown or latex. [default: table, or what -o ends in]",
+        ),
     ),
-    "output": (Path | None, None, typer.Option("--output", "-o", help="Write this file; also as .parquet.")),
-    "raw": (bool, False, typer.Option("--raw", help="In CSV, do not guard text that a spreadsheet would run.")),
+    "output": (
+        Path | None,
+        None,
+        _common("--output", "-o", metavar="FILE", help="Write to this .txt, .csv, .json, .md, .tex or .parquet file."),
+    ),
+    "raw": (
+        bool,
+        False,
+        _common("--raw", help="In CSV, put no apostrophe before text that a spreadsheet would run as a formula."),
+    ),
 }
 _JUDGING = {
-    "settings": (Path | None, None, typer.Option(help=f"The settings. [default: the nearest {settings.FILE_NAME}]")),
-    "no_settings": (bool, False, typer.Option("--no-settings", help=f"Follow no {settings.FILE_NAME}.")),
+    "settings": (
+        Path | None,
+        None,
+        _common(
+            metavar="FILE", help=f"The file of rules for judging cases. [default: the nearest {settings.FILE_NAME}]"
+        ),
+    ),
+    "no_settings": (bool, False, _common("--no-settings", help=f"Follow no {settings.FILE_NAME}.")),
 }
 _READING = {
-    "reader": (str | None, None, typer.Option(help="Read files as this format, whatever they look like.")),
-    "encoding": (str | None, None, typer.Option(help="The files' text encoding, where it is not detected.")),
-    "hardware": (str | None, None, typer.Option(help="The GPU of power files whose names do not say.")),
+    "reader": (str | None, None, _for_files(help="Read files as this format, such as ncu, whatever they look like.")),
+    "encoding": (
+        str | None,
+        None,
+        _for_files(help="The files' text encoding, such as cp1252, where it is not detected."),
+    ),
+    "hardware": (str | None, None, _for_files(metavar="GPU", help="The GPU of power files whose names do not say.")),
     "decimal_comma": (
         bool | None,
         None,
-        typer.Option("--decimal-comma/--decimal-point", help="The decimal mark, where the numbers do not show it."),
+        _for_files("--decimal-comma/--decimal-point", help="The decimal mark, where the numbers do not show it."),
     ),
-    "step": (str | None, None, typer.Option(metavar="REGEX", help="The ranges of a trace that are its steps.")),
-    "keys": (list[str] | None, None, typer.Option("--key", metavar="A,B", help="A wide table's naming columns.")),
+    "step": (str | None, None, _for_files(metavar="REGEX", help="The names of the ranges that are a trace's steps.")),
+    "keys": (
+        list[str] | None,
+        None,
+        _for_files("--key", metavar="A,B", help="In a table of your own, the columns that say what was measured."),
+    ),
     "metric": (
         list[str] | None,
         None,
-        typer.Option(metavar="NAME:UNIT:BETTER", help="A wide table's measure; repeatable."),
+        _for_files(
+            metavar="NAME:UNIT:BETTER",
+            help="In a table of your own, a column of measurements, such as time:ms:lower; repeatable.",
+        ),
     ),
     "stddev": (
         list[str] | None,
         None,
-        typer.Option(metavar="[METRIC=]COLUMN", help="A table's column of standard deviations; repeatable."),
+        _for_files(
+            metavar="[METRIC=]COLUMN", help="In a table of means, the column of standard deviations; repeatable."
+        ),
     ),
-    "count": (str | None, None, typer.Option(metavar="COLUMN|N", help="How many samples each such row stands for.")),
+    "count": (
+        str | None,
+        None,
+        _for_files(metavar="COLUMN|N", help="In a table of means, the number of samples behind each, or its column."),
+    ),
 }
 
 
@@ -117,9 +163,29 @@ class Call:
 
 
 class _Command(TyperCommand):
-    """Refuses two values for an option that takes one, of which the parser would silently keep the last."""
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        # Typer's own placeholders are Python's types, such as <list[str]>.
+        for each in self.params:
+            if not (each.metavar or getattr(each, "is_flag", False)):
+                each.metavar = (each.name or "").upper()
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The command's own options stand apart from those that most commands share."""
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": [], _COMMON: [], _FOR_FILES: []}
+        for each in self.get_params(ctx):
+            if record := each.get_help_record(ctx):
+                if isinstance(each, TyperOption):
+                    sections[each.rich_help_panel or "Options"].append(record)
+                else:
+                    sections["Arguments"].append((each.metavar or "", record[1]))
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse two values for an option that takes one, of which the parser would silently keep the last."""
         options = [each for each in self.params if isinstance(each, TyperOption)]
         single = [each for each in options if not (each.multiple or each.is_flag)]
         # A first reading, in which these options keep every value.

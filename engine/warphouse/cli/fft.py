@@ -8,12 +8,12 @@ from warphouse.cli import completion
 from warphouse.cli.commands import Base, Call, Run, command, group
 
 app = group()
-app.add_typer(fft := group("FFT timings from rocFFT."), name="fft")
+app.add_typer(fft := group("Analyse FFT timings from rocFFT."), name="fft")
 
-Suite = Annotated[str | None, typer.Option(help="Only the suite of this name, or else those whose names hold it.")]
-Precision = Annotated[str | None, typer.Option(help="Only half, single or double.")]
-Placement = Annotated[str | None, typer.Option(help="Only ip (in place) or op (out of place).")]
-Dimension = Annotated[int | None, typer.Option(min=1, help="Only transforms with this many lengths.")]
+Suite = Annotated[str | None, typer.Option(help="Only the suite of this name, or else those with this in their names.")]
+Precision = Annotated[str | None, typer.Option(help="Only this precision: half, single or double.")]
+Placement = Annotated[str | None, typer.Option(help="Only this placement: ip (in place) or op (out of place).")]
+Dimension = Annotated[int | None, typer.Option(min=1, help="Only transforms of this many dimensions.")]
 
 
 @command(fft, "fft cases results/ --precision single --dimension 2")
@@ -25,7 +25,7 @@ def cases(
     placement: Placement = None,
     dimension: Dimension = None,
 ) -> None:
-    """Each transform's median time and throughput."""
+    """List each transform's median time and throughput."""
     call.output.rows(
         call.warehouse().fft_cases(run, suite=suite, precision=precision, placement=placement, dimension=dimension)
     )
@@ -37,17 +37,21 @@ def speedup(
     base: Base,
     new: Annotated[
         str | None,
-        typer.Argument(help="Leave out for the speed-ups that BASE reports.", autocompletion=completion.runs),
+        typer.Argument(
+            help="The run or path to judge. Without it, the speed-ups in BASE's .sdat files are shown.",
+            autocompletion=completion.runs,
+        ),
     ] = None,
-    by: Annotated[str | None, typer.Option(help="One table: case or suite.")] = None,
+    by: Annotated[str | None, typer.Option(help="Print only one table, with a row per case or per suite.")] = None,
     suite: Suite = None,
     precision: Precision = None,
     placement: Placement = None,
     dimension: Dimension = None,
 ) -> None:
-    """Speed-up per case, and its geometric mean per suite.
+    """Give the speed-up of each transform and suite.
 
-    A case is faster or slower where its bounds exclude 1. p is from the Mann-Whitney test.
+    A suite's is the geometric mean. A case is faster or slower where its bounds exclude 1. p is from the Mann-Whitney
+    test.
     """
     chosen: dict[str, Any] = {"suite": suite, "precision": precision, "placement": placement, "dimension": dimension}
     if new is not None and by is None and call.output.takes_documents:

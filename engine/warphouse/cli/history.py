@@ -19,15 +19,19 @@ def history(
     by: By = None,
     margin: Margin = None,
     rename: Annotated[
-        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn earlier subjects into today's.")
+        list[str] | None,
+        typer.Option(
+            metavar="REGEX=REPLACEMENT", help="Rename earlier subjects, so that they join today's series; repeatable."
+        ),
     ] = None,
     family: Family = None,
     subject: Subject = None,
     metric: Metrics = None,
 ) -> None:
-    """List the step changes over time, under the runs that brought them.
+    """Find the runs that brought lasting changes.
 
-    It covers all stored runs unless some are named. CSV, JSON, LaTeX and Parquet hold a row for each step.
+    It lists each step in a level under the run that brought it, over all stored runs unless you name some.
+    CSV, JSON, LaTeX and Parquet hold a row for each step.
     """
     from warphouse.analyses.cases import CaseFilter
     from warphouse.render.documents import as_text

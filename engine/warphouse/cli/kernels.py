@@ -8,18 +8,23 @@ import typer
 from warphouse.cli.commands import Base, Call, Limit, Margin, New, Run, command, group
 
 app = group()
-app.add_typer(kernels := group("Kernel statistics from Nsight Compute, Nsight Systems and rocprof."), name="kernels")
+app.add_typer(kernels := group("Analyse kernel profiles from ncu, nsys and rocprof."), name="kernels")
 
-Kernel = Annotated[str | None, typer.Option(help="Only the kernel of this name, or else those whose names hold it.")]
-Metric = Annotated[
-    str | None, typer.Option(help="Only the metric with this label or raw name, or else those that hold it.")
+Kernel = Annotated[
+    str | None, typer.Option(help="Only the kernel of this name, or else those with this in their names.")
 ]
-Section = Annotated[str | None, typer.Option(help="Only the section of this name, or else those whose names hold it.")]
+Metric = Annotated[
+    str | None,
+    typer.Option(help="Only the metric with this label or raw name, or else those with this in their names."),
+]
+Section = Annotated[
+    str | None, typer.Option(help="Only ncu's section of this name, or else those with this in their names.")
+]
 
 
 @command(kernels, "kernels top profile.csv")
 def top(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> None:
-    """Kernels by total time, with what limits each.
+    """List kernels by total time, with what limits each.
 
     SM and mem are compute and memory throughput, occ is achieved occupancy, and L1 and L2 are hit rates. Each is
     weighted by the launches' time. A table ends with each profiler's total, which CSV and JSON leave out.
@@ -39,10 +44,15 @@ def stats(
     kernel: Kernel = None,
     metric: Metric = None,
     section: Section = None,
-    by: Annotated[str, typer.Option(help="Group by kernel, grid (and block) or nvtx.")] = "kernel",
-    summary_csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write analyze_ncu.py's CSV.")] = None,
+    by: Annotated[
+        str, typer.Option(help="Group launches by kernel, by grid (and block size), or by nvtx range.")
+    ] = "kernel",
+    summary_csv: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write the statistics to this file, in the layout of analyze_ncu.py."),
+    ] = None,
 ) -> None:
-    """Statistics of each kernel's metrics."""
+    """Give the mean and spread of each kernel's metrics."""
     call.output.rows(
         call.warehouse().kernels_stats(
             run, kernel=kernel, metric=metric, section=section, by=by, summary_csv=summary_csv, raw=call.output.raw
@@ -54,16 +64,16 @@ def stats(
 def rank(
     call: Call, run: Run, kernel: Kernel = None, metric: Metric = None, section: Section = None, limit: Limit = None
 ) -> None:
-    """For each metric, the kernels by mean.
+    """Rank the kernels by the mean of each metric.
 
-    The limit applies to each metric.
+    --limit applies to each metric.
     """
     call.output.rows(call.warehouse().kernels_rank(run, kernel=kernel, metric=metric, section=section, limit=limit))
 
 
 @command(kernels, "kernels advice profile.csv -n 5")
 def advice(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> None:
-    """ncu's rules, by the time they could save.
+    """List ncu's advice, by the time that it could save.
 
     Estimates overlap, so never add them. A local estimate is of one unit's efficiency, not of the kernel's time.
     """
@@ -76,14 +86,21 @@ def diff(
     base: Base,
     new: New,
     kernel: Kernel = None,
-    new_kernel: Annotated[str | None, typer.Option(help="The new side's kernel to hold against --kernel.")] = None,
+    new_kernel: Annotated[
+        str | None, typer.Option(help="The kernel of NEW to compare with --kernel of BASE, where their names differ.")
+    ] = None,
     rename: Annotated[
-        list[str] | None, typer.Option(metavar="REGEX=REPLACEMENT", help="Turn the base's names into the new ones.")
+        list[str] | None,
+        typer.Option(
+            metavar="REGEX=REPLACEMENT", help="Rename the base's kernels, so that they match the new run's; repeatable."
+        ),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Also list every metric, side by side.")] = False,
     metric: Metric = None,
     margin: Margin = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Explain this many kernels.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=0, metavar="N", help="Explain at most this many kernels.")
+    ] = None,
 ) -> None:
     """Say why each kernel got slower or faster.
 

@@ -10,8 +10,8 @@ from warphouse.cli.commands import Call, Run, command, group, pairs
 app = group()
 
 _TABLES = (
-    "configs, idle, meter-fits, meter-summary, dtype-fits, by-batch, model-errors, efficiency, energy, "
-    "sample-fits, config-fits or r2-by-factor."
+    "The table to print: configs, idle, meter-fits, meter-summary, dtype-fits, by-batch, model-errors, efficiency, "
+    "energy, sample-fits, config-fits or r2-by-factor."
 )
 
 
@@ -19,27 +19,40 @@ _TABLES = (
 def power(
     call: Call, table: Annotated[str, typer.Argument(help=_TABLES, autocompletion=completion.power_tables)], run: Run
 ) -> None:
-    """Print a table of the power study."""
+    """Print a table of a GPU power sweep.
+
+    A sweep records training steps, to ask whether MFU or the driver's utilisation predicts power. For a log of
+    nvidia-smi, use `telemetry`.
+    """
     call.output.rows(call.warehouse().power(table, run))
 
 
 @command(app, 'hardware H100 --name "NVIDIA H100" --meter-validated\nhardware A100 --peak fp16=312', reads_files=False)
 def hardware(
     call: Call,
-    label: Annotated[str | None, typer.Argument(help="The GPU to change or add, as file names label it.")] = None,
-    name: Annotated[str | None, typer.Option(help="Its name in views and figures.")] = None,
-    utilization_usable: Annotated[bool | None, typer.Option(help="Whether its utilisation counts.")] = None,
-    meter_validated: Annotated[bool | None, typer.Option(help="Whether its meter readings count.")] = None,
-    note: Annotated[str | None, typer.Option(help="Why.")] = None,
+    label: Annotated[
+        str | None,
+        typer.Argument(help="The GPU to change or add, by its label in power files' names. [default: list all]"),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The GPU's name in views and figures.")] = None,
+    utilization_usable: Annotated[
+        bool | None, typer.Option(help="Whether the GPU's utilisation enters the power tables and figures.")
+    ] = None,
+    meter_validated: Annotated[
+        bool | None, typer.Option(help="Whether the GPU's external meter readings enter the meter fits.")
+    ] = None,
+    note: Annotated[str | None, typer.Option(help="The reason for those two choices, which figures quote.")] = None,
     model_pattern: Annotated[
-        str | None, typer.Option(metavar="REGEX", help="Its names in traces, where they differ from --name.")
+        str | None, typer.Option(metavar="REGEX", help="The GPU's names in traces, where they differ from --name.")
     ] = None,
     peak: Annotated[
         list[str] | None,
-        typer.Option(metavar="PRECISION=TFLOPS", help="Its peak in fp64, fp32, tf32, fp16 (and bf16) or fp8."),
+        typer.Option(
+            metavar="PRECISION=TFLOPS", help="The GPU's peak in fp64, fp32, tf32, fp16 (and bf16) or fp8; repeatable."
+        ),
     ] = None,
 ) -> None:
-    """List or edit the registry of GPUs."""
+    """List or edit what is known of each GPU model."""
     call.output.rows(
         call.warehouse().hardware(
             label,

@@ -11,7 +11,11 @@ app = group()
 
 @command(app, "scaling results.csv --by series")
 def scaling(
-    call: Call, run: Run, by: Annotated[str, typer.Option(help="A row per point, or per series.")] = "point"
+    call: Call,
+    run: Run,
+    by: Annotated[
+        str, typer.Option(help="Give a row per point (a device at one grid size), or per series (a device).")
+    ] = "point",
 ) -> None:
-    """Frames per second by device, fastest first."""
+    """Rank devices by their frames per second."""
     call.output.rows(call.warehouse().scaling(run, by=by))

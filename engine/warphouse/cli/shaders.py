@@ -8,7 +8,7 @@ from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group, 
 from warphouse.errors import UsageError
 
 app = group()
-app.add_typer(shaders := group("Shader statistics from Fossilize and shader-db."), name="shaders")
+app.add_typer(shaders := group("Analyse shader statistics from Mesa's drivers."), name="shaders")
 
 Apps = Annotated[list[str] | None, typer.Option("--apps", metavar="A,B", help="Only these applications.")]
 Names = list[str] | None
@@ -19,20 +19,36 @@ def diff(
     call: Call,
     base: Base,
     new: New,
-    style: Annotated[str | None, typer.Option(help="Mesa's text: anv, fossil or shader-db.")] = None,
+    style: Annotated[
+        str | None, typer.Option(help="Print the text of one of Mesa's scripts: anv, fossil or shader-db.")
+    ] = None,
     by: Annotated[
-        str | None, typer.Option(help="One table: stat, app, stage, shader, unmatched, coverage or compile-time.")
+        str | None,
+        typer.Option(help="Print only one table: stat, app, stage, shader, unmatched, coverage or compile-time."),
     ] = None,
     apps: Apps = None,
-    stats: Annotated[Names, typer.Option(metavar="A,B", help="Only these statistics.")] = None,
-    rel_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest relative changes.")] = None,
-    abs_changes: Annotated[Names, typer.Option(metavar="STAT", help="List the largest absolute changes.")] = None,
+    stats: Annotated[
+        Names, typer.Option(metavar="A,B", help="Only these statistics, such as Instructions,Spills.")
+    ] = None,
+    rel_changes: Annotated[
+        Names,
+        typer.Option(metavar="STAT", help="List the shaders in which this statistic changed by the largest share."),
+    ] = None,
+    abs_changes: Annotated[
+        Names,
+        typer.Option(metavar="STAT", help="List the shaders in which this statistic changed by the largest amount."),
+    ] = None,
     rel_small_changes: Annotated[
-        Names, typer.Option(metavar="STAT", help="List the largest changes for their size.")
+        Names,
+        typer.Option(
+            metavar="STAT", help="List the shaders in which this statistic changed most for the shader's size."
+        ),
     ] = None,
     affected: Annotated[bool, typer.Option("--affected", help="List the smallest affected shaders.")] = False,
     affected_apps: Annotated[bool, typer.Option("--affected-apps", help="List the affected applications.")] = False,
-    hide_table: Annotated[bool, typer.Option("--hide-table", help="Leave out the fossil style's table.")] = False,
+    hide_table: Annotated[
+        bool, typer.Option("--hide-table", help="In the fossil style, leave out the table of applications.")
+    ] = False,
     ignore_loops: Annotated[
         bool, typer.Option("--ignore-loops", help="In the shader-db style, keep shaders whose loops changed.")
     ] = False,
@@ -45,9 +61,11 @@ def diff(
     stage: Annotated[
         str | None, typer.Option("--stage", "-S", help="Only this stage, such as FS or 'FS SIMD16'.")
     ] = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=0, help="The rows in each list.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=0, metavar="N", help="Show at most this many rows in each list.")
+    ] = None,
 ) -> None:
-    """What changed in the shaders that two runs share."""
+    """Say what changed in the shaders that two runs share."""
     if by or not call.output.takes_documents:
         if style or affected or affected_apps or rel_changes or abs_changes or rel_small_changes:
             raise UsageError("--style and the lists are text, so they take no --by and no --format but markdown.")
@@ -83,10 +101,10 @@ def diff(
 def top(
     call: Call,
     run: Run,
-    stat: Annotated[str | None, typer.Option(help="The statistic. [default: Instructions]")] = None,
-    best: Annotated[bool, typer.Option("--best", help="Start from the best.")] = False,
+    stat: Annotated[str | None, typer.Option(help="The statistic to rank by. [default: Instructions]")] = None,
+    best: Annotated[bool, typer.Option("--best", help="List the best shaders in place of the worst.")] = False,
     apps: Apps = None,
     limit: Limit = 40,
 ) -> None:
-    """A run's worst shaders by one statistic."""
+    """List a run's worst shaders by one statistic."""
     call.output.rows(call.warehouse().shaders_top(run, stat=stat, best=best, apps=apps or (), limit=limit))

@@ -15,9 +15,14 @@ app = group()
 @command(app, "merge jobs/*.duckdb --db team.duckdb", reads_files=False)
 def merge(
     call: Call,
-    others: Annotated[list[Path], typer.Argument(help="Other warehouses, which stay as they are.")],
-    rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename one of their runs.")] = None,
-    prefix: Annotated[bool, typer.Option("--prefix", help="Put each file's name before its runs.")] = False,
+    others: Annotated[list[Path], typer.Argument(help="The warehouse files to copy runs from. They stay as they are.")],
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Store one of the incoming runs under another name; repeatable."),
+    ] = None,
+    prefix: Annotated[
+        bool, typer.Option("--prefix", help="Start the name of each incoming run with the name of its file.")
+    ] = False,
 ) -> None:
     """Add the runs of other warehouses."""
     warehouse = call.warehouse()
@@ -28,17 +33,24 @@ def merge(
 @command(app, "export /mnt/results", reads_files=False)
 def export(
     call: Call,
-    directory: Annotated[Path, typer.Argument(help="Other machines' exports may be in it.")],
-    runs: Annotated[list[str] | None, typer.Argument(help="[default: all]", autocompletion=completion.runs)] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Swap different runs that have the same names.")] = False,
+    directory: Annotated[
+        Path, typer.Argument(help="The directory to write to. It may already hold other machines' exports.")
+    ],
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(help="The stored runs to export. [default: all]", autocompletion=completion.runs),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite an exported run that has the same name but other results.")
+    ] = False,
 ) -> None:
-    """Write the row-level views as Parquet, by run."""
+    """Write the stored results as Parquet files."""
     call.output.rows(call.warehouse().export(directory, *runs or [], replace=replace))
 
 
 @command(app, "compact", prints_rows=False, reads_files=False)
 def compact(call: Call) -> None:
-    """Give back the space of dropped runs."""
+    """Shrink the warehouse file after runs were dropped."""
     from warphouse.units import quantity
 
     warehouse = call.plain()

@@ -24,15 +24,27 @@ WithLabels = Annotated[
 def ingest(
     call: Call,
     paths: Annotated[list[str], typer.Argument(help="Files, directories, or - for standard input.")],
-    run: Annotated[str | None, typer.Option(help="One run for all paths. [default: a run per path]")] = None,
-    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the run; repeatable.")] = None,
-    git: Annotated[bool, typer.Option("--git", help="Label the run with the commit and branch.")] = False,
-    at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="When it was measured. [default: the files' date, or now]")
+    run: Annotated[
+        str | None, typer.Option(help="Put all paths into the run of this name. [default: a run for each path]")
     ] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Swap the run's files for these.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what each file is; store nothing.")] = False,
-    keep_going: Annotated[bool, typer.Option("--keep-going", help="Store what can be read; exit 2.")] = False,
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the run; repeatable.")] = None,
+    git: Annotated[
+        bool, typer.Option("--git", help="Label the run with the Git commit and branch that are checked out.")
+    ] = False,
+    at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="When the run was measured, such as 2026-01-31T14:30. [default: the files' date, or now]",
+        ),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove the files that the run holds, and store these in their place.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List each file's format, and store nothing.")] = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Where a file cannot be read, store the others, and then exit with 2.")
+    ] = False,
 ) -> None:
     """Load result files into the warehouse.
 
@@ -90,9 +102,11 @@ def rename(call: Call, old: StoredRun, new: Annotated[str, typer.Argument(help="
 def label(
     call: Call,
     run: StoredRun,
-    labels: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Labels to set.")] = None,
+    labels: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="The labels to set.")] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this label; repeatable.")] = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="When the run was measured.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Set when the run was measured, such as 2026-01-31T14:30.")
+    ] = None,
 ) -> None:
     """Set or remove a run's labels, or set its time."""
     warehouse = call.warehouse()
@@ -103,12 +117,14 @@ def label(
 @command(app, "drop nightly-41\ndrop --label branch=topic --older-than 30d --dry-run", reads_files=False)
 def drop(
     call: Call,
-    run: Annotated[list[str] | None, typer.Argument(help="Stored runs.", autocompletion=completion.runs)] = None,
+    run: Annotated[
+        list[str] | None, typer.Argument(help="The stored runs to remove.", autocompletion=completion.runs)
+    ] = None,
     labels: WithLabels = None,
     older_than: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Only runs measured before this: 12h, 30d, 8w or a date.")
+        str | None, typer.Option(metavar="AGE", help="Only runs older than this age (12h, 30d, 8w) or date.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would go; drop nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the runs that would go, and remove none.")] = False,
 ) -> None:
     """Remove runs by name, label or age, and list them."""
     warehouse = call.warehouse()
@@ -119,14 +135,19 @@ def drop(
     to_stderr(f"Would drop {count}. Nothing was changed." if dry_run else f"Dropped {count}.")
 
 
-@command(app, 'sql "SELECT * FROM power_idle" --format csv', reads_files=False)
+@command(app, 'sql "SELECT run, short_name, total_s FROM kernel_times" --format csv', reads_files=False)
 def sql(
     call: Call,
     query: Annotated[str | None, typer.Argument(help="DuckDB SQL, or - for standard input.")] = None,
     file: Annotated[Path | None, typer.Option("--file", "-f", help="Take the SQL from this file.")] = None,
-    write: Annotated[bool, typer.Option("--write", help="Allow changes, as one transaction.")] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Let the SQL change the warehouse, in one transaction.")
+    ] = False,
 ) -> None:
-    """Query the warehouse, read-only by default."""
+    """Query the warehouse with SQL.
+
+    It changes nothing without --write. `warphouse schema` lists the views. Values are in base units, such as seconds.
+    """
     if (query is None) == (file is None):
         raise UsageError("give either a query or --file.")
     if file:
@@ -141,10 +162,15 @@ def sql(
     output.rows(warehouse.sql(text, write=write, exact_types=output.is_parquet, must_not_read=output.target))
 
 
-@command(app, "schema power_configs", reads_files=False)
+@command(app, "schema\nschema kernel_times", reads_files=False)
 def schema(
     call: Call,
-    view: Annotated[str | None, typer.Argument(help="A view, table or macro.", autocompletion=completion.views)] = None,
+    view: Annotated[
+        str | None,
+        typer.Argument(
+            help="The view, table or macro to describe. [default: list all]", autocompletion=completion.views
+        ),
+    ] = None,
 ) -> None:
     """Describe the views, or the columns of one."""
     call.output.rows(call.warehouse().schema(view))

@@ -11,7 +11,11 @@ app = group()
 
 @command(app, "telemetry smi.csv --by metric")
 def telemetry(
-    call: Call, run: Run, by: Annotated[str | None, typer.Option(help="A row per gpu, or per metric.")] = None
+    call: Call,
+    run: Run,
+    by: Annotated[
+        str | None, typer.Option(help="Give a row per gpu, or per logged metric with its range. [default: gpu]")
+    ] = None,
 ) -> None:
-    """Energy and power per GPU, from a log of nvidia-smi or its dmon."""
+    """Give each GPU's energy and power from an nvidia-smi log."""
     call.output.rows(call.warehouse().telemetry(run, by=by))

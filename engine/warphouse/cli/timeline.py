@@ -7,14 +7,12 @@ import typer
 from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group
 
 app = group()
-app.add_typer(
-    timeline := group("Where a program's time goes, from PyTorch, Nsight Systems and rocprof traces."), name="timeline"
-)
+app.add_typer(timeline := group("Analyse traces from PyTorch, nsys and rocprof."), name="timeline")
 
 
 @command(timeline, "timeline summary trace.json.gz")
 def summary(call: Call, run: Run) -> None:
-    """Each GPU's time, and what limits the program.
+    """Say what limits the program, and split each GPU's time.
 
     Communication and copies count only where nothing hides them. Over several ranks, it says who the others wait for.
     """
@@ -29,8 +27,9 @@ def summary(call: Call, run: Run) -> None:
 
 @command(timeline, "timeline steps trace.json.gz\ntimeline steps report.sqlite --step '^iteration'")
 def steps(call: Call, run: Run, limit: Limit = None) -> None:
-    """Each step's time as compute, exposed communication, exposed copies and idle.
+    """Split each step's time into its four parts.
 
+    They are compute, the communication and the copies that nothing hides, and idle time.
     Steps are the ranges ProfilerStep#N, or those that --step names. With neither, the trace is one step.
     A trace with input shapes also gives FLOP/s, and the share of the peak that `warphouse hardware` lists for its GPU.
     """
@@ -41,10 +40,12 @@ def steps(call: Call, run: Run, limit: Limit = None) -> None:
 def gaps(
     call: Call,
     run: Run,
-    by: Annotated[str, typer.Option(help="Group by cause, range (and cause) or call, or list each gap.")] = "range",
+    by: Annotated[
+        str, typer.Option(help="Give a row per cause, per range or call that the host was in, or per gap.")
+    ] = "range",
     limit: Limit = None,
 ) -> None:
-    """Idle time, by its cause and by what the host was doing.
+    """Say why the GPU was idle, and what the host was doing.
 
     \b
     dependency       The next activity had been launched, and waited for its turn.
@@ -60,11 +61,13 @@ def gaps(
 def operators(
     call: Call,
     run: Run,
-    by: Annotated[str, typer.Option(help="Group by operator, shapes (and operator), annotation or kind.")] = "operator",
-    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only the rows whose name holds this.")] = None,
+    by: Annotated[
+        str, typer.Option(help="Give a row per operator, per operator and its shapes, per annotation or per kind.")
+    ] = "operator",
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only the rows with this in their names.")] = None,
     limit: Limit = None,
 ) -> None:
-    """GPU time by the operator that launched it, with FLOP and FLOP/s.
+    """List operators by their GPU time, with FLOP/s.
 
     Work with no operator goes by its kernel. Kinds come from the table operator_kinds, which you can edit. FLOP need a
     trace made with record_shapes=True. The table sums what follows its 25th row; CSV and JSON hold every row.
@@ -81,9 +84,10 @@ def operators(
 
 @command(timeline, "timeline diff before.json.gz after.json.gz")
 def diff(call: Call, base: Base, new: New, limit: Limit = None) -> None:
-    """The change in a step's time, as parts that add up to it, costliest first.
+    """Say which parts of a step got slower or faster.
 
-    Parts are matched by operator, so the sides may differ in kernels, libraries and vendor. Times are means per step
+    The parts add up to the whole change, and the costliest comes first.
+    They are matched by operator, so the sides may differ in kernels, libraries and vendor. Times are means per step
     and GPU. The table sums the small changes in one row; CSV and JSON hold every part.
     """
     from warphouse.render.documents import as_text

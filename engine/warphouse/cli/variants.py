@@ -17,9 +17,14 @@ def variants(
     call: Call,
     runs: Annotated[list[str], typer.Argument(help="Stored runs or paths.", autocompletion=completion.runs)],
     by: Annotated[
-        str | None, typer.Option(metavar="PARAMETER", help="What the variants differ in: a parameter, name or run.")
+        str | None,
+        typer.Option(
+            metavar="PARAMETER", help="The parameter that the variants differ in, such as dtype; or `name`, or `run`."
+        ),
     ] = None,
-    baseline: Annotated[str | None, typer.Option(help="The variant that ratios are to. [default: the first]")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The variant to compare the others with. [default: the first]")
+    ] = None,
     margin: Margin = None,
     alpha: Alpha = None,
     family: Family = None,
@@ -27,10 +32,10 @@ def variants(
     metric: Metrics = None,
     limit: Limit = None,
 ) -> None:
-    """Say which variant wins, at each setting of the other parameters.
+    """Say which implementation wins at each size.
 
-    With no --by, it lists the parameters to choose from. CSV, JSON, LaTeX and Parquet hold a row for each variant,
-    setting and metric.
+    It sets the values of one parameter side by side, at each setting of the others. With no --by, it lists the
+    parameters to choose from. CSV, JSON, LaTeX and Parquet hold a row for each variant, setting and metric.
     """
     from warphouse.analyses.cases import CaseFilter
     from warphouse.render.documents import as_text

@@ -18,6 +18,7 @@ from support import ROOT, SAMPLES, TOOLS, close, needs, write
 from warphouse import readers
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def text(page):
@@ -83,9 +84,27 @@ def test_the_ci_recipe_fails_a_regression_and_still_leaves_its_comment(cli, monk
     assert Path("report.html").exists()
 
 
-def test_the_pages_show_what_their_commands_print(cli, monkeypatch, checkout):
+def typed_into_one_shell(commands):
+    """What each command prints, on both streams."""
+    # The separator keeps the exit code, for `echo $?`.
+    script = 'exec 2>&1; separate() { code=$?; printf "\\f"; return $code; }\n' + "\nseparate\n".join(commands)
+    return run("bash", "-c", script, COLUMNS="120").split("\f")
+
+
+@pytest.mark.slow
+def test_the_tutorial_shows_all_that_a_newcomer_sees():
+    shutil.copytree(SAMPLES, "warehouse/samples")
+    steps = re.findall(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", "".join(blocks("console", [TUTORIAL])), re.M)
+    commands = [command for command, _ in steps]
+    assert list(zip(commands, typed_into_one_shell(commands), strict=True)) == steps
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != TUTORIAL and blocks("console", [page])], ids=lambda page: page.name
+)
+def test_a_page_shows_the_start_of_what_its_commands_print(cli, monkeypatch, checkout, page):
     monkeypatch.setenv("COLUMNS", "120")
-    for block in blocks("console"):
+    for block in blocks("console", [page]):
         command, _, shown = block.partition("\n")
         printed = cli(*shlex.split(command.removeprefix("$ warphouse "))).out
         assert [line.rstrip() for line in printed.splitlines()][: shown.count("\n")] == shown.splitlines()

@@ -7,10 +7,13 @@ import polars as pl
 
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.figures.data import Chart, Data, chart, heading
-from warphouse.figures.scales import axis_title, scaled
+from warphouse.figures.scales import axis_title
 from warphouse.figures.theme import BLUE, GREY, VERMILION, panel_title
+from warphouse.figures.tooltips import constant, tooltips
+from warphouse.units import number, readable_scale
 
-_MOST_SERIES, _MOST_RUNS = 8, 2000
+_MOST_SERIES, _MOST_RUNS, _DENSE_RUNS = 8, 2000, 500
+_CHARACTER_PIXELS = 7
 
 
 def history(data: Data) -> Chart:
@@ -39,98 +42,133 @@ def history(data: Data) -> Chart:
             ORDER BY place, sequence"""
     )
     points = data.rows(query.sql, "no case is in two runs or more", **{**query.params, "stepped": stepped})
-    panels = [_series(own, steps.filter(key=own["key"][0])) for own in points.drop("title").partition_by("key")]
+    cases = [_with_levels(own, steps) for own in points.drop("title").partition_by("key")]
+    panels = [_panel(rows) for rows in cases]
     notes = ["Each run's median. Lines are the levels between steps."]
     notes += [f"{len(panels)} of {points['cases'][0]:,} cases, those with steps first."] * (
         points["cases"][0] > len(panels)
     )
     notes += [f"The latest {_MOST_RUNS:,} runs."] * any(points["key"].unique_counts() == _MOST_RUNS)
-    more = [found.rule() if settings.path else "", found.mixed_machines(data.session) or ""]
+    more = ["A triangle is a run beyond the axis. Its value is written by it where there is room."] * any(
+        rows["beyond"].any() for rows in cases
+    )
+    more += [found.rule() if settings.path else "", found.mixed_machines(data.session) or ""]
     return alt.vconcat(*panels, title=heading("History", " ".join(notes), *more))
 
 
-def _levels(rows: pl.DataFrame) -> pl.DataFrame:
-    """The two ends of the level on each side of each confirmed step; with none, of the median."""
-    spans = [
-        span
-        for step in rows.filter(pl.col("verdict") != "pending").iter_rows(named=True)
-        for span in (
-            (step["turn"] - step["runs_before"], step["turn"] - 1, step["before"]),
-            (step["turn"], step["turn"] + step["runs_after"] - 1, step["after"]),
-        )
-    ] or [(1, rows.height, rows["value"].median())]
-    ends = [
-        (rows["at"][max(turn, 1) - 1], median, level)
-        for level, (*turns, median) in enumerate(dict.fromkeys(spans))
-        for turn in turns
-    ]
-    return pl.DataFrame(ends, ["at", "median", "level"], orient="row")
+def _with_levels(points: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:
+    """One case's runs with their steps, their `stretch` and its `level`, and whether they lie `beyond` the axis."""
+    rows = points.join(steps, on=["key", "run"], how="left", maintain_order="left")
+    rows = rows.with_columns(turn=pl.int_range(1, pl.len() + 1))
+    turn, value, verdict = pl.col("turn"), pl.col("value"), pl.col("verdict")
+    step = pl.when(verdict != "pending")
+    # A step knows the levels next to it. Runs that lie further from any step get their own median.
+    after = pl.when(turn < step.then(turn + pl.col("runs_after")).forward_fill()).then(
+        step.then("after").forward_fill()
+    )
+    before = pl.when(turn >= step.then(turn - pl.col("runs_before")).shift(-1).backward_fill()).then(
+        step.then("before").shift(-1).backward_fill()
+    )
+    rows = rows.with_columns(level=pl.coalesce(after, before), steps=verdict.is_not_null().cum_sum())
+    rows = rows.with_columns(stretch=pl.struct("steps", "level").rle_id())
+    is_pending = verdict.forward_fill().eq_missing("pending")
+    rows = rows.with_columns(level=pl.when(~is_pending).then(pl.coalesce("level", value.median().over("stretch"))))
+    # The axis fits the levels and their noise.
+    low = pl.min_horizontal(pl.min("level", "before", "after"), value.quantile(0.02, "higher"))
+    high = pl.max_horizontal(pl.max("level", "before", "after"), value.quantile(0.98, "lower"))
+    reach = pl.when(high > low).then((high - low) * 1.5).otherwise(high.abs())
+    return rows.with_columns(beyond=(reach > 0) & ~value.is_between(low - reach, high + reach))
 
 
-def _series(points: pl.DataFrame, steps: pl.DataFrame) -> Chart:
-    name, unit = points["name"][0], points["unit"][0]
-    rows = points.join(steps.drop("key"), on="run", how="left", maintain_order="left").with_row_index("turn", 1)
-    rows, symbol = scaled(rows, unit, value="value", before="before", after="after")
-    # Runs that were ingested together have times that say nothing.
-    span = rows.select((pl.max("measured_at") - pl.min("measured_at")).dt.total_hours()).item()
-    if span > 1 and rows["measured_at"].n_unique() > rows.height / 2:
-        rows = rows.with_columns(at=pl.col("measured_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
-        ticks = alt.Axis(format="%Y-%m-%d" if span > 120 else "%m-%d %H:%M", tickCount=6, grid=False, labelOverlap=True)
-        x = alt.X("at:T", title=None, scale=alt.Scale(type="utc", padding=8), axis=ticks)
-    else:
-        rows = rows.with_columns(at="turn")
-        x = alt.X(
-            "at:Q",
-            title="Run, in order",
-            scale=alt.Scale(zero=False, nice=False, padding=8),
-            axis=alt.Axis(tickCount=min(rows.height - 1, 8), grid=False),
-        )
-    # The axis fits the levels and their noise; points beyond stand on its edge as triangles.
-    low, high = rows.select(
-        low=pl.min_horizontal(pl.min("before"), pl.min("after"), pl.col("value").quantile(0.02, "higher")),
-        high=pl.max_horizontal(pl.max("before"), pl.max("after"), pl.col("value").quantile(0.98, "lower")),
-    ).row(0)
-    reach = (high - low) * 1.5 or abs(high)
-    rows = rows.with_columns(shown=pl.col("value").clip(low - reach, high + reach))
-    y: dict[str, Any] = {
-        "title": symbol or None,
-        "scale": alt.Scale(zero=False, padding=14),
-        "axis": alt.Axis(tickCount=5),
-    }
-    tips = ["run:N", alt.Tooltip("value:Q", title=axis_title("value", symbol))]
-    dots = chart(rows.select("run", "at", "value", "shown")).mark_point(
+def _panel(rows: pl.DataFrame) -> Chart:
+    name, unit, within = rows["name"][0], rows["unit"][0], rows.filter(~pl.col("beyond"))
+    divisor, symbol = readable_scale(within["value"].abs().sort()[-1], unit)
+    rows, x = _along_time(rows.with_columns(pl.col("value", "before", "after", "level") / divisor))
+    fitting = rows.filter(~pl.col("beyond")).select(pl.concat_list("value", "level").explode()).to_series().drop_nulls()
+    low, high = min(fitting), max(fitting)
+    pad = (high - low or abs(high) or 1) * (0.3 if rows["beyond"].any() else 0.1)
+    rows = rows.with_columns(shown=pl.col("value").clip(low - pad, high + pad))
+    scale = alt.Scale(domain=[low - pad, high + pad], nice=False, zero=False)
+    y = alt.Y("shown:Q", title=symbol or None, scale=scale, axis=alt.Axis(tickCount=5))
+    # A level reaches from its first run to the first of the next.
+    levels = (
+        rows.with_columns(until=pl.col("at").shift(-1).fill_null(pl.col("at")))
+        .drop_nulls("level")
+        .group_by("stretch", maintain_order=True)
+        .agg(pl.first("at"), pl.last("until"), shown=pl.first("level"))
+    )
+    layers = [chart(levels).mark_rule(color=VERMILION, strokeWidth=2.5).encode(x=x, x2="until", y=y)]
+    if (steps := rows.drop_nulls("verdict")).height:
+        layers += _steps(steps, x, symbol)
+    if (beyond := rows.filter("beyond")).height:
+        texts = pl.Series([f"{number(value)} {symbol}".strip() for value in beyond["value"]])
+        beyond = beyond.select("at", "share", "value", "shown", text=texts, weight=pl.col("value").sub("shown").abs())
+        layers.append(_labels(beyond, dy=alt.ExprRef("datum.value > datum.shown ? 12 : -11")).encode(x=x, y=y))
+    runs = chart(rows.select("run", "at", "value", "shown")).transform_calculate(case=constant(name)).encode(x=x, y=y)
+    dots = runs.mark_point(
         filled=True,
-        size=36 if rows.height < 100 else 12,
+        size=alt.ExprRef(f"datum.value != datum.shown ? 70 : {36 if rows.height < 100 else 12}"),
         color=BLUE,
         opacity=0.7,
         shape=alt.ExprRef(
             "datum.value > datum.shown ? 'triangle-up' : datum.value < datum.shown ? 'triangle-down' : 'circle'"
         ),
     )
-    words = pl.format(
-        "{}{}%",
-        pl.when(pl.col("ratio") > 1).then(pl.lit("+")).otherwise(pl.lit("")),
-        ((pl.col("ratio") - 1) * 100).round(1),
-    )
-    pending = pl.when(pl.col("verdict") == "pending").then(pl.lit("pending"))
-    marked = rows.drop_nulls("verdict").select(
-        "at",
-        "run",
-        "verdict",
-        change=pl.concat_str(words, pending, separator=" ", ignore_nulls=True),
-        row=pl.int_range(pl.len()) % 3,
-    )
-    layers = [
-        dots.encode(x=x, y=alt.Y("shown:Q", **y), tooltip=tips),
-        chart(_levels(rows)).mark_line(color=VERMILION).encode(x=x, y=alt.Y("median:Q", **y), detail="level:N"),
-    ]
-    if marked.height:
-        layers += [
-            chart(marked)
-            .mark_rule(color=GREY, strokeDash=[4, 3], strokeWidth=1.5)
-            .encode(x=x, tooltip=["run:N", "change:N", "verdict:N"]),
-            chart(marked)
-            .mark_text(align="left", dx=3, y=alt.ExprRef("5 + 11 * datum.row"))
-            .encode(x=x, text="change:N"),
-        ]
+    if rows.height > _DENSE_RUNS:  # They would bury the levels, so unseen twins take the hover on top.
+        layers.insert(0, dots)
+        dots = runs.mark_point(filled=True, size=20, opacity=0)
+    layers.append(dots.encode(tooltip=tooltips(rows, case="Case", run="Run", value=axis_title("Median", symbol))))
     return alt.layer(*layers).properties(width=640, height=140, title=panel_title(name))
+
+
+def _along_time(rows: pl.DataFrame) -> tuple[pl.DataFrame, alt.X]:
+    """Adds where each run is `at`, and that as a `share` of the axis."""
+    # Runs that were ingested together have times that say nothing.
+    span = rows.select((pl.max("measured_at") - pl.min("measured_at")).dt.total_hours()).item()
+    if span > 1 and rows["measured_at"].n_unique() > rows.height / 2:
+        at, place = pl.col("measured_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"), pl.col("measured_at").dt.epoch("s")
+        dates = "%Y-%m-%d" if span > 120 else "%m-%d %H:%M"
+        ticks = alt.Axis(format=dates, tickCount=6, grid=False, labelOverlap=True, labelSeparation=8)
+        x = alt.X("at:T", title=None, scale=alt.Scale(type="utc", padding=8), axis=ticks)
+    else:
+        at = place = pl.col("turn")
+        ticks = alt.Axis(tickCount=min(rows.height - 1, 8), grid=False)
+        x = alt.X("at:Q", title="Run, in order", scale=alt.Scale(zero=False, nice=False, padding=8), axis=ticks)
+    return rows.with_columns(at=at, share=(place - place.min()) / (place.max() - place.min())), x
+
+
+def _steps(steps: pl.DataFrame, x: alt.X, symbol: str) -> list[Chart]:
+    """A rule for each step, under its change."""
+    changes = [
+        (f"{number(before)} → {number(after)}" if ratio is None else f"{ratio - 1:+.1%}")
+        + " pending" * (verdict == "pending")
+        for before, after, ratio, verdict in steps.select("before", "after", "ratio", "verdict").rows()
+    ]
+    steps = steps.select(
+        "at", "share", "run", "before", "after", "verdict", text=pl.Series(changes), weight=pl.col("ratio").log().abs()
+    )
+    before, after = axis_title("Level before", symbol), axis_title("Level after", symbol)
+    tips = tooltips(steps, run="Step at run", text="Change", before=before, after=after, verdict="Verdict")
+    return [
+        chart(steps).mark_rule(color=GREY, strokeDash=[4, 3], strokeWidth=1.5).encode(x=x, tooltip=tips),
+        _labels(steps, y=0, dy=-7).encode(x=x, tooltip=tips),
+    ]
+
+
+def _labels(rows: pl.DataFrame, **position: Any) -> alt.Chart:
+    """Each row's `text`, shown only where the panel is wide enough to keep it clear of those with more `weight`."""
+    rows = rows.sort("weight", descending=True, maintain_order=True).with_row_index("rank")
+    rows = rows.with_columns(pixels=pl.col("text").str.len_chars() * _CHARACTER_PIXELS)
+    share, other = pl.col("share"), pl.col("share_right")
+    # A label slides with its share of the axis, from starting at its mark to ending there. So it stays in the panel.
+    facing = pl.when(share < other).then(1 - share).otherwise(share)
+    other_facing = pl.when(share < other).then(other).otherwise(1 - other)
+    reach = pl.col("pixels") * facing + pl.col("pixels_right") * other_facing
+    clear_from = (16 + reach / (share - other).abs()).filter(pl.col("rank_right") < pl.col("rank")).max()
+    needs = rows.join(rows, how="cross").group_by("rank").agg(least_width=clear_from.fill_null(0).ceil())
+    rows = rows.join(needs, on="rank", maintain_order="left").filter(pl.col("least_width").is_finite())
+    return chart(rows.drop("rank", "weight")).mark_text(
+        text=alt.ExprRef("item.mark.group.width >= datum.least_width ? datum.text : ''"),
+        dx=alt.ExprRef("(0.5 - datum.share) * datum.pixels"),
+        **position,
+    )

@@ -1,19 +1,23 @@
 """Figures of a shader diff. Better is blue and worse is vermilion, and a word or sign always says so too."""
 
+import math
+
 import altair as alt
 import polars as pl
 
 from warphouse.analyses import shaders
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels
-from warphouse.figures.theme import BLUE, VERMILION
-from warphouse.units import quantity
+from warphouse.figures.theme import BLUE, VERMILION, panel_title
+from warphouse.figures.tooltips import tooltips
+from warphouse.units import number, quantity
 
 _PAIR = "base_run = $base AND new_run = $run"
 _UNCHANGED = "no statistic changed in the shaders that both have"
-_MOST_APPS, _MOST_STATS = 30, 10
+_MOST_APPS, _MOST_STATS, _STATS_A_PANEL = 30, 10, 5
 # The edges of the histogram's bins, in percent.
 _EDGES = [0, 1, 2, 5, 10, 20, 50, 100]
+_TOTAL_TIPS = {"stat": "Statistic", "base": "Base total", "new": "New total", "change": "Change", "series": "Verdict"}
 
 
 def _title(data: Data, text: str, *notes: str) -> alt.TitleParams:
@@ -41,21 +45,31 @@ def shader_totals(data: Data) -> Chart:
     percent = (pl.col("ratio") - 1) * 100
     reach = totals.select(percent.abs().filter(percent.is_finite()).max()).item() or 1
     rows = _changes(totals).with_columns(percent=percent.clip(-reach * 1.1, reach * 1.1))
+    names = [
+        f"{stat} (0 → {number(new)})" if new and not base else stat
+        for stat, base, new in rows.select("stat", "base", "new").rows()
+    ]
     rows = rows.with_columns(
+        name=pl.Series(names),
         label=pl.format("{} {}", "change", pl.when(pl.col("gain") != 0).then("series").otherwise(pl.lit(""))),
         end=pl.col("percent").clip(0),
+        is_cut=pl.col("ratio").is_infinite(),
     )
     base = chart(rows).encode(
-        y=alt.Y("stat:N", sort=in_order(rows, "stat"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
-        tooltip=["stat:N", "base:Q", "new:Q", "change:N", "helped:Q", "hurt:Q"],
+        y=alt.Y("name:N", sort=in_order(rows, "name"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
+        tooltip=tooltips(rows, **_TOTAL_TIPS, helped="Shaders helped", hurt="Shaders hurt"),
     )
-    x_title = "Change in the total (%)"
-    bars = base.mark_bar().encode(
-        x=alt.X("percent:Q", title=x_title), color=_verdicts("better", "worse").legend(orient="bottom")
+    # With room for the labels on the right.
+    low, high = min(0, *rows["percent"]), max(0, *rows["percent"])
+    scale = alt.Scale(domain=[low, high + (high - low or 1) / 2], nice=False)
+    x_title, colour = "Change in the total (%)", _verdicts("better", "worse").legend(orient="bottom")
+    bars = base.mark_bar(fillOpacity=alt.ExprRef("datum.is_cut ? 0.45 : 1")).encode(
+        x=alt.X("percent:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6)), color=colour
     )
     texts = base.mark_text(align="left", dx=4).encode(x=alt.X("end:Q", title=x_title), text="label:N")
-    note = "A bar of growth from zero is cut off." if totals["ratio"].is_infinite().any() else ""
-    return alt.layer(bars, texts).properties(width=440, height=alt.Step(22), title=_title(data, "Shader totals", note))
+    notes = ["A faint bar is growth from zero, and is cut off."] * rows["is_cut"].any()
+    title = _title(data, "Shader totals", *notes)
+    return alt.layer(bars, texts).properties(width=440, height=alt.Step(22), title=title)
 
 
 def shader_changes(data: Data) -> Chart:
@@ -74,9 +88,10 @@ def shader_changes(data: Data) -> Chart:
     )
     # Each bar spans two edges on an axis whose edges are evenly spaced.
     high = pl.col("bin") + (pl.col("bin") < 0).cast(pl.Int32)
-    rows = rows.with_columns(low=high - 0.95, high=high - 0.05)
+    rows = rows.with_columns(low=high - 0.95, high=high - 0.05, range=pl.Series(map(_bin_name, rows["bin"])))
     ticks = range(1 - len(_EDGES), len(_EDGES))
-    names = [f"{'−' if tick < 0 else '+' * bool(tick)}{_EDGES[abs(tick)]}" for tick in ticks]
+    # Every other label stands a line lower, so that all fit a narrow panel.
+    names = [[""] * (tick % 2) + [_edge_name(tick)] for tick in ticks]
     axis = alt.Axis(
         values=list(ticks),
         labelExpr=f"{names}[datum.value + {len(_EDGES) - 1}]",
@@ -84,24 +99,34 @@ def shader_changes(data: Data) -> Chart:
         labelOverlap=False,
         labelFlush=False,
     )
-    x = alt.X(
-        "low:Q", title="Change per shader (%)", axis=axis, scale=alt.Scale(domain=[ticks[0], ticks[-1] + 1], nice=False)
-    )
-    bars = (
-        chart(rows)
+    scale = alt.Scale(domain=[min(ticks[0], *rows["low"]), ticks[-1] + 1], nice=False)
+    panels = [
+        chart(own)
         .mark_bar()
         .encode(
-            x=x,
+            x=alt.X("low:Q", title="Change per shader (%)", axis=axis, scale=scale),
             x2="high:Q",
             y=alt.Y("shaders:Q", title="Shaders", axis=alt.Axis(tickMinStep=1, tickCount=4, format=",d")),
             y2=alt.datum(0),
             color=_verdicts("helped", "hurt"),
-            tooltip=["stat:N", alt.Tooltip("series:N", title="verdict"), "shaders:Q"],
+            tooltip=tooltips(own, stat="Statistic", range="Change", series="Verdict", shaders="Shaders"),
         )
-    )
-    facet = alt.Facet("stat:N", title=None, sort=stats)
+        .properties(width=360, height=130, title=panel_title(stat))
+        for stat in stats
+        if (own := rows.filter(stat=stat)).height
+    ]
     title = _title(data, "Changes per shader", "Unchanged shaders are left out. The last bin holds all above +100%.")
-    return bars.properties(width=420, height=130).facet(facet, columns=2, title=title).resolve_scale(y="independent")
+    return alt.concat(*panels, columns=2, title=title)
+
+
+def _edge_name(place: int) -> str:
+    return f"{'−' if place < 0 else '+' * bool(place)}{_EDGES[abs(place)]}"
+
+
+def _bin_name(place: int) -> str:
+    """Bins count outward from zero, as 1, 2, … and −1, −2, …"""
+    inner = _edge_name(place - 1 if place > 0 else place + 1)
+    return f"{inner}% to {_edge_name(place)}%" if abs(place) < len(_EDGES) else f"beyond {inner}%"
 
 
 def shader_apps(data: Data) -> Chart:
@@ -118,22 +143,35 @@ def shader_apps(data: Data) -> Chart:
         ranked = rows.group_by(column).agg(weight=weight).sort("weight", column, descending=[True, False])[column]
         rows = rows.filter(pl.col(column).is_in(ranked.head(most).implode()))
         notes += [f"The {most} most changed of {len(ranked)} {noun}."] * (len(ranked) > most)
-    reach = max(rows.select(pl.col("gain").abs().quantile(0.9)).item(), 0.1)
-    percent = (pl.col("ratio") - 1) * 100
-    short = pl.Series(
-        [f"{value:+.0f}%" if abs(value) >= 10 else f"{value:+.2g}%" for value in rows.select(percent).to_series()]
-    )
-    rows = rows.with_columns(name=labels(rows["app"], 32), text=short)
-    base = chart(rows).encode(
-        x=alt.X(
-            "stat:N", sort=in_order(rows, "stat"), title=None, axis=alt.Axis(orient="top", labelAngle=-30, ticks=False)
-        ),
-        y=alt.Y("name:N", title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
-        tooltip=["app:N", "stat:N", "base:Q", "new:Q", "change:N", alt.Tooltip("series:N", title="verdict")],
-    )
+    reach = max(rows.filter(pl.col("ratio").is_finite())["gain"].abs().quantile(0.9) or 0, 0.1)
+    notes += [f"Colours are strongest from ±{reach:.3g}% on."] * (rows["gain"].abs() > reach).any()
+    rows = rows.with_columns(name=labels(rows["app"], 32), text=pl.Series(map(_cell_text, rows["ratio"])))
     scale = alt.Scale(domain=[-reach, 0, reach], range=["#f0935a", "#f7f7f7", "#62b0dd"], clamp=True, interpolate="rgb")
     legend = alt.Legend(values=[-reach, reach], labelExpr="datum.value < 0 ? 'worse' : 'better'", gradientLength=90)
-    cells = base.mark_rect(stroke="white").encode(color=alt.Color("gain:Q", title=None, scale=scale, legend=legend))
-    return alt.layer(cells, base.mark_text(color="#1f2328", fontSize=10).encode(text="text:N")).properties(
-        width=alt.Step(58), height=alt.Step(19), title=_title(data, "Change by application", *notes)
+    colour = alt.Color("gain:Q", title=None, scale=scale, legend=legend)
+    stats = rows["stat"].unique(maintain_order=True)
+    panels = [
+        _cells(rows.filter(pl.col("stat").is_in(stats.slice(first, _STATS_A_PANEL).implode())), rows, colour)
+        for first in range(0, len(stats), _STATS_A_PANEL)
+    ]
+    return alt.concat(*panels, columns=2, title=_title(data, "Change by application", *notes))
+
+
+def _cell_text(ratio: float) -> str:
+    percent = (ratio - 1) * 100
+    return "from 0" if math.isinf(ratio) else f"{percent:+.0f}%" if abs(percent) >= 10 else f"{percent:+.2g}%"
+
+
+def _cells(rows: pl.DataFrame, every: pl.DataFrame, colour: alt.Color) -> Chart:
+    """A few statistics, with a row for each application of any panel."""
+    stats, apps = in_order(rows, "stat"), in_order(every.sort("name"), "name")
+    names = alt.Axis(orient="top", labelAngle=-30, ticks=False, domain=False)
+    base = chart(rows).encode(
+        x=alt.X("stat:N", title=None, axis=names, scale=alt.Scale(domain=stats, paddingInner=0.03)),
+        y=alt.Y("name:N", title=None, axis=alt.Axis(ticks=False, labelPadding=6)).scale(domain=apps, paddingInner=0.08),
+        tooltip=tooltips(rows, app="Application", **_TOTAL_TIPS),
     )
+    # The cells are light in every theme, so their text is dark.
+    layers = base.mark_rect().encode(color=colour), base.mark_text(color="#1f2328").encode(text="text:N")
+    title = panel_title(stats[0] if len(stats) == 1 else f"{stats[0]} to {stats[-1]}")
+    return alt.layer(*layers).properties(width=64 * len(stats), height=alt.Step(19), title=title)

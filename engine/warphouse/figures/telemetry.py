@@ -7,6 +7,7 @@ from warphouse.analyses.filters import matching
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import axis_title, scaled
 from warphouse.figures.theme import BLUE, panel_title, series
+from warphouse.figures.tooltips import tooltips
 
 # The panels, each drawn from the first of its columns that the log has.
 _USUAL = (
@@ -16,17 +17,25 @@ _USUAL = (
     ("temperature.gpu",),
     ("clocks.current.sm", "clocks.sm", "clocks.current.graphics", "clocks.gr"),
 )
-_MOST_POINTS = 200
+_INTERVALS = 150
 
+# The least and the greatest reading of each interval, at their own times. A line breaks where its stretch changes.
 _OVER_TIME = f"""
-    WITH placed AS (
-        SELECT *, epoch(sampled_at - min(sampled_at) OVER (PARTITION BY run)) AS elapsed_s,
-               sum(coalesce(after_gap, false)::INT) OVER (PARTITION BY run, gpu, metric ORDER BY sampled_at) AS stretch
+    WITH moments AS (
+        SELECT gpu, metric, unit, sampled_at,
+               sum(coalesce(after_gap, false)::INT) OVER (PARTITION BY gpu, metric ORDER BY sampled_at) AS stretch
         FROM _telemetry_intervals WHERE run = $run AND list_contains($metrics, metric)
+    ), placed AS (
+        SELECT gpu, metric, unit, stretch, value, epoch(sampled_at - min(sampled_at) OVER ()) AS elapsed_s
+        FROM telemetry JOIN moments USING (gpu, metric, unit, sampled_at) WHERE run = $run AND value IS NOT NULL
+    ), extremes AS (
+        SELECT gpu, metric, unit, min(stretch)::INT AS stretch, count(*) AS n,
+               unnest([min({{'value': value, 'at': elapsed_s}}), max({{'value': value, 'at': elapsed_s}})]) AS reading
+        FROM (SELECT *, floor(elapsed_s * {_INTERVALS} / (max(elapsed_s) OVER () + 1e-6)) AS bin FROM placed)
+        GROUP BY gpu, metric, unit, bin
     )
-    SELECT gpu, metric, unit, min(stretch)::INT AS stretch, avg(elapsed_s) AS elapsed_s, avg(value) AS value, count(*) AS n
-    FROM (SELECT *, floor(elapsed_s * {_MOST_POINTS} / (max(elapsed_s) OVER () + 1e-6)) AS bin FROM placed)
-    GROUP BY gpu, metric, unit, bin ORDER BY length(gpu), gpu, metric, elapsed_s"""
+    SELECT DISTINCT gpu, metric, unit, stretch, reading['at'] AS elapsed_s, reading['value'] AS value, n
+    FROM extremes ORDER BY length(gpu), gpu, metric, elapsed_s, value"""
 
 
 def telemetry(data: Data) -> Chart:
@@ -37,46 +46,47 @@ def telemetry(data: Data) -> Chart:
     else:
         metrics = [found[0] for names in _USUAL if (found := [name for name in names if name in held])] or held[:5]
     points = data.rows(_OVER_TIME, metrics=metrics)
-    if points.is_empty() or points.select("gpu", "metric").is_unique().all():
+    if points.is_empty() or points.n_unique(["gpu", "metric"]) == points.n_unique(["gpu", "metric", "elapsed_s"]):
         panels = [_by_gpu(stats.filter(metric=metric)) for metric in metrics]
         return alt.concat(*panels, columns=2, title=heading("GPU telemetry", f"{data.runs[-1]}. Mean by GPU."))
     longest = points.select(pl.max("elapsed_s")).item()
     divisor, clock = (3600, "h") if longest > 4 * 3600 else (60, "min") if longest > 600 else (1, "s")
     points = points.with_columns(series="GPU " + pl.col("gpu"), time=pl.col("elapsed_s") / divisor)
     marks = series(in_order(points, "series"))
+    x = alt.X("time:Q", title=f"Time from the first reading ({clock})").scale(domain=[0, longest / divisor], nice=False)
     panels = []
     for metric in (name for name in metrics if name in points["metric"]):
         own = points.filter(metric=metric)
         rows, unit = scaled(own.select("series", "stretch", "time", "value"), own["unit"][0], value="value")
-        base = chart(rows).encode(
-            x=alt.X("time:Q", title=f"Time from the first reading ({clock})").scale(domain=[0, longest / divisor]),
-            y=alt.Y("value:Q", title=unit or None).scale(zero=unit != "°C"),
-            color=marks["color"],
-            tooltip=["series:N", "time:Q", alt.Tooltip("value:Q", title=axis_title(metric, unit))],
-        )
-        # A shape now and then tells the lines apart without colour.
-        every = max(1, own.height // (12 * own["series"].n_unique()))
-        dots = base.transform_window(turn="row_number()", groupby=["series"]).transform_filter(
-            f"datum.turn % {every} == 0"
-        )
-        layers = (
-            base.mark_line(strokeWidth=1.5).encode(detail="stretch:N"),
-            dots.mark_point(filled=True, opacity=1).encode(shape=marks["shape"]),
-        )
-        panels.append(alt.layer(*layers).properties(width=560, height=110, title=panel_title(metric)))
-    note = f"Means over {_MOST_POINTS} intervals." if (points["n"] > 1).any() else ""
+        y = alt.Y("value:Q", title=unit or None).scale(zero=unit != "°C")
+        lines = chart(rows).mark_line(strokeWidth=1.5, strokeJoin="round").encode(detail="stretch:N")
+        tips = tooltips(rows, series="Device", time=f"Time ({clock})", value=axis_title(metric, unit))
+        dots = chart(_marked(rows)).mark_point(filled=True, opacity=1).encode(shape=marks["shape"], tooltip=tips)
+        panel = alt.layer(*(layer.encode(x=x, y=y, color=marks["color"]) for layer in (lines, dots)))
+        panels.append(panel.properties(width=560, height=110, title=panel_title(metric)))
+    is_thinned = (points["n"] > 2).any()
+    note = f"The least and the greatest reading in each of {_INTERVALS} intervals." if is_thinned else ""
     return alt.vconcat(*panels, title=heading("GPU telemetry", f"{data.runs[-1]}. {note}"))
 
 
+def _marked(rows: pl.DataFrame) -> pl.DataFrame:
+    """The readings that get a shape: a dozen that tell the lines apart, the extremes, and those that no line shows."""
+    turn, value = pl.int_range(pl.len()), pl.col("value")
+    is_marked = (turn % (pl.len() // 12).clip(1) == 0) | (turn == value.arg_max()) | (turn == value.arg_min())
+    return rows.filter(is_marked.over("series") | (pl.len().over("series", "stretch") == 1))
+
+
 def _by_gpu(stats: pl.DataFrame) -> Chart:
+    metric = stats["metric"][0]
     rows, unit = scaled(stats, stats["unit"][0], mean="mean", min="min", max="max")
+    mean, least, greatest = (axis_title(name, unit) for name in ("Mean", "Least", "Greatest"))
     return (
         chart(rows)
         .mark_bar(color=BLUE)
         .encode(
-            x=alt.X("mean:Q", title=axis_title(stats["metric"][0], unit)),
+            x=alt.X("mean:Q", title=mean),
             y=alt.Y("gpu:N", title="GPU", sort=in_order(rows, "gpu")),
-            tooltip=["gpu:N", "n:Q", "mean:Q", "min:Q", "max:Q"],
+            tooltip=tooltips(rows, gpu="GPU", metric="Metric", mean=mean, min=least, max=greatest, n="Readings"),
         )
-        .properties(width=240, height=alt.Step(18))
+        .properties(width=280, height=alt.Step(18), title=panel_title(metric))
     )

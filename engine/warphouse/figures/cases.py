@@ -9,7 +9,7 @@ from warphouse.analyses.cases import NATURAL_ORDER, CaseFilter
 from warphouse.analyses.variants import LEADING_METRICS
 from warphouse.errors import choose, listed
 from warphouse.figures.data import Chart, Data, heading, in_order
-from warphouse.figures.panels import Look, along, by_name
+from warphouse.figures.panels import Look, along, by_name, cut_note
 from warphouse.figures.scales import axis_title, labels, scaled
 from warphouse.figures.theme import panel_title, series
 
@@ -37,13 +37,14 @@ def cases(data: Data) -> Chart:
     legend = data.legend()
     rows = _placed(rows, parameters, x).with_columns(
         series=pl.col("run").replace_strict(legend),
-        low=pl.when(pl.col("value") > pl.col("stddev")).then(pl.col("value") - pl.col("stddev")).otherwise("value"),
+        low=pl.col("value") - pl.col("stddev").fill_null(0),
         high=pl.col("value") + pl.col("stddev").fill_null(0),
     )
     title = axis_title(metric, symbol)
     look = Look(title, series(list(legend.values()), "Run"), _tips(title, symbol))
     notes = ["Means, with one deviation either way."] * bool(rows["stddev"].count())
     parts: list[Chart] = []
+    shown: list[pl.DataFrame] = []
     with_x, named = rows.filter(pl.col("x").is_not_null()), rows.filter(pl.col("x").is_null())
     if groups := with_x.partition_by("benchmark", "panel"):
         shown = _some_of_each(groups)
@@ -52,10 +53,12 @@ def cases(data: Data) -> Chart:
     if named.height:
         first = named.filter(pl.col("subject").is_first_distinct().cum_sum() <= _MOST_SUBJECTS)
         notes += [f"The first {_MOST_SUBJECTS} subjects; --subject picks others."] * (first.height < named.height)
-        parts.append(by_name(first.with_columns(x=labels(first["label"]))[_DRAWN], look))
+        panel = by_name(first.with_columns(x=labels(first["label"]))[_DRAWN], look)
+        parts.append(panel.properties(title=panel_title("By subject")))
+        shown.append(first)
     x_names = in_order(with_x, "x_name")
     text = f"{metric} against {listed(x_names, 3)}" if x_names else f"{metric} by subject"
-    return alt.vconcat(*parts, title=heading(text, " ".join(notes)))
+    return alt.vconcat(*parts, title=heading(text, " ".join(notes), cut_note(pl.concat(shown, how="diagonal"))))
 
 
 def _placed(rows: pl.DataFrame, parameters: pl.DataFrame, x: str | None) -> pl.DataFrame:
@@ -83,18 +86,18 @@ def _some_of_each(groups: list[pl.DataFrame]) -> list[pl.DataFrame]:
 
 
 def _panel(rows: pl.DataFrame, look: Look, width: int) -> Chart:
-    drawn = along(rows[_DRAWN], rows["x_name"][0], look) if _is_number(rows["x"]) else by_name(rows[_DRAWN], look)
-    return drawn.properties(width=width, title=panel_title(rows["panel"][0], limit=360))
+    x_name = rows["x_name"][0]
+    if _is_number(rows["x"]):
+        drawn = along(rows[_DRAWN], x_name, look)
+    else:
+        drawn = by_name(rows[_DRAWN].with_columns(x=labels(rows["x"])), look)
+    return drawn.properties(width=width, title=panel_title(rows["panel"][0] or f"By {x_name}"))
 
 
-def _tips(title: str, symbol: str) -> list[alt.Tooltip]:
-    return [
-        alt.Tooltip("label:N", title="subject"),
-        alt.Tooltip("series:N", title="run"),
-        alt.Tooltip("value:Q", title=title),
-        alt.Tooltip("stddev:Q", title=axis_title("deviation", symbol)),
-        alt.Tooltip("n:Q", title="samples"),
-    ]
+def _tips(title: str, symbol: str) -> dict[str, str]:
+    deviation, low, high = (axis_title(name, symbol) for name in ("Deviation", "Bar from", "Bar to"))
+    names = {"label": "Subject", "series": "Run"}
+    return names | {"value": title, "stddev": deviation, "low": low, "high": high, "n": "Samples"}
 
 
 def _most_telling(data: Data, chosen: CaseFilter) -> tuple[str, str, str]:

@@ -8,6 +8,7 @@ from warphouse.errors import UsageError, listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import axis_title, labels, scaled
 from warphouse.figures.theme import BLUE, GREY, panel_title
+from warphouse.figures.tooltips import tooltips
 
 _MOST_KERNELS = 20
 
@@ -24,7 +25,7 @@ def _first(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 def kernel_time(data: Data) -> Chart:
     chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
     times = data.rows(
-        f"""SELECT tool, short_name, left(kernel, 300) AS kernel, launches, total_s, share FROM kernel_times
+        f"""SELECT tool, short_name, kernel, launches, total_s, share FROM kernel_times
             WHERE {chosen.sql} AND total_s IS NOT NULL ORDER BY tool, total_s DESC, short_name""",
         "it has no kernel durations. ncu collects them with --metrics gpu__time_duration.sum",
         **chosen.params,
@@ -32,17 +33,15 @@ def kernel_time(data: Data) -> Chart:
     panels = []
     for (tool,), own in times.partition_by("tool", as_dict=True).items():
         rows, note = _first(own)
-        rows, unit = scaled(rows, "s", time="total_s")
-        tips: list[str | alt.Tooltip] = [
-            "kernel:N",
-            "launches:Q",
-            alt.Tooltip("time:Q", title=f"time ({unit})"),
-            alt.Tooltip("share:Q", format=".1%"),
-        ]
-        base = chart(rows).encode(x=alt.X("time:Q", title=f"Total time ({unit})"), y=_kernel_axis(rows), tooltip=tips)
+        rows, unit = scaled(rows.with_columns(percent=pl.col("share") * 100), "s", time="total_s")
+        title = axis_title("Total time", unit)
+        tips = tooltips(rows, kernel="Kernel", launches="Launches", time=title, percent="Share of all kernel time (%)")
+        # With room for the labels on the right.
+        x = alt.X("time:Q", title=title, scale=alt.Scale(domain=[0, max(rows["time"]) * 1.2], nice=False))
+        base = chart(rows).encode(x=x.axis(tickCount=6), y=_kernel_axis(rows), tooltip=tips)
         shares = base.mark_text(align="left", dx=4).encode(text=alt.Text("share:Q", format=".1%"))
         panel = alt.layer(base.mark_bar(color=BLUE), shares).properties(width=460, height=alt.Step(22))
-        panels.append(panel.properties(title=panel_title(f"{tool}. {note}" if note else str(tool))))
+        panels.append(panel.properties(title=panel_title(str(tool), note)))
     return alt.vconcat(
         *panels, title=heading("Time by kernel", f"{data.runs[-1]}. Labels give the share of all kernel time.")
     )
@@ -57,7 +56,7 @@ def kernel_metric(data: Data) -> Chart:
     if len(chosen.params["metrics"]) > 6:
         raise UsageError(f"'{metric}' matches {listed(chosen.params['metrics'])}. Name one with --metric.")
     stats = data.rows(
-        f"""SELECT tool, section, label, metric, unit, short_name, left(kernel, 300) AS kernel, n, mean, min, max
+        f"""SELECT tool, section, label, metric, unit, short_name, kernel, n, mean, min, max
             FROM kernel_stats WHERE {chosen.sql} ORDER BY tool, metric, unit, section, label, mean DESC, short_name""",
         f"'{metric}' has no numbers",
         **chosen.params,
@@ -70,12 +69,14 @@ def kernel_metric(data: Data) -> Chart:
             rows.select("name", "kernel", "n", "mean", "min", "max"), base_unit, mean="mean", min="min", max="max"
         )
         title = axis_title(name, unit)
-        base = chart(rows).encode(y=_kernel_axis(rows), tooltip=["kernel:N", "n:Q", "mean:Q", "min:Q", "max:Q"])
+        mean, least, greatest = (axis_title(each, unit) for each in ("Mean", "Least", "Greatest"))
+        tips = tooltips(rows, kernel="Kernel", mean=mean, min=least, max=greatest, n="Launches")
+        base = chart(rows).encode(y=_kernel_axis(rows), tooltip=tips)
         panel = alt.layer(
             base.mark_rule(color=GREY, strokeWidth=2).encode(x=alt.X("min:Q", title=title), x2="max:Q"),
             base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x=alt.X("mean:Q", title=title)),
         )
-        caption = ". ".join(part for part in (tool, section, label.strip(), note) if part)
-        panels.append(panel.properties(width=460, height=alt.Step(22), title=panel_title(caption)))
+        caption = ". ".join(part for part in (tool, section, label.strip(), name) if part)
+        panels.append(panel.properties(width=460, height=alt.Step(22), title=panel_title(caption, note)))
     title = f"{listed(in_order(stats, 'metric'), 2)} by kernel"
     return alt.vconcat(*panels, title=heading(title, f"{run}. The mean of the launches, with their range."))

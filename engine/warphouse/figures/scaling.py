@@ -9,15 +9,23 @@ from warphouse.analyses.scaling import NO_POINTS
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import log_axis
 from warphouse.figures.theme import series
+from warphouse.figures.tooltips import tooltips
 
-# Each vendor's own hue, in shades.
+# Each vendor's own hue, in shades that show on white and on a dark background.
 _SHADES = {
-    "nvidia": ("#6aa80a", "#3d6b00", "#9bd43a"),
-    "amd-gpu": ("#d9293c", "#8f1524", "#f4707f"),
-    "amd-cpu": ("#5c5c5c", "#909090", "#383838"),
-    "intel-cpu": ("#0a6cb8", "#45a5ee", "#06437a"),
-    "intel-gpu": ("#9046a4", "#c47ad8", "#5d2a6c"),
-    "other": ("#b07d2b", "#d9a441", "#7a5420"),
+    "nvidia": ("#5f9a08", "#437400", "#7cb518"),
+    "amd-gpu": ("#d9293c", "#b02a48", "#f4707f"),
+    "amd-cpu": ("#7a7a7a", "#a0a0a0", "#606060"),
+    "intel-cpu": ("#0a7ad0", "#45a5ee", "#2560a8"),
+    "intel-gpu": ("#a455ba", "#c988dc", "#8544a0"),
+    "other": ("#b07d2b", "#cf9a38", "#876026"),
+}
+_TIPS = {
+    "series": "Device",
+    "grid_size": "Grid size",
+    "fps": "Frames per second",
+    "n": "Samples",
+    "speedup": "Speed-up over sequential (×)",
 }
 
 
@@ -45,8 +53,8 @@ def scaling(data: Data) -> Chart:
         y=alt.Y("fps:Q", title="Compute frames per second", **log_axis(min(rates) / 1.6, max(rates) * 1.6)),
         color=marks["color"],
     )
-    tips = ["series:N", "grid_size:Q", "fps:Q", "n:Q", alt.Tooltip("speedup:Q", title="over sequential", format=".3~r")]
-    dots = base.mark_point(size=70, opacity=1, strokeWidth=1.8).encode(shape=marks["shape"], tooltip=tips)
+    dots = base.mark_point(size=70, opacity=1, strokeWidth=1.8)
+    dots = dots.encode(shape=marks["shape"], tooltip=tooltips(rows, **_TIPS))
     note = "Points at 0 frames per second are left out." if rows.height < points.height else ""
     title = heading("Collision Simulation Performance", note)
     return alt.layer(base.mark_line(strokeWidth=1.8), dots).properties(width=480, height=320, title=title)

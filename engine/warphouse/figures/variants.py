@@ -11,7 +11,7 @@ from warphouse.analyses.compare import Rule
 from warphouse.analyses.variants import Variants
 from warphouse.errors import UsageError
 from warphouse.figures.data import Chart, Data, heading, in_order
-from warphouse.figures.panels import Look, along, by_name
+from warphouse.figures.panels import Look, along, by_name, cut_note
 from warphouse.figures.scales import axis_title, labels, scaled
 from warphouse.figures.theme import panel_title, series
 from warphouse.render.text import visible
@@ -29,18 +29,16 @@ def variants(data: Data) -> Chart:
     first = _first(answer)
     rows, symbol = scaled(rows, first["unit"], value="value", half="half")
     half = pl.col("half").fill_null(0)
-    rows = rows.with_columns(
-        low=pl.when(pl.col("value") > half).then(pl.col("value") - half).otherwise("value"), high=pl.col("value") + half
-    )
+    rows = rows.with_columns(low=pl.col("value") - half, high=pl.col("value") + half)
     title = f"{first['metric']} by {answer.parameter}"
-    return _figure(rows, _look(rows, answer, axis_title(first["metric"], symbol)), title, _note(rows, first["better"]))
+    return _figure(rows, _look(rows, answer, first["metric"], symbol), title, _note(rows, first["better"]))
 
 
 def variant_ratios(data: Data) -> Chart:
     answer, rows = _answer(data)
     first = _first(answer)
     baseline = f"{answer.parameter}={answer.baseline}" if answer.baseline[0].isdigit() else answer.baseline
-    look = replace(_look(rows, answer, axis_title(f"Ratio to {baseline}", "×")), reference=1.0)
+    look = replace(_look(rows, answer, f"Ratio to {baseline}", "×"), reference=1.0)
     rows = rows.filter(pl.col("ratio").is_not_null(), pl.col("verdict") != "baseline")
     if rows.is_empty():
         raise data.nothing(f"no variant has a setting in common with {answer.baseline}")
@@ -69,13 +67,10 @@ def _first(answer: Variants) -> dict[str, Any]:
     return replace(answer.rows, values=answer.rows.values[:1]).records()[0]
 
 
-def _look(rows: pl.DataFrame, answer: Variants, title: str) -> Look:
-    tips = [
-        alt.Tooltip("series:N", title=visible(answer.parameter)),
-        alt.Tooltip("setting:N"),
-        alt.Tooltip("value:Q", title=title, format=",.4~r"),
-        alt.Tooltip("verdict:N"),
-    ]
+def _look(rows: pl.DataFrame, answer: Variants, name: str, unit: str) -> Look:
+    title, low, high = (axis_title(each, unit) for each in (name, "90% interval from", "90% interval to"))
+    tips = {"series": answer.parameter, "setting": "Setting", "value": title, "low": low, "high": high}
+    tips["verdict"] = "Verdict"
     return Look(title, series(in_order(rows.sort("position"), "series"), visible(answer.parameter)), tips)
 
 
@@ -90,17 +85,20 @@ def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Chart:
     rows = rows.with_columns(is_line=is_line & pl.col("x").is_not_null())
     lines, named = rows.filter("is_line"), rows.filter(~pl.col("is_line"))
     groups = lines.partition_by("panel", "x_name")
+    drawn = groups[:_MOST_PANELS]
     kept = ["series", "setting", "verdict", "x", "value", "low", "high"]
     panels = [
         along(own[kept], own["x_name"][0], look, covering=lines).properties(
-            width=300 if len(groups) > 1 else 520, title=panel_title(own["panel"][0], limit=360)
+            width=300 if len(groups) > 1 else 520, title=panel_title(own["panel"][0] or f"By {own['x_name'][0]}")
         )
-        for own in groups[:_MOST_PANELS]
+        for own in drawn
     ]
     notes = [f"{_MOST_PANELS} of {len(groups):,} panels; --subject picks others."] * (len(groups) > _MOST_PANELS)
     parts = [alt.concat(*panels, columns=2).resolve_scale(y="shared")] if panels else []
     if named.height:
         shown = named.filter(pl.col("setting").is_first_distinct().cum_sum() <= _MOST_SETTINGS)
         notes += [f"The first {_MOST_SETTINGS} settings; --subject picks others."] * (shown.height < named.height)
-        parts.append(by_name(shown.with_columns(x=labels(shown["setting"]))[kept], look))
-    return alt.vconcat(*parts, title=heading(title, note, *notes))
+        panel = by_name(shown.with_columns(x=labels(shown["setting"]))[kept], look)
+        parts.append(panel.properties(title=panel_title("By setting")))
+        drawn.append(shown)
+    return alt.vconcat(*parts, title=heading(title, note, *notes, cut_note(pl.concat(drawn))))

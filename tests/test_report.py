@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import warphouse
+from report_support import downloaded
 from support import TOOLS, needs, opened, write
 
 pytestmark = pytest.mark.slow
@@ -25,34 +26,41 @@ def test_the_report_opens_with_the_answer_and_works_offline(browser, report, sam
     with opened(browser, report) as page:
         assert page.locator(".headline").inner_text().startswith("Regression: 3 worse, 6 better")
         assert page.locator("nav a").all_inner_texts() == [
-            *("Summary", "Changes", "History", "Kernels", "Shaders", "FFT", "Scaling", "Power"),
+            *("Summary", "Changes", "History", "Kernels", "Timelines", "Shaders", "FFT", "Scaling", "Power"),
             *("Benchmarks", "Tables", "Telemetry", "Sources"),
         ]
         assert page.locator("figure svg").count() == page.locator("figure").count() > 15
 
-        card = page.locator("#changes .card", has=page.locator(".caption", has_text="Better"))
-        card.get_by_role("button", name="base").press("Enter")
-        times = [float(cell.get_attribute("data-order")) for cell in card.locator("tbody td:nth-child(2)").all()]
-        assert len(times) == 6
-        assert times == sorted(times)
-        card.get_by_role("searchbox").fill("SORT")
-        assert card.locator("tbody tr:visible").count() == 3
-        with page.expect_download() as download:
-            card.get_by_role("button", name="Download CSV").click()
-        assert len(list(csv.DictReader(io.StringIO(Path(download.value.path()).read_text(encoding="utf-8"))))) == 6
+        card = page.locator("#changes .card").first
         card.get_by_text("SQL", exact=True).click()
         assert "compare_runs" in card.locator("pre").inner_text()
 
         figure = page.locator("#scaling figure")
         points = figure.locator(".mark-symbol.role-mark path")
         points.first.hover(force=True)
-        assert "grid_size" in page.locator("#vg-tooltip-element.visible").inner_text()
+        assert "Grid size" in page.locator("#vg-tooltip-element.visible").inner_text()
         figure.locator(".role-legend-label text").first.click()
         page.wait_for_function("document.querySelectorAll('#scaling .mark-symbol.role-mark path').length === 8")
 
         queries = page.locator("pre code").all_text_contents()
     with samples._file.reading() as session:
         assert [query for query in queries if not session.all(query)] == []
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_the_first_screen_says_what_is_worst_and_why(browser, report, samples, width):
+    gate = samples.gate("before", "after")
+    (cause,) = gate.causes.values()
+    with opened(browser, report, viewport={"width": width, "height": 800}) as page:
+        worst = page.locator(".changes .worse").first
+        # The sample's softmax has six launches, each 224.1 - 190.2 µs slower.
+        assert worst.locator("span").all_inner_texts() == [
+            *("softmax (4096,1,1)×(256,1,1)", "190.2 µs → 224.1 µs (+17.80%)", "203.1 µs lost", cause)
+        ]
+        assert cause.startswith("lower occupancy")
+        assert "after against before, with a margin of 2%" in page.locator(".compared").inner_text()
+        group = page.locator(".changes li", has_text="All 3 cases have benchmark=sort")
+        assert group.evaluate("line => line.getBoundingClientRect().bottom") < 800
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
@@ -74,9 +82,8 @@ def test_names_stay_text_everywhere(browser, cli, house):
     compare = ["compare", *NAMES[:2], "--family", "tables"]
     assert {row["subject"] for row in cli.rows(*compare)} == set(NAMES)
     assert all(f"{name} · {name}" in cli(*compare).out for name in NAMES)
-    assert {row["subject"] for row in csv.DictReader(io.StringIO(cli(*compare, "--format", "csv").out))} == {
-        name.replace("=", "'=") for name in NAMES
-    }
+    guarded = {name.replace("=", "'=") for name in NAMES}
+    assert {row["subject"] for row in csv.DictReader(io.StringIO(cli(*compare, "--format", "csv").out))} == guarded
     for text in (r"\</script\>\<b\>x", r"copy\[bold\]", r"a\|b", r"50%\_x"):
         assert text in cli(*compare, "--format", "markdown").out
     assert r"50\%\_x" in cli(*compare, "--format", "latex").out
@@ -85,5 +92,7 @@ def test_names_stay_text_everywhere(browser, cli, house):
     cli("report", "--base", NAMES[0], "-o", "report.html")
     with opened(browser, "report.html") as page:
         assert page.locator("b").count() == 0
+        _, rows = downloaded(page.locator("#changes .card").first)
+        assert {row["subject"] for row in rows if row["family"] == "tables"} == guarded
         for part in ("#changes table", "#changes svg"):
             assert all(name in page.locator(part).first.text_content() for name in NAMES)

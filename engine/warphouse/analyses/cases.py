@@ -1,14 +1,15 @@
 """Anything comparable in one run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from warphouse.analyses.filters import matching
 from warphouse.errors import UsageError, choose, listed
-from warphouse.families import WITH_CASES
+from warphouse.families import FAMILIES, WITH_CASES
 from warphouse.results import Column, Query, where
-from warphouse.store import views
+from warphouse.store import scripts, views
 from warphouse.store.session import Session
 
 
@@ -59,6 +60,21 @@ class CaseFilter:
     @property
     def params(self) -> dict[str, Any]:
         return {"families": list(self.families), "subject": self.texts or None, "metrics": list(self.metrics) or None}
+
+
+@contextmanager
+def pinned(session: Session, runs: list[str], family: str) -> Iterator[None]:
+    """Work out these runs' cases of one family once, and let there be no others meanwhile. That spares much planning."""
+    macros = {each.name: each.cases for each in FAMILIES if each.cases}
+    session.run(f"CREATE OR REPLACE TEMP TABLE _pinned_cases AS FROM {macros[family]}($runs)", runs=runs)
+    for name, macro in macros.items():
+        rows = "_pinned_cases WHERE _among(run, runs_)" if name == family else "_no_cases"
+        session.run(f"CREATE OR REPLACE TEMP MACRO {macro}(runs_) AS TABLE FROM {rows}")
+    try:
+        yield
+    finally:
+        for macro in macros.values():
+            session.run(scripts.statements()[macro].replace("REPLACE", "REPLACE TEMP", 1))
 
 
 def stats(run: str, chosen: CaseFilter) -> Query:

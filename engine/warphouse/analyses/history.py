@@ -71,12 +71,14 @@ class History:
         steps = f"history_steps(margin := $margin, pending := true, {given})"
         return Query(sql.format(points=f"history_points({given})", steps=steps), params, shown)
 
-    def steps(self, *, latest_first: bool = False) -> Query:
+    def steps(self, *, largest_first: bool = False) -> Query:
+        # A step from or to zero is larger than any other.
+        largest = "CASE WHEN ratio > 0 THEN abs(ln(ratio)) END DESC NULLS FIRST, " * largest_first
         return self.query(
             f"""SELECT * EXCLUDE (direction, commit, settled_run), concat_ws(' · ', label, metric, by_value) AS name,
                       direction, commit, settled_run
                FROM {{steps}}
-               ORDER BY {"sequence DESC, " * latest_first}family, subject, metric, unit, by_value, sequence""",
+               ORDER BY {largest}family, subject, metric, unit, by_value, sequence""",
             [
                 Column("name", "case", groups=True),
                 Column("run", "first run after"),

@@ -18,7 +18,7 @@ def check_renames(session: Session, renames: Sequence[str], runs: list[str] | No
     """`runs` is None for all."""
     if not renames:
         return
-    _check_patterns(session, renames)
+    check_patterns(session, renames)
     for run, one, other, name in session.all(_COLLISIONS, renames=list(renames), runs=runs, families=list(families)):
         raise UsageError(
             f"the renames make '{one}' and '{other}' of the run '{run}' both '{name}', which would pool them. "
@@ -26,7 +26,7 @@ def check_renames(session: Session, renames: Sequence[str], runs: list[str] | No
         )
 
 
-def _check_patterns(session: Session, renames: Sequence[str]) -> None:
+def check_patterns(session: Session, renames: Sequence[str]) -> None:
     for rule in renames:
         if not (match := re.match(r"((?:\\.|[^\\=])+)=(.*)", rule)):
             raise UsageError(f"--rename takes REGEX=REPLACEMENT, not '{rule}'. Write an = in the REGEX as \\=.")

@@ -1,5 +1,6 @@
 """The tables of a shader diff, and of one run's shaders."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -74,6 +75,22 @@ class Diff:
         """The changed statistic that says most about single shaders."""
         changed = [row["stat"] for row in self.changed]
         return next((stat for stat in (*self.stats, "Instructions", "Code size", *changed) if stat in changed), None)
+
+    def most_changed_statistic(self, verdict: str) -> str | None:
+        """Of the statistics in which shaders were `hurt`, or `helped`, the one whose total went furthest that way."""
+
+        def reach(total: dict[str, Any]) -> float:
+            base, new = total["base"], total["new"]
+            growth = (
+                math.log(new / base)
+                if min(base, new) > 0
+                else math.copysign(math.inf, new - base)
+                if new != base
+                else 0
+            )
+            return growth if (total["better"] == "lower") == (verdict == "hurt") else -growth
+
+        return next((row["stat"] for row in sorted(self.changed, key=reach, reverse=True) if row[verdict]), None)
 
     def coverage_text(self) -> str:
         return "{matched:,} shaders matched, {affected:,} affected, {lost:,} lost, {gained:,} gained".format(

@@ -18,6 +18,21 @@ By = Annotated[str | None, typer.Option(metavar="KEY", help="Treat each value of
 Alpha = Annotated[
     float | None, typer.Option(help=f"The share of reported changes that may be false. [default: {settings.ALPHA}]")
 ]
+Renames = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="REGEX=REPLACEMENT",
+        help="Rename the base's subjects, so that they match the new run's; repeatable.",
+    ),
+]
+Last = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."),
+]
+Drift = Annotated[
+    bool,
+    typer.Option(help="Allow for how much unchanged code moves between runs, or let the samples alone decide."),
+]
 
 _OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
 
@@ -37,26 +52,12 @@ def compare(
     ] = False,
     margin: Margin = None,
     alpha: Alpha = None,
-    rename: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="REGEX=REPLACEMENT",
-            help="Rename the base's subjects, so that they match the new run's; repeatable.",
-        ),
-    ] = None,
+    rename: Renames = None,
     base_label: Labels = None,
     new_label: Labels = None,
-    last: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."
-        ),
-    ] = None,
+    last: Last = None,
     by: By = None,
-    drift: Annotated[
-        bool,
-        typer.Option(help="Allow for how much unchanged code moves between runs, or let the samples alone decide."),
-    ] = True,
+    drift: Drift = True,
     family: Family = None,
     subject: Subject = None,
     metric: Metrics = None,

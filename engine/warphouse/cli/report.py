@@ -1,27 +1,71 @@
 """The command that writes the report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from warphouse.cli import completion
-from warphouse.cli.commands import Call, Runs, command, group
+from warphouse.cli.cases import Family, Metrics, Subject
+from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
+from warphouse.cli.compare import Alpha, By, Drift, Labels, Last, Renames
 from warphouse.cli.output import to_stderr
 
 app = group()
 
 
-@command(app, "report after --base before -o report.html", prints_rows=False, judges=True)
+@command(
+    app,
+    "report after --base before -o report.html\n"
+    "report latest --base-label branch=main --last 20 --by machine -o report.html",
+    prints_rows=False,
+)
 def report(
     call: Call,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")],
     runs: Runs = None,
     base: Annotated[str | None, typer.Option(help="Compare against this run.", autocompletion=completion.runs)] = None,
+    label: Labels = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Let any undecided or removed case make the headline undecided.")
+    ] = False,
+    margin: Margin = None,
+    alpha: Alpha = None,
+    rename: Renames = None,
+    base_label: Labels = None,
+    new_label: Labels = None,
+    last: Last = None,
+    by: By = None,
+    drift: Drift = True,
+    family: Family = None,
+    subject: Subject = None,
+    metric: Metrics = None,
 ) -> None:
     """Write one HTML page that opens offline.
 
-    It covers all stored runs unless some are named.
+    It covers all stored runs unless some are named. With a base, it judges each as `compare` would with the same
+    options. It exits with 0 whatever it finds, so that a job can publish the page before it gates.
     """
-    call.plain().report(*runs or [], base=base, output=output)
+    # NAME:UNIT:BETTER describes a file's column, and chooses no cases.
+    if described := [text for text in metric or () if ":" in text]:
+        call = replace(call, options={**call.options, "metric": described})
+    call.plain().report(
+        *runs or [],
+        base=base,
+        output=output,
+        labels=pairs(label, "--label"),
+        base_labels=pairs(base_label, "--base-label"),
+        new_labels=pairs(new_label, "--new-label"),
+        margin=margin,
+        alpha=alpha,
+        rename=rename or (),
+        family=words(family),
+        subject=subject,
+        metric=[text for text in metric or () if text not in described],
+        last=last,
+        by=by,
+        drift=drift,
+        strict=strict,
+    )
     to_stderr(f"Wrote {output}.")

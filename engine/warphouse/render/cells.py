@@ -19,6 +19,8 @@ class ShownColumn:
     full_texts: list[str] | None
     groups: bool = False
     below: bool = False
+    # Its name among the rows' columns, where it was chosen from them.
+    name: str = ""
 
 
 def shown_columns(rows: Rows) -> list[ShownColumn]:
@@ -40,7 +42,8 @@ def shown_columns(rows: Rows) -> list[ShownColumn]:
         units = values_of(column.unit_column) if column.unit_column else [column.unit] * len(values)
         texts = [_with_unit(value, unit) for value, unit in zip(values, units, strict=True)]
         full = [plain(value) for value in values_of(column.full_column)] if column.full_column else None
-        shown.append(replace(_shown(_heading(column), values, texts, full), groups=column.groups, below=column.below))
+        plainly = _shown(_heading(column), values, texts, full)
+        shown.append(replace(plainly, groups=column.groups, below=column.below, name=column.name))
     return shown
 
 

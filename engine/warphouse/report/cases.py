@@ -17,13 +17,20 @@ _LEADING = """
 
 
 def add_section(page: Page, family: str) -> None:
-    runs = page.latest(family)
-    _add_variants(page, family, runs[-1])
-    drawn = [*page.holding(family, among=page.base_runs)[-1:], *runs]
-    for metric in page.session.column(_LEADING, run=runs[-1], family=family, leading=list(variants.LEADING_METRICS)):
-        page.figure("cases", *drawn, family=[family], metric=metric)
-    stats = cases.stats(runs[-1], cases.CaseFilter([family]))
-    page.table(f"Cases of {runs[-1]}", stats, "What a source's summary does not give is empty.")
+    runs = page.in_detail(family)
+    drawn = list(dict.fromkeys([*filter(None, (page.base_of(run, family) for run in runs)), *runs]))
+    with cases.pinned(page.session, drawn, family):
+        _add_variants(page, family, runs[-1])
+        leading = list(variants.LEADING_METRICS)
+        for metric in page.session.column(_LEADING, run=runs[-1], family=family, leading=leading):
+            page.figure("cases", *drawn, family=[family], metric=metric)
+        for run in runs:
+            _add_cases(page, family, run)
+
+
+def _add_cases(page: Page, family: str, run: str) -> None:
+    stats = cases.stats(run, cases.CaseFilter([family]))
+    page.table(f"Cases of {run}", stats, "What a source's summary does not give is empty.")
     count, subjects, single, noisiest, noise = page.session.all(
         f"""SELECT count(*), count(DISTINCT subject), count(*) FILTER (n = 1),
                    arg_max(label, stddev / nullif(abs(mean), 0)), max(stddev / nullif(abs(mean), 0)) FROM ({stats.sql})""",
@@ -31,14 +38,14 @@ def add_section(page: Page, family: str) -> None:
     )[0]
     text = f"{counted(count, 'case')} of {counted(subjects, 'subject')}."
     text += f" The noisiest is {shortened(noisiest, 70)}, at ± {quantity(noise, 'fraction')}." if noise else ""
-    page.finding(text + f" With one sample, too few to judge a change: {single:,}." * bool(single), runs[-1])
+    page.finding(text + f" With one sample, too few to judge a change: {single:,}." * bool(single), run)
 
 
 def _add_variants(page: Page, family: str, run: str) -> None:
     if not (by := variants.likeliest(page.session, run, family)):
         return
     try:
-        answer = variants.variants(page.session, [run], by, None, Rule(page.settings, cases.CaseFilter([family])))
+        answer = variants.variants(page.session, [run], by, None, Rule(page.rule.settings, cases.CaseFilter([family])))
     except UsageError:  # The variants share settings, but no metric.
         return
     leading, grid = next(iter(grids(answer).items()))

@@ -1,71 +1,119 @@
 """The section on what changed against the base."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from warphouse.analyses.compare import Rule, compare
+from warphouse.analyses.cases import CaseFilter
+from warphouse.analyses.compare import compare_by
 from warphouse.analyses.comparison import Comparison
 from warphouse.errors import UsageError, listed
-from warphouse.render.comparison import TITLES, case_table, footnotes, headline, mean_text, with_verdict
-from warphouse.render.text import shortened, visible
-from warphouse.report.page import MOST_ROWS, MOST_RUNS_PER_FAMILY, Answer, Page
-from warphouse.results import Query
-from warphouse.units import quantity
+from warphouse.render import comparison as words
+from warphouse.report.answer import CODES, answer, weight
+from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
+from warphouse.results import Column, Rows
 
-# From the gravest.
-_TONES = ("worse", "undecided", "better", "plain")
+# The order of the table, which is also what a table that is too long keeps.
+_KINDS = ("worse", "suspect", "removed", "changed", "better", "undecided", "added", "same")
+# The change stands next to the name, where a phone shows it.
+_SHOWN = (
+    Column("verdict"),
+    Column("comparison", "run", only_if_varied=True),
+    Column("name", "case", full_column="full_name"),
+    Column("ratio", "change", "change", optional=True),
+    Column("within", "± (90%)", "fraction", optional=True),
+    *(Column(side, unit_column="unit") for side in ("base", "new")),
+    Column("time_lost_s", "time lost", "s", optional=True),
+    Column("why", optional=True),
+)
+# Cases come from a file's own family, and not from others that it feeds.
+_SHARED = (
+    "SELECT family FROM _files WHERE _among(run, $new) INTERSECT SELECT family FROM _files WHERE _among(run, $base)"
+)
 
 
 def add_comparisons(page: Page) -> None:
     if not page.base_runs:
         return
     page.section("changes", "Changes")
-    runs = [run for run in reversed(page.runs) if page.share_families(run, page.base_runs)]
-    if left_out := runs[MOST_RUNS_PER_FAMILY:]:
-        page.paragraph(f"The latest {MOST_RUNS_PER_FAMILY} runs are compared. Left out: {listed(left_out)}.")
-    answers, failures = [], []
-    for run in runs[:MOST_RUNS_PER_FAMILY]:
-        try:
-            comparison = compare(page.session, page.base_runs, [run], Rule(page.settings))
-        except UsageError as error:
-            failures.append(str(error))
-            continue
-        if len(runs) > 1:
-            page.heading(run)
-            page.finding(headline(comparison), run)
-        answers.append(_add_comparison(page, comparison))
-    if failures and answers:
-        page.heading("Not compared")
-    for failure in failures:
-        page.paragraph(failure)
-    if not answers:
+    judged, failures = _judge(page)
+    parts = {
+        f"{listed(part.new, 2)} on {value}" if value else name: part
+        for name, each in judged.items()
+        for value, part in (each.parts or {"": each}).items()
+        if part.base
+    }
+    parts = _gravest_first(parts)
+    for part in parts.values():
+        page.bases |= {run: list(part.base) for run in part.new}
+        page.gravity |= dict.fromkeys(part.new, len(CODES) - CODES.index(part.code))
+    page.answer = answer(judged, parts, sum(map(len, failures.values())))
+    page.answer.warnings += [f"{listed(runs)}: {cause}" for cause, runs in failures.items()]
+    if page.rule.chosen:
+        page.answer.compared += f" Only cases with {_in_words(page.rule.chosen)} are judged."
+    if parts:
+        _add_table(page, parts)
+    else:
         page.paragraph("No case is in both the base and another run.")
-    nothing = Answer("Nothing could be compared: no case is in both the base and another run.", "undecided")
-    page.answer = min(answers, key=lambda answer: _TONES.index(answer.tone), default=nothing)
+    if len(parts) > 1:
+        _add_overview(page, parts)
+    if len(parts) > MOST_RUNS_IN_DETAIL:
+        page.paragraph(
+            f"The tables cover all {len(parts):,} comparisons, and the figures the first {MOST_RUNS_IN_DETAIL}."
+        )
+    for name, part in list(parts.items())[:MOST_RUNS_IN_DETAIL]:
+        if len(parts) > 1:
+            page.heading(name)
+        page.figure("compare", part.base[-1], part.new[-1], comparison=part)
 
 
-def _add_comparison(page: Page, comparison: Comparison) -> Answer:
-    page.figure("compare", comparison.base[-1], comparison.new[-1], comparison=comparison)
-    changes = []
-    for verdict, title in (TITLES | {"same": "The same, within the margin"}).items():
-        cases = with_verdict(comparison, verdict)
-        rows = case_table(comparison, cases[:MOST_ROWS])
-        query = Query(f"FROM ({comparison.query.sql})\nWHERE verdict = '{verdict}'", comparison.query.params)
-        page.listing(title, rows, len(cases), query)
-        if verdict in ("worse", "better"):
-            leading = [row for row in rows.records() if row["is_primary"]][: 5 if verdict == "worse" else 3]
-            changes += [(verdict, visible(shortened(row["name"], 90)), visible(_in_words(row))) for row in leading]
+def _judge(page: Page) -> tuple[dict[str, Comparison], dict[str, list[str]]]:
+    """The gate's answer for each new side, the gravest first; and the runs that it has none for, by cause."""
+    judged, failures = {}, dict[str, list[str]]()
+    for base, new in reversed(page.sides):
+        try:
+            if not any(page.session.column(_SHARED, base=base, new=new)):
+                raise UsageError("not compared, as the base holds other kinds of results.")
+            judged[listed(new, 2)] = compare_by(page.session, base, new, page.by, page.rule)
+        except UsageError as error:
+            failures.setdefault(str(error), []).extend(new)
+    return _gravest_first(judged), failures
+
+
+def _gravest_first(comparisons: Mapping[str, Comparison]) -> dict[str, Comparison]:
+    return dict(sorted(comparisons.items(), key=lambda each: (CODES.index(each[1].code), -each[1].counts["worse"])))
+
+
+def _in_words(chosen: CaseFilter) -> str:
+    given = {"family": chosen.families, "subject": chosen.texts, "metric": chosen.metrics}
+    return " and ".join(f"the {name} {' or '.join(values)}" for name, values in given.items() if values)
+
+
+def _add_table(page: Page, parts: Mapping[str, Comparison]) -> None:
+    values: list[tuple[Any, ...]] = []
+    for name, part in parts.items():
+        own = words.case_table(part, part.cases.records())
+        values += [(*row, name) for row in own.values]
+    names = [*own.names, "comparison"]
+    values.sort(key=lambda row: _place(dict(zip(names, row, strict=True))))
     note = (
-        f"{' '.join([mean_text(comparison), *footnotes(comparison)])} A case is worse or better only if it is beyond "
-        f"the margin and its drift at a false discovery rate of {comparison.settings.alpha:.0%}; ± is the 90% interval."
+        "Every metric of every case; the headline counts a benchmark once, by its leading metric. A case is worse or "
+        f"better only if it is beyond the margin and its drift at a false discovery rate of {page.rule.settings.alpha:.3g}."
     )
-    tone = {1: "worse", 3: "undecided"}.get(comparison.code, "better" if comparison.counts["better"] else "plain")
-    return Answer(headline(comparison), tone, changes, list(map(visible, comparison.warnings)), visible(note))
+    page.listing("Changes", Rows(names, values, _SHOWN), [part.query for part in parts.values()], note)
 
 
-def _in_words(row: dict[str, Any]) -> str:
-    if row["new"] is None:
-        return str(row["reason"])
-    if row["ratio"] is None:
-        return f"{quantity(row['base'], row['unit'])} → {quantity(row['new'], row['unit'])}"
-    within = f" ± {quantity(row['within'], 'fraction')}" if row["within"] else ""
-    return quantity(row["ratio"], "change") + within
+def _place(case: words.Case) -> tuple[Any, ...]:
+    kind = "suspect" if case["suspect"] and case["verdict"] == "undecided" else case["verdict"]
+    return _KINDS.index(kind), not case["is_primary"], weight(case)
+
+
+def _add_overview(page: Page, parts: Mapping[str, Comparison]) -> None:
+    names = ["run", "answer", "against", "notes"]
+    values = [
+        (name, words.headline(part), listed(part.base, 2), " ".join([words.mean_text(part), *words.footnotes(part)]))
+        for name, part in parts.items()
+    ]
+    queries = [part.query for part in parts.values()]
+    page.listing(
+        "Each comparison", Rows(names, values, [*map(Column, names[:3]), Column("notes", below=True)]), queries
+    )

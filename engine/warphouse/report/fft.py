@@ -11,13 +11,16 @@ def add_section(page: Page, family: str) -> None:
     timed = set(
         session.column("SELECT DISTINCT run FROM _files JOIN _fft_rows USING (file_id) WHERE kind <> 'reported'")
     )
-    base = next((run for run in reversed(page.base_runs) if run in timed), None)
-    latest = page.latest(family)
-    if runs := [run for run in (base, *latest) if run and run in timed]:
+    shown = page.in_detail(family)
+    bases = {
+        run: next((each for each in reversed(page.holding(family, page.bases[run])) if each in timed), None)
+        for run in shown
+    }
+    if runs := [run for run in dict.fromkeys([*bases.values(), *shown]) if run and run in timed]:
         page.figure("fft-time", *runs)
         page.figure("fft-throughput", *runs)
-    for run in latest:
-        if base and run in timed:
+    for run in shown:
+        if (base := bases[run]) and run in timed:
             _fft_speedups(page, base, run)
         elif run in timed:
             page.table(f"Cases of {run}", fft.cases(session, run, every), "low to high is the median's 95% interval.")

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.history import FEWEST_RUNS, History
-from warphouse.errors import counted
+from warphouse.errors import UsageError, counted
 from warphouse.families import COMPARABLE
 from warphouse.render.history import as_changes, run_name, size
 from warphouse.render.text import shortened
@@ -12,21 +11,55 @@ from warphouse.report.page import Page
 from warphouse.units import quantity
 
 _NOTE = "A step is a new level that held for three runs. A pending one has held for one or two."
+# Two runs are a comparison, of which nobody expects a history.
+_FEWEST_TO_MENTION = 3
 
 
 def add_history(page: Page) -> None:
-    runs = page.all_runs
-    families = [family for family in COMPARABLE if len(page.holding(family, among=runs)) >= FEWEST_RUNS]
-    if not families:
-        return
-    history = History.of(page.session, runs, {}, None, page.settings, CaseFilter(families))
-    if history.machines(page.session):
-        history = replace(history, by="machine")
-    if (longest := history.extent(page.session)[1]) < FEWEST_RUNS:
+    wanted = [family.casefold() for family in page.rule.chosen.families] or COMPARABLE
+    counts = {family: len(page.holding(family, among=page.all_runs)) for family in wanted}
+    if max(counts.values()) < _FEWEST_TO_MENTION:
         return
     page.section("history", "History")
-    page.figure("history", *runs, family=families, by=history.by)
-    steps = page.table("Steps, latest first", history.steps(latest_first=True), f"{_NOTE} {history.rule()}")
+    if not (families := [family for family, count in counts.items() if count >= FEWEST_RUNS]):
+        page.paragraph(f"A step shows in {FEWEST_RUNS} runs or more, and this report has {max(counts.values())} alike.")
+        return
+    try:
+        chosen = replace(page.rule.chosen, families=families)
+        _add_steps(
+            page, _by_machine(page, History.of(page.session, page.all_runs, {}, page.by, page.rule.settings, chosen))
+        )
+    except UsageError as error:
+        _say(page, f"There is no history: {error}")
+
+
+def _by_machine(page: Page, history: History) -> History:
+    """Machines are kept apart, unless another label was asked for or that would leave no case enough runs."""
+    if not (machines := history.machines(page.session)):
+        return history
+    apart = replace(history, by="machine")
+    if history.by:
+        _say(page, history.mixed_machines(page.session) or "")
+    elif apart.extent(page.session)[1] >= FEWEST_RUNS:
+        page.paragraph(
+            f"The {len(machines):,} machines are kept apart. A step shows in {FEWEST_RUNS} runs on one of them."
+        )
+        return apart
+    else:
+        _say(
+            page,
+            f"The history mixes {len(machines):,} machines, as none has {FEWEST_RUNS} runs of a case. "
+            "A step may be a change of machine.",
+        )
+    return history
+
+
+def _add_steps(page: Page, history: History) -> None:
+    chosen = page.rule.chosen
+    metric = chosen.metrics[0] if len(chosen.metrics) == 1 else None
+    families = history.chosen.families
+    page.figure("history", *page.all_runs, family=families, subjects=chosen.texts, metric=metric, by=history.by)
+    steps = page.table("Steps, largest first", history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
     leading = [step for step, *_ in as_changes(steps)]
     confirmed = [step for step in leading if step["verdict"] != "pending"]
     for step in sorted(confirmed, key=size, reverse=True)[:3]:
@@ -39,4 +72,10 @@ def add_history(page: Page) -> None:
     for handover in handovers:
         page.paragraph(handover)
     if not (steps or handovers):
-        page.finding(f"No case stepped in up to {counted(longest, 'run')}.")
+        why = history.why_no_steps(page.session)
+        _say(page, f"{why[0].upper()}{why[1:]}.")
+
+
+def _say(page: Page, text: str) -> None:
+    page.finding(text)
+    page.paragraph(text)

@@ -1,32 +1,29 @@
-"""The parts of a report, and the limits that keep it small."""
+"""The parts of a report, and how a section adds them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from warphouse.analyses.compare import Rule
 from warphouse.errors import listed
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.figures.data import NothingToDrawError, draw
 from warphouse.figures.images import embedded
-from warphouse.render.cells import ShownColumn, shown_columns
-from warphouse.render.formats import as_csv
-from warphouse.render.text import shortened, visible
+from warphouse.render.cells import shown_columns
+from warphouse.render.text import visible
+from warphouse.report import tables
+from warphouse.report.answer import Answer
 from warphouse.results import Query, Rows
-from warphouse.settings import Settings
+from warphouse.store import views
 from warphouse.store.session import Session
 
-MOST_ROWS = 100
-MOST_RUNS_PER_FAMILY = 3
-_LONGEST_NAME, _LONGEST_PROSE = 72, 160
+# A section has the figures and tables of so many runs. The comparison and the history cover all.
+MOST_RUNS_IN_DETAIL = 3
 
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    # What the column sorts by, where that is not the text; and the unabridged name, where that is longer.
-    order: float | None
-    full: str | None
+# The base runs and the new runs of a comparison.
+Sides = tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -38,8 +35,7 @@ class Part:
     id: str = ""
     note: str = ""
     sql: str = ""
-    columns: list[ShownColumn] = field(default_factory=list)
-    rows: list[tuple[Cell, ...]] = field(default_factory=list)
+    table: tables.Table | None = None
 
 
 @dataclass(frozen=True)
@@ -49,55 +45,66 @@ class Section:
     blocks: list[Part] = field(default_factory=list)
 
 
-@dataclass
-class Answer:
-    """What the page opens with. `tone` is worse, better, undecided or plain."""
-
-    headline: str
-    tone: str = "plain"
-    # The leading changes, as (verdict, case, change).
-    changes: list[tuple[str, str, str]] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    note: str = ""
-
-
 class Page:
-    def __init__(self, session: Session, runs: list[str], base_runs: list[str], settings: Settings) -> None:
-        self.session, self.base_runs, self.settings = session, base_runs, settings
+    def __init__(self, session: Session, sides: list[Sides], rule: Rule, by: str | None) -> None:
+        self.session, self.sides, self.rule, self.by = session, sides, rule, by
         self._families = dict(session.all("SELECT run, families FROM runs ORDER BY sequence"))
-        wanted = set(runs)
-        self.runs = [run for run in self._families if run in wanted]
+        # Each run's own base, and how grave its comparison came out: the higher, the sooner it is shown.
+        self.bases = {run: base for base, new in sides for run in new}
+        self.gravity: dict[str, int] = {}
+        of_bases = {run for base, _ in sides for run in base}
+        self.runs = [run for run in self._families if run in self.bases]
+        self.base_runs = [run for run in self._families if run in of_bases]
+        self.all_runs = [run for run in self._families if run in self.bases or run in of_bases]
         self.answer = Answer("")
         self.sections: list[Section] = []
-        # What stands out, as (the section's id, its title, a sentence).
+        # What stands out, as (the section's id, its title, a sentence); and in the same form what had no room.
         self.findings: list[tuple[str, str, str]] = []
-        # What the page's script needs, by block.
+        self.omissions: list[tuple[str, str, str]] = []
+        # What the page's script needs, by block: its name and figure, and its rows.
         self.data: dict[str, dict[str, Any]] = {}
+        self.cells: dict[str, dict[str, Any]] = {}
+        self._heading = ""
 
-    @property
-    def all_runs(self) -> list[str]:
-        return [*self.base_runs, *self.runs]
+    def holding(self, family: str, among: list[str] | None = None) -> list[str]:
+        """Oldest first."""
+        chosen = set(self.runs if among is None else among)
+        return [run for run, families in self._families.items() if run in chosen and family in families]
 
-    def holding(self, *families: str, among: list[str] | None = None) -> list[str]:
-        return [run for run in (self.runs if among is None else among) if set(families) & set(self._families[run])]
+    def base_of(self, run: str, family: str) -> str | None:
+        """The latest run of its base that holds this family."""
+        return next(reversed(self.holding(family, among=self.bases[run])), None)
 
-    def latest(self, *families: str) -> list[str]:
-        """The runs of a family that the page has room for. It says which it leaves out."""
-        runs = self.holding(*families)
-        if left_out := runs[:-MOST_RUNS_PER_FAMILY]:
-            self.paragraph(f"The latest {MOST_RUNS_PER_FAMILY} runs are shown. Left out: {listed(left_out[::-1])}.")
-        return runs[-MOST_RUNS_PER_FAMILY:]
+    def in_detail(self, family: str) -> list[str]:
+        """The runs of a family that a section has room for: the worst, or else the latest. It names the others."""
+        runs = self.holding(family)
+        ranked = sorted(runs, key=lambda run: self.gravity.get(run, 0))[::-1]
+        chosen = [run for run in runs if run in ranked[:MOST_RUNS_IN_DETAIL]]
+        if left_out := ranked[MOST_RUNS_IN_DETAIL:]:
+            self.omission(f"Of {len(runs):,} runs, the section shows {listed(chosen)}.")
+            self.paragraph(f"This shows {listed(chosen)}. Name a run to see it here instead: {listed(left_out)}.")
+        return chosen
 
     def each_run(self, family: str) -> Iterator[str]:
-        for run in self.latest(family):
+        for run in self.in_detail(family):
             if len(self.runs) > 1:
                 self.heading(run)
             yield run
 
+    @contextmanager
+    def pinned(self, names: Sequence[str], condition: str, **params: Any) -> Iterator[None]:
+        """Work these views out once and in this order, as planning a query on them costs more than running it."""
+        with ExitStack() as stack:
+            for name in names:
+                stack.enter_context(views.pinned(self.session, name, Query(f"FROM {name} WHERE {condition}", params)))
+            yield
+
     def section(self, name: str, title: str) -> None:
         self.sections.append(Section(name, title))
+        self._heading = ""
 
     def heading(self, text: str) -> None:
+        self._heading = text
         self._add(Part("heading", visible(text)))
 
     def paragraph(self, text: str) -> None:
@@ -107,51 +114,50 @@ class Page:
         text = f"{run}: {text}" if run and len(self.runs) > 1 else text
         self.findings.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
 
-    def table(
-        self, title: str, query: Query, note: str = "", most: int = MOST_ROWS, note_needs: str = ""
-    ) -> list[dict[str, Any]]:
-        """Add a table, unless it is empty, and give its rows. The note may need a column to have values."""
-        # Counting what is left out would otherwise run the query twice.
-        self.session.run(f"CREATE OR REPLACE TEMP TABLE _listed AS {query.sql}", **query.params)
-        rows = self.session.rows(Query("FROM temp._listed", shown=query.shown).limited(most))
-        if note_needs and all(row[note_needs] is None for row in rows.records()):
-            note = ""
-        self.listing(title, rows, self.session.value("SELECT count(*) FROM temp._listed"), query, note)
-        return rows.records()
+    def omission(self, text: str) -> None:
+        self.omissions.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
 
-    def listing(self, title: str, rows: Rows, total: int, query: Query, note: str = "") -> None:
-        """Add a table of the first rows of a query that gives `total`."""
+    def table(self, title: str, query: Query, note: str = "", note_needs: str = "") -> list[dict[str, Any]]:
+        """Add a table, unless it is empty, and give its rows. The note may need a column to have values."""
+        rows = self.session.rows(query.limited(tables.MOST_ROWS))
+        total = len(rows)
+        if total == tables.MOST_ROWS:
+            total = self.session.value(f"SELECT count(*) FROM ({query.sql})", **query.params)
+        records = rows.records()
+        if note_needs and all(row[note_needs] is None for row in records):
+            note = ""
+        self.listing(title, rows, [query], note, total)
+        return records
+
+    def listing(self, title: str, rows: Rows, queries: list[Query], note: str = "", total: int = 0) -> None:
+        """Add a table of rows that are already fetched, the weightiest first. They may be the first of `total`."""
         if not rows.values:
             return
+        total, rows = max(total, len(rows)), replace(rows, values=rows.values[: tables.MOST_ROWS])
         if total > len(rows):
-            note = f"{note} The first {len(rows)} of {total:,} rows are shown; the SQL gives them all.".strip()
-        columns = shown_columns(rows)
-        cells = list(zip(*map(_cells, columns), strict=True))
-        name = self._keep({"csv": as_csv(rows)})
-        self._add(Part("table", visible(title), name, visible(note), _sql([query]), columns, cells))
+            kept = f"holds the first {len(rows):,} of {total:,} rows, and its SQL gives them all."
+            self.omission(f"“{title}” {kept}")
+            note = f"{note} The table {kept}".strip()
+        shown = shown_columns(rows)
+        block = self._keep(title, tables.cells(rows, shown))
+        self._add(Part("table", visible(title), block, visible(note), _sql(queries), tables.Table(shown, len(rows))))
 
     def figure(self, name: str, *runs: str, **options: Any) -> None:
         """Add a figure, unless these runs have nothing for it."""
         figure = figure_named(name)
         try:
-            drawn = draw(self.session, figure, list(runs), FigureOptions(settings=self.settings, **options))
+            drawn = draw(self.session, figure, list(runs), FigureOptions(settings=self.rule.settings, **options))
         except NothingToDrawError:
             return
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
-        block = self._keep({"figure": embedded(drawn.chart), "csv": as_csv(Rows(main.columns, main.rows()))})
+        cells = tables.cells(Rows(main.columns, main.rows()), [])
+        block = self._keep(f"{name} {options.get('metric') or ''} figure", cells, figure=embedded(drawn.chart))
         self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
 
-    def share_families(self, run: str, others: list[str]) -> bool:
-        """Whether they have cases to compare. Those come from a file's own family, and not from others that it feeds."""
-        shared = (
-            "SELECT family FROM _files WHERE run = $run INTERSECT SELECT family FROM _files WHERE _among(run, $others)"
-        )
-        return any(self.session.column(shared, run=run, others=others))
-
-    def _keep(self, data: dict[str, Any]) -> str:
-        name = f"{self.sections[-1].id}-{len(self.data) + 1}"
-        self.data[name] = data
-        return name
+    def _keep(self, name: str, cells: dict[str, Any], **data: Any) -> str:
+        block = f"{self.sections[-1].id}-{len(self.data) + 1}"
+        self.data[block], self.cells[block] = {"name": f"{self._heading} {name}", **data}, cells
+        return block
 
     def _add(self, block: Part) -> None:
         self.sections[-1].blocks.append(block)
@@ -159,12 +165,3 @@ class Page:
 
 def _sql(queries: list[Query]) -> str:
     return visible("\n\n".join(query.pasteable() for query in queries), keep="\n")
-
-
-def _cells(column: ShownColumn) -> Iterator[Cell]:
-    for text, value, full in zip(column.texts, column.values, column.full_texts or column.texts, strict=True):
-        short = text if column.full_texts is None else shortened(text, _LONGEST_NAME)
-        if len(short) > _LONGEST_PROSE and column.below:
-            short = f"{text[:_LONGEST_NAME].rpartition(' ')[0]}…"
-        order = float(value) if column.is_numeric and value is not None else None
-        yield Cell(short, order, full if full != short else None)

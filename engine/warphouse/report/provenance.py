@@ -31,7 +31,6 @@ def add_section(page: Page) -> None:
                 Column("sha256", "SHA-256"),
             ],
         ),
-        most=500,
     )
     page.table(
         "Exclusions",

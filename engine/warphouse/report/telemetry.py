@@ -9,9 +9,11 @@ from warphouse.units import quantity
 def add_section(page: Page, family: str) -> None:
     for run in page.each_run(family):
         page.figure("telemetry", run)
-        if gpus := page.table("Energy and power", telemetry.energy(run), "Gaps in the log are left out.", most=1000):
+        if gpus := page.table("Energy and power", telemetry.energy(run), "Gaps in the log are left out."):
             energy = sum(gpu["energy_j"] or 0 for gpu in gpus)
             used = f"used {quantity(energy, 'J')} and " if energy else ""
             peak = quantity(max(gpu["peak_w"] for gpu in gpus), "W")
             page.finding(f"{counted(len(gpus), 'GPU')} {used}peaked at {peak}.", run)
+        else:
+            page.paragraph("To see energy and power, log power.draw and timestamp with nvidia-smi --query-gpu.")
         page.table("Readings", telemetry.readings(run))

@@ -2,14 +2,12 @@
 
 from warphouse.analyses.timeline import diff, operators, split
 from warphouse.render import timeline, timeline_diff
-from warphouse.report.page import MOST_ROWS, Page
-from warphouse.results import Rows
+from warphouse.report.page import Page
 
 _SPLIT_NOTE = "Communication and copies count only where nothing hides them."
 
 
 def add_section(page: Page, family: str) -> None:
-    bases = page.holding(family, among=page.base_runs)
     for run in page.each_run(family):
         gpus = page.session.rows(split.summary(run))
         if not gpus.values:
@@ -18,16 +16,16 @@ def add_section(page: Page, family: str) -> None:
         words = " ".join(each for each in timeline.findings(gpus.records()) if not each.startswith("`timeline "))
         page.finding(words, run)
         page.paragraph(words)
-        page.listing("Each GPU's time", gpus, len(gpus), split.summary(run), _SPLIT_NOTE)
-        if bases:
-            _add_diff(page, bases[-1], run)
+        page.listing("Each GPU's time", gpus, [split.summary(run)], _SPLIT_NOTE)
+        if base := page.base_of(run, family):
+            _add_diff(page, base, run)
         page.figure("timeline-steps", run)
         # The GPU that the others wait for is the one that shows why.
         page.figure("timeline", run, gpu=max(gpus.records(), key=lambda gpu: gpu["late_s"] or 0)["gpu"])
         page.table(
             "GPU time by operator", operators.totals(run, "operator", None), "Work that overlaps counts in full."
         )
-        page.table("Idle time by cause", split.gaps(run, "range"), "Summed over all GPUs and the whole trace.", most=15)
+        page.table("Idle time by cause", split.gaps(run, "range"), "Summed over all GPUs and the whole trace.")
 
 
 def _add_diff(page: Page, base: str, run: str) -> None:
@@ -41,5 +39,4 @@ def _add_diff(page: Page, base: str, run: str) -> None:
     page.finding(words, run)
     page.paragraph(words)
     page.figure("timeline-diff", base, run)
-    first = Rows(parts.names, parts.values[:MOST_ROWS], parts.shown)
-    page.listing("The parts of a step", first, len(parts), query, "Means per step and GPU, costliest change first.")
+    page.listing("The parts of a step", parts, [query], "Means per step and GPU, costliest change first.")

@@ -1,41 +1,17 @@
-(() => {
+(async () => {
   "use strict";
-  const { themes, blocks } = JSON.parse(document.getElementById("data").textContent);
+  const { themes, blocks, rows } = JSON.parse(document.getElementById("data").textContent);
   const root = document.documentElement;
   const redraws = [];
 
-  function enableTable(card) {
-    const body = card.querySelector("tbody");
-    const rows = [...body.rows];
-    const headings = [...card.querySelectorAll("th")];
-    const byText = new Intl.Collator(undefined, { numeric: true }).compare;
-    headings.forEach((heading, index) => heading.addEventListener("click", () => {
-      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      const order = (cell) => Number(cell.dataset.order.replace("inf", "Infinity"));
-      body.append(...[...rows].sort((first, second) => {
-        const [a, b] = [first.cells[index], second.cells[index]];
-        if (!a.textContent || !b.textContent) return !a.textContent - !b.textContent;
-        return sign * (a.dataset.order ? order(a) - order(b) : byText(a.textContent, b.textContent));
-      }));
-    }));
-    const filter = card.querySelector("input");
-    filter?.addEventListener("input", () => {
-      const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-      for (const row of rows) {
-        const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-        row.hidden = !words.every((word) => text.includes(word));
-      }
-      const shown = rows.filter((row) => !row.hidden).length;
-      card.querySelector(".count").textContent = words.length ? `${shown} of ${rows.length} rows` : "";
-    });
-  }
-
-  function enableTools(card, csv) {
+  // `chosen` gives the rows to download, and the words that say which they are.
+  function enableTools(card, name, table, chosen) {
     card.querySelector("[data-csv]").addEventListener("click", () => {
-      const href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
-      Object.assign(document.createElement("a"), { href, download: `${card.id}.csv` }).click();
+      const { rows, words } = chosen();
+      const href = URL.createObjectURL(new Blob([asCsv(table, rows)], { type: "text/csv" }));
+      const telling = `${document.querySelector("h1").textContent.slice(0, 60)} ${name} ${words}`.toLowerCase();
+      const download = `${telling.match(/[\p{L}\p{N}_]+/gu).join("-").slice(0, 160)}.csv`;
+      Object.assign(document.createElement("a"), { href, download }).click();
     });
     card.querySelector("[data-copy]").addEventListener("click", () => {
       const code = card.querySelector("pre code");
@@ -55,13 +31,22 @@
     root.dataset.drawn = theme;
   }
 
+  const tables = await unpacked(rows);
   for (const [id, block] of Object.entries(blocks)) {
-    const card = document.getElementById(id);
+    const [card, table] = [document.getElementById(id), tables[id]];
     if (block.figure) redraws.push(enableFigure(card, block.figure, themes));
-    else enableTable(card);
-    enableTools(card, block.csv);
+    const chosen = block.figure ? () => ({ rows: table.rows, words: "" }) : enableTable(card, table);
+    enableTools(card, block.name, table, chosen);
   }
-  for (const control of document.querySelectorAll("button[hidden], input[hidden]")) control.hidden = false;
+  for (const link of document.querySelectorAll("[data-verdict]")) {
+    link.addEventListener("click", () => {
+      const verdict = document.querySelector("#changes select");
+      if (!verdict) return;
+      verdict.value = link.dataset.verdict;
+      verdict.dispatchEvent(new Event("input"));
+    });
+  }
+  for (const control of document.querySelectorAll(":is(button, input, select)[hidden]")) control.hidden = false;
   const preference = matchMedia("(prefers-color-scheme: dark)");
   preference.addEventListener("change", () => setTheme(preference.matches));
   document.getElementById("theme").addEventListener("click", () => setTheme(root.dataset.theme !== "dark"));

@@ -1,0 +1,117 @@
+"""What the page opens with: what was compared, what is worst, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison
+from warphouse.errors import counted, listed
+from warphouse.render import comparison as words
+from warphouse.render.text import shortened
+from warphouse.units import quantity
+
+# From the gravest.
+CODES = (FAILED, UNDECIDED, PASSED)
+# How many cases of each kind the first screen has room for. A suspect is undecided, but may be much worse.
+_ROOM = {"worse": 5, "suspect": 3, "removed": 2, "better": 2}
+_MOST_GROUPS = 2
+_LONGEST_NAME = 90
+
+
+@dataclass(frozen=True)
+class Line:
+    """A case, a group of cases, or the count of those that had no room."""
+
+    kind: str
+    text: str
+    change: str = ""
+    lost: str = ""
+    why: str = ""
+    # The verdict under which the table has the rest.
+    more: str = ""
+
+
+@dataclass
+class Answer:
+    headline: str
+    # One of worse, better, undecided and plain.
+    tone: str = "plain"
+    compared: str = ""
+    lines: list[Line] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    note: str = ""
+
+
+def answer(judged: Mapping[str, Comparison], parts: Mapping[str, Comparison], uncompared: int) -> Answer:
+    """`judged` has the gate's answer for each new side, the gravest first, and `parts` the comparisons within them."""
+    if not judged:
+        return Answer("Nothing could be compared.", "undecided")
+    gravest = next(iter(judged.values()))
+    headline = words.headline(gravest) if len(judged) == 1 else _headline(judged, gravest.code)
+    headline += f" {counted(uncompared, 'other run')} could not be compared." * bool(uncompared)
+    tone = {FAILED: "worse", UNDECIDED: "undecided"}.get(gravest.code, "undecided" if uncompared else "plain")
+    if tone == "plain" and any(each.counts["better"] for each in judged.values()):
+        tone = "better"
+    if len(parts) == 1:
+        compared = words.mean_text(*parts.values())
+        note = " ".join(words.footnotes(*parts.values()))
+    else:
+        bases = list(dict.fromkeys(run for each in parts.values() for run in each.base))
+        compared = f"{listed(parts) or 'Nothing'}, each against {'its own base' if len(bases) > 1 else listed(bases)}."
+        compared, note = f"{compared} The margin is {gravest.settings.margin * 100:.6g}%.", ""
+    if gravest.code == UNDECIDED:
+        compared = f"{gravest.reason[0].upper()}{gravest.reason[1:]}. {compared}"
+    lines = [line for kind in _ROOM for line in _lines(parts, kind)]
+    return Answer(headline, tone, compared if parts else "", lines, _warnings(judged), note)
+
+
+def _headline(judged: Mapping[str, Comparison], code: int) -> str:
+    names = [name for name, each in judged.items() if each.code == code]
+    which = f"{len(names):,} runs" if code == PASSED else f"{len(names):,} of {len(judged):,} runs ({listed(names, 3)})"
+    counts = sum((Counter(each.counts) for each in judged.values()), Counter[str]())
+    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict])
+    return f"{words.LEADS[code]} in {which}" + (f". In all: {tally}." if tally else ".")
+
+
+def _warnings(judged: Mapping[str, Comparison]) -> list[str]:
+    """Each once, with the runs that it is of unless it is of all."""
+    runs_of: dict[str, list[str]] = {}
+    for name, each in judged.items():
+        for warning in each.warnings:
+            runs_of.setdefault(warning, []).append(name)
+    return [text if len(runs) == len(judged) else f"{listed(runs, 3)}: {text}" for text, runs in runs_of.items()]
+
+
+def _lines(parts: Mapping[str, Comparison], kind: str) -> Iterator[Line]:
+    verdict = "undecided" if kind == "suspect" else kind
+    groups: list[Line] = []
+    cases: list[tuple[dict[str, Any], Line]] = []
+    count = 0
+    for name, part in parts.items():
+        prefix = f"{name}: " * (len(parts) > 1)
+        own_groups, own = words.groups_and_cases(part, verdict)
+        own = [case for case in own if case["suspect"] or kind != "suspect"]
+        count += len(own)
+        groups += [Line(kind, prefix + words.group_text(group)) for group in own_groups if kind != "suspect"]
+        leading = words.beside_groups(own, own_groups)[: _ROOM[kind]]
+        cases += [(case, _line(part, case, kind, prefix)) for case in leading]
+    shown = [line for case, line in sorted(cases, key=lambda each: weight(each[0]))][: _ROOM[kind]]
+    yield from groups[:_MOST_GROUPS]
+    yield from shown
+    if count > len(shown):
+        yield Line(kind, f"and {count - len(shown):,} more", more=verdict)
+
+
+def weight(case: words.Case) -> tuple[bool, float]:
+    """Sorts the cases of one verdict from several comparisons as each sorts its own."""
+    lost = case["time_lost_s"]
+    return bool(case["excused"]), float("inf") if lost is None else lost if case["verdict"] == "better" else -lost
+
+
+def _line(part: Comparison, case: words.Case, kind: str, prefix: str) -> Line:
+    base, new = (None if case[side] is None else quantity(case[side], case["unit"]) for side in ("base", "new"))
+    change = f"{base} → {new}" if base and new else ""
+    change += f" ({quantity(case['ratio'], 'change')})" if case["ratio"] is not None else ""
+    lost = f"{quantity(case['time_lost_s'], 's')} lost" if (case["time_lost_s"] or 0) > 0 else ""
+    return Line(kind, prefix + shortened(words.case_name(case), _LONGEST_NAME), change, lost, words.why(part, case))

@@ -61,14 +61,13 @@ def compare(data: Data) -> Chart:
         base.mark_rule(strokeWidth=2).encode(x=x("low"), x2="high:Q", color=colour),
     ]
     for end, side, inward in (("low", "left", 1), ("high", "right", -1)):
+        cut = base.transform_filter(f"datum.cut_{end}").encode(x=x(end))
+        if rows.drop_nulls("ratio")[f"cut_{end}"].count():
+            arrows = cut.mark_point(shape=f"triangle-{side}", filled=True, size=70, opacity=1)
+            layers.append(arrows.transform_filter("datum.ratio").encode(color=colour))
         if rows[f"cut_{end}"].count():
-            cut = base.transform_filter(f"datum.cut_{end}").encode(x=x(end))
-            arrows = cut.transform_filter("datum.ratio").encode(color=colour)
             beside: dict[str, Any] = {"align": side, "dx": 8 * inward, "dy": alt.ExprRef("datum.ratio ? 8 : 0")}
-            layers += [
-                arrows.mark_point(shape=f"triangle-{side}", filled=True, size=70, opacity=1),
-                cut.mark_text(**beside).encode(text=f"cut_{end}:N"),
-            ]
+            layers.append(cut.mark_text(**beside).encode(text=f"cut_{end}:N"))
     points = base.mark_point(filled=True, size=80, opacity=1)
     layers.append(points.encode(x=x("at"), color=colour, shape=alt.Shape("series:N", title="Verdict", scale=shapes)))
     notes = ["With 90% intervals. The band is the margin."]

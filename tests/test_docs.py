@@ -165,6 +165,11 @@ def test_the_references_are_current():
         assert text(ROOT / "docs" / name) == generated, "run `make docs`"
 
 
+def test_the_readme_lists_every_page():
+    listing = text(ROOT / "README.md").partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in listing] == []
+
+
 def test_every_reader_is_listed():
     listing = text(ROOT / "docs" / "formats.md")
     assert [reader.name for reader in readers.READERS if f"`{reader.name}`" not in listing] == []
@@ -176,4 +181,4 @@ def test_links_lead_somewhere(page):
         assert (page.parent / name).exists()
         if anchor:
             headings = re.findall(r"^#+ (.+)", text(page.parent / name), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -38,6 +38,7 @@ def run(*command, **variables):
 
 @pytest.fixture
 def checkout(samples):
+    shutil.copytree(ROOT / "warehouse" / "formats", "warehouse/formats")
     shutil.copytree(SAMPLES, "warehouse/samples")
     return samples
 

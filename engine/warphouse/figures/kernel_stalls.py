@@ -8,6 +8,7 @@ from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels, scaled
 from warphouse.figures.theme import BLUE, GREY, panel_title
 from warphouse.figures.tooltips import constant, tooltips
+from warphouse.results import Query
 from warphouse.units import quantity
 
 _MOST_KERNELS, _MOST_REASONS = 6, 6
@@ -18,16 +19,21 @@ _STALLS = """
     JOIN (SELECT pair, is_new, value AS sum_of_all FROM _diffed_values
           WHERE raw_name = 'smsp__average_warp_latency_per_inst_issued.ratio') USING (pair, is_new)
     WHERE time_s IS NOT NULL ORDER BY max(time_s) OVER (PARTITION BY pair, reason) DESC, reason, is_new"""
+# What stands in for the temporary tables when the report shows the query.
+_PREAMBLE = """WITH _diffed_members AS (
+    FROM _members($base, $new, $rename::VARCHAR[], $base_kernels::VARCHAR[], $new_kernels::VARCHAR[])
+), _diffed_values AS (FROM _pair_values('_diffed_members')), _diffed_rules AS (FROM _pair_rules('_diffed_members')),
+_diffed_signs AS (FROM _pair_signs('_diffed_values', '_diffed_rules'))"""
 
 
 def kernel_stalls(data: Data) -> Chart:
     base, new = data.runs
     settings = data.options.settings
-    kernel_diff.prepare(
-        data.session, kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
-    )
-    stalls = data.rows(
-        _STALLS, "no kernel on both sides has stall reasons. ncu records them with --set full --page raw"
+    sides = kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
+    kernel_diff.prepare(data.session, sides)
+    stalls = data.of(
+        Query(_STALLS, sides.params, preamble=_PREAMBLE),
+        "no kernel on both sides has stall reasons. ncu records them with --set full --page raw",
     )
     causes = kernel_diff.causes(data.session, settings.margin)
     pairs = [pair for pair in kernel_diff.pairs(data.session) if pair["pair"] in stalls["pair"]]

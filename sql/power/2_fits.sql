@@ -32,7 +32,8 @@ WHERE percent IS NOT NULL AND watts IS NOT NULL;
 --- One row is a configuration's meter reading, on a GPU whose meter is validated.
 --- meter_watts: The meter's mean active power, W.
 CREATE OR REPLACE VIEW power_meter_points AS
-SELECT run, hardware, model_name, power_draw_watts_mean AS watts, power_meter_active_power_w_mean AS meter_watts
+SELECT run, hardware, model_name, power_draw_watts_mean AS watts, power_meter_active_power_w_mean AS meter_watts,
+       dtype, batch_size
 FROM power_configs JOIN power_gpus USING (run, hardware)
 WHERE meter_validated AND watts IS NOT NULL AND meter_watts IS NOT NULL;
 

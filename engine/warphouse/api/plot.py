@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from warphouse.api.base import Base, R, many
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
+from warphouse.figures.style import Style
 from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import whole_file
@@ -37,14 +38,24 @@ class Plotting(Base[R]):
         step_number: int | None = None,
         gpu: str | int | None = None,
         baseline: str | float | None = None,
+        width: str | float | None = None,
+        height: str | float | None = None,
+        theme: str = "light",
+        panel: str | Sequence[str] = (),
     ) -> "Chart":
         """A figure as an Altair chart, also written to `output` (.png, .svg, .pdf, .html or .json) if that is given.
 
         Not every figure takes every option: `warphouse plot` lists them. For traces, `step` is a regular expression
         for the ranges that are steps, and `step_number` and `gpu` (a rank or a GPU's number) choose what to draw.
+
+        `width` and `height` are the whole figure's, in pixels or as "3.3in", "8.5cm" or "240pt". `theme` is light, dark
+        or paper. `panel` keeps the panels whose titles hold its words. An empty `title` leaves the heading out.
         """
+        from warphouse.figures.charts import as_chart
         from warphouse.figures.data import draw
         from warphouse.figures.images import image_writer
+        from warphouse.figures.sizing import styled
+        from warphouse.figures.specs import keep_panels
 
         wanted = figure_named(figure)
         settings = self._announced_settings() if "margin" in wanted.options else Settings()
@@ -64,14 +75,19 @@ class Plotting(Base[R]):
             gpu=None if gpu is None else str(gpu),
         )
         wanted.check(options, len(runs))
+        style = Style.of(width, height, theme, many(panel))
         write = image_writer(Path(output)) if output else None
         with self._opened(runs) as (session, found):
             if wanted.runs[1] and wanted.name != "compare":  # Only a comparison pools a side's runs.
                 found = [[self._one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
             steps.use(session, step, names)
-            chart = draw(session, wanted, names, replace(options, sides=found)).chart
+            drawn = draw(session, wanted, names, replace(options, sides=found)).spec
+        if style.panels:
+            keep_panels(drawn, style.panels)
+        finished = styled(drawn, style, self._notify)
         if output and write:
+            content = write(drawn, finished, style)
             with whole_file(Path(output), self._protected) as staged:
-                staged.write_bytes(write(chart))
-        return chart
+                staged.write_bytes(content.encode() if isinstance(content, str) else content)
+        return as_chart(finished)

@@ -40,7 +40,7 @@ class Reporting(Sided[R]):
 
         `labels` keeps the runs that have them. With a base, each run is judged as `gate` judges it with these options.
         """
-        from warphouse.figures.pages import start_bundling
+        from warphouse.figures.bundle import start_bundling
 
         start_bundling()
         from warphouse.report import report_html

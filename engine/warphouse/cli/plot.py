@@ -16,16 +16,27 @@ from warphouse.families import FIGURES, figure_named
 app = group()
 
 
-@command(app, "plot power-batch paper -o batch.pdf", prints_rows=False)
+@command(
+    app,
+    "plot kernel-time after -o kernels.png\nplot power-batch power --theme paper --width 3.3in -o batch.pdf",
+    prints_rows=False,
+)
 def plot(
     call: Call,
     figure: Annotated[
-        str | None, typer.Argument(help="Leave out for the list.", autocompletion=completion.figures)
+        str | None,
+        typer.Argument(help="The figure to draw. Leave it out to list the figures.", autocompletion=completion.figures),
     ] = None,
     runs: Runs = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .png, .svg, .pdf, .html or .json.")] = None,
-    title: Annotated[str | None, typer.Option(help="Replace the title.")] = None,
-    legend: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Names for the runs.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write: a .png, .svg, .pdf, .html or .json.")
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option(help="Replace the title. An empty one leaves the title and its notes out.")
+    ] = None,
+    legend: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="What the legend calls the runs, in their order.")
+    ] = None,
     x: Annotated[str | None, typer.Option("--x", help="The variable on the x axis.")] = None,
     metric: Annotated[str | None, typer.Option("--metric", "--stat", help="The metric or statistic to draw.")] = None,
     subject: Annotated[
@@ -45,6 +56,19 @@ def plot(
     ] = None,
     gpu: Annotated[
         str | None, typer.Option("--gpu", "--rank", help="The rank or GPU to draw. [default: the first]")
+    ] = None,
+    width: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="The whole figure's width, such as 3.3in, 8.5cm or 600px.")
+    ] = None,
+    height: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="The whole figure's height, such as 2.5in.")
+    ] = None,
+    theme: Annotated[
+        str, typer.Option(metavar="light|dark|paper", help="The look. `paper` has black type of 8 points.")
+    ] = "light",
+    panel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Keep the panels whose title holds these words; repeatable."),
     ] = None,
 ) -> None:
     """Draw a figure, or list the figures."""
@@ -71,5 +95,9 @@ def plot(
         baseline=baseline,
         step_number=step_number,
         gpu=gpu,
+        width=width,
+        height=height,
+        theme=theme,
+        panel=panel or (),
     )
     to_stderr(f"Wrote {output}.")

@@ -10,7 +10,7 @@ import polars as pl
 from warphouse.analyses.cases import CaseFilter
 from warphouse.errors import UsageError, listed
 from warphouse.figures import Figure, FigureOptions
-from warphouse.figures.theme import LIGHT
+from warphouse.figures.specs import Spec
 from warphouse.render.text import visible
 from warphouse.results import Query
 from warphouse.store.session import Session
@@ -61,7 +61,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Drawn:
-    chart: Chart
+    spec: Spec
     queries: list[tuple[Query, pl.DataFrame]]
 
 
@@ -72,11 +72,14 @@ def draw(session: Session, figure: Figure, runs: list[str], options: FigureOptio
     module = import_module(f"warphouse.figures.{figure.module}")
     function = getattr(module, figure.name.replace("-", "_"))
     with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
-        chart = function(data)
-        if options.title:
-            chart.title["text"] = visible(options.title)
-        chart.config = LIGHT
-    return Drawn(chart, data.queries)
+        # Tests validate each figure against the schema; doing so here would double the time to draw one.
+        spec = function(data).to_dict(validate=False)
+    spec.pop("config", None)
+    if options.title:
+        spec["title"]["text"] = visible(options.title)
+    elif options.title is not None:
+        del spec["title"]
+    return Drawn(spec, data.queries)
 
 
 def chart(rows: pl.DataFrame) -> alt.Chart:

@@ -1,13 +1,42 @@
-"""The templates of the HTML pages, which escape everything that they are given."""
+"""Figures in HTML pages, and the templates of those pages, which escape everything that they are given."""
 
-import subprocess
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
-from markupsafe import Markup
+
+from warphouse.figures import bundle
+from warphouse.figures.layout import Room, laid_out, natural_width, plots_across
+from warphouse.figures.specs import Spec
+from warphouse.figures.style import Style
+from warphouse.figures.theme import THEMES
+
+# The widths that a page has for a figure on a desktop, a tablet and a phone.
+_SCREENS = (1000, 640, 330)
+
+
+def embedded(figure: Spec) -> Spec:
+    """What a page's script needs to draw a figure in a window of any width."""
+    natural = natural_width(figure)
+    layouts = [_layout(laid_out(figure), natural, fills=False)] * (natural <= _SCREENS[0])
+    layouts += [_layout(laid_out(figure, Room(width)), width, fills=True) for width in _SCREENS if width < natural]
+    return {"datasets": figure["datasets"], "layouts": layouts}
+
+
+def _layout(spec: Spec, width: float, *, fills: bool) -> Spec:
+    bare = {key: value for key, value in spec.items() if key not in ("datasets", "config")}
+    return {"spec": bare, "width": width, "plots": plots_across(spec), "fills": fills}
+
+
+def figure_page(drawn: Spec, finished: Spec, style: Style) -> str:
+    figure = embedded(drawn)
+    if style.is_sized:
+        figure["layouts"] = [_layout(finished, 0, fills=False)]
+    return template(Path(__file__).parent / "templates" / "figure.html").render(
+        title=drawn.get("title", {}).get("text", "Figure"),
+        figure=figure,
+        theme=style.theme,
+        themes={style.theme: THEMES[style.theme]},
+    )
 
 
 def template(path: Path) -> Template:
@@ -19,16 +48,5 @@ def template(path: Path) -> Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.globals["vega_bundle"] = _vega_bundle
+    environment.globals["vega_bundle"] = bundle.script
     return environment.get_template(path.name)
-
-
-@cache
-def start_bundling() -> "Future[bytes]":
-    """Bundling Vega takes seconds and holds Python's lock, so another process does it."""
-    code = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
-    return ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-P", "-c", code])
-
-
-def _vega_bundle() -> Markup:
-    return Markup(start_bundling().result().decode().replace("</script", r"<\/script"))

@@ -1,17 +1,19 @@
 """The five figures of the power study."""
 
-from textwrap import wrap
-
 import altair as alt
 import polars as pl
 
 from warphouse.errors import choose
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.theme import GREY, SHAPES, panel_title, series
+from warphouse.figures.tooltips import tooltips
 from warphouse.render.text import visible
 
 PREDICTORS = {"mfu": "MFU", "gpu_utilization": "GPU utilisation"}
 _MODELS = {"pooled": "one fit per GPU", "cell": "a fit per data type and batch size"}
+_MODEL_NOTE = " ".join(f"{model.capitalize()}: {meaning}." for model, meaning in _MODELS.items())
+# From small batches to large. Each can be seen on white and on the dark theme's background.
+_BATCH_COLOURS = ["#8a63d2", "#1f9fae", "#62b53f", "#e69f00"]
 _IN_GPU_ORDER = "JOIN power_gpus g USING (run, hardware) WHERE run = $run"
 _NO_POINTS = "it has no power configurations with a predictor"
 
@@ -39,10 +41,12 @@ def _fit_lines(points: pl.DataFrame, fits: pl.DataFrame, x: str, y: str) -> pl.D
     return lines.select("series", x, (pl.col("intercept") + pl.col("slope") * pl.col(x)).alias(y))
 
 
-def _r2_labels(fits: pl.DataFrame, colour: alt.Color, text: pl.Expr, left: int, bottom: int) -> alt.Chart:
-    labels = fits.select("series", label=text, row=bottom - 13 * (pl.len() - 1 - pl.int_range(pl.len())))
-    encoding = {"text": "label:N", "y": alt.Y("row:Q", scale=None, axis=None), "color": colour}
-    return chart(labels).mark_text(align="right", x=left, fontSize=10.5, fontWeight="bold").encode(**encoding)
+def _points(rows: pl.DataFrame, size: int, opacity: float, **titles: str) -> alt.Chart:
+    """A mark for each configuration, whose tooltip names it and gives these columns."""
+    tips = tooltips(rows, model_name="Model", dtype="Data type", batch_size="Batch size", **titles)
+    shown = rows.select("series", "model_name", "dtype", "batch_size", *titles)
+    dots: alt.Chart = chart(shown).mark_point(filled=True, size=size, opacity=opacity).encode(tooltip=tips)
+    return dots
 
 
 def _fixed(column: str, decimals: int) -> pl.Expr:
@@ -51,7 +55,7 @@ def _fixed(column: str, decimals: int) -> pl.Expr:
 
 def power_meter(data: Data) -> Chart:
     points = data.rows(
-        f"""SELECT hardware, model_name AS series, watts, meter_watts
+        f"""SELECT hardware, model_name AS series, model_name, dtype, batch_size, watts, meter_watts
             FROM power_meter_points {_IN_GPU_ORDER} ORDER BY g.position, hardware, series, watts""",
         "no GPU in it has a validated meter with readings. `warphouse hardware` lists the validated ones",
     )
@@ -65,25 +69,25 @@ def power_meter(data: Data) -> Chart:
         domain = _padded(own["watts"], own["meter_watts"])
         x = alt.X("watts:Q", title="Power reported by the GPU (W)", scale=alt.Scale(domain=domain, nice=False))
         y = alt.Y("meter_watts:Q", title="Power at the external meter (W)", scale=alt.Scale(domain=domain, nice=False))
-        dots = chart(own.drop("hardware")).mark_point(filled=True, size=22, opacity=0.55, tooltip=True)
+        dots = _points(own, 22, 0.55, watts="Reported power (W)", meter_watts="Metered power (W)")
         lines = chart(_fit_lines(own, own_fits, "watts", "meter_watts")).mark_line(strokeWidth=1.4, clip=True)
         label = pl.format(
             "{}: slope {}, R² {}", pl.col("series").str.replace(".*/", ""), _fixed("slope", 2), _fixed("r2", 3)
         )
         panel = alt.layer(
             _identity(domain, x, y, ("watts", "meter_watts")),
-            dots.encode(x=x, y=y, **look),
             lines.encode(x=x, y=y, color=look["color"]),
-            _r2_labels(own_fits, look["color"], label, 294, 290),
+            dots.encode(x=x, y=y, **look),
         )
-        panels.append(panel.properties(title=panel_title(gpu), width=300, height=300))
+        title = panel_title(gpu, *own_fits.select(label).to_series())
+        panels.append(panel.properties(title=title, width=300, height=300))
     title = heading("Metered against reported power", "Solid: a least-squares fit per model. Dashed: equal readings.")
     return alt.concat(*panels, columns=2, title=title)
 
 
 def power_predictors(data: Data) -> Chart:
     points = data.rows(
-        f"""SELECT hardware, predictor, coalesce(dtype, 'unknown') AS series, percent, watts
+        f"""SELECT hardware, predictor, coalesce(dtype, 'unknown') AS series, model_name, dtype, batch_size, percent, watts
             FROM power_points {_IN_GPU_ORDER} AND watts IS NOT NULL
             ORDER BY g.position, hardware, predictor, series, percent""",
         _NO_POINTS,
@@ -106,30 +110,30 @@ def power_predictors(data: Data) -> Chart:
                 reason = (
                     (excluded[name] or "The hardware registry excludes it.") if barred else "The file has no values."
                 )
-                panel = _not_available(reason)
+                panel, note = _not_available(), reason
             else:
                 own_fits = fits.filter(hardware=name, predictor=predictor)
                 x = alt.X("percent:Q", title=f"{label} (%)", scale=alt.Scale(zero=predictor == "mfu", nice=True))
                 lines = chart(_fit_lines(shown, own_fits, "percent", "watts")).mark_line(strokeWidth=1.6, clip=True)
-                panel = alt.layer(
-                    chart(shown).mark_point(filled=True, size=16, opacity=0.45, tooltip=True).encode(x=x, y=y, **look),
-                    lines.encode(x=x, y=y, color=look["color"]),
-                    _r2_labels(own_fits, look["color"], pl.format("{} R² {}", "series", _fixed("r2", 2)), 316, 142),
-                )
-            panels.append(panel.properties(title=panel_title(f"{gpu}: {label}"), width=320, height=150))
+                dots = _points(shown, 16, 0.45, percent=f"{label} (%)", watts="Power (W)")
+                panel = alt.layer(lines.encode(x=x, y=y, color=look["color"]), dots.encode(x=x, y=y, **look))
+                fitted = own_fits.select(pl.format("{}\N{NO-BREAK SPACE}{}", "series", _fixed("r2", 2))).to_series()
+                note = f"R²: {', '.join(fitted)}" if len(fitted) else ""
+            panels.append(panel.properties(title=panel_title(f"{gpu}: {label}", note), width=320, height=150))
     title = heading("Power against each predictor", "A point is a configuration; a line is a data type's fit.")
     return alt.concat(*panels, columns=2, title=title)
 
 
-def _not_available(reason: str) -> alt.Chart:
-    lines = ["Not available", *wrap(visible(reason), 50)]
-    return chart(pl.DataFrame({"row": [0]})).mark_text(text=lines, x=160, y=60, fontSize=12, lineHeight=18, color=GREY)
+def _not_available() -> alt.Chart:
+    words: alt.Chart = chart(pl.DataFrame({"row": [0]})).mark_text(text="Not available", color=GREY)
+    return words
 
 
 def power_predicted(data: Data) -> Chart:
     predictor = choose("predictor", data.options.x or "mfu", PREDICTORS)
     points = data.rows(
-        f"""SELECT hardware, model, coalesce(dtype, 'unknown') AS series, batch_size, watts, predicted_watts
+        f"""SELECT hardware, model, coalesce(dtype, 'unknown') AS series, model_name, dtype, batch_size, watts,
+                   predicted_watts
             FROM power_predictions {_IN_GPU_ORDER} AND predictor = $predictor
             ORDER BY g.position, hardware, model, batch_size, series, watts""",
         f"it has too few configurations with {predictor}. --x chooses mfu or gpu_utilization",
@@ -144,11 +148,12 @@ def power_predicted(data: Data) -> Chart:
     colour = alt.Color(
         "batch_size:Q",
         title="Batch size",
-        scale=alt.Scale(type="log", base=2, scheme="viridis", domain=[batches[0], batches[-1]], clamp=True),
+        scale=alt.Scale(type="log", base=2, range=_BATCH_COLOURS, domain=[batches[0], batches[-1]], clamp=True),
         legend=alt.Legend(values=batches, format="d"),
     )
     dtypes = sorted(in_order(points, "series"))
     shape = alt.Shape("series:N", title="Data type", scale=alt.Scale(domain=dtypes, range=list(SHAPES)))
+    shape = shape.legend(symbolFillColor=GREY)
     panels = []
     for gpu, own in _by_gpu(points):
         domain = _padded(own["watts"], own["predicted_watts"])
@@ -161,15 +166,13 @@ def power_predicted(data: Data) -> Chart:
                     "MAPE {}%, held out {}%", _fixed("mape_percent", 1), _fixed("holdout_mape_percent", 1)
                 ).str.replace("n/a%", "n/a")
             )
-            dots = chart(shown).mark_point(filled=True, size=24, opacity=0.75, tooltip=True)
+            dots = _points(shown, 24, 0.75, watts="Measured power (W)", predicted_watts="Predicted power (W)")
             panel = alt.layer(
                 _identity(domain, x, y, ("watts", "predicted_watts")),
                 dots.encode(x=x, y=y, color=colour, shape=shape),
-                chart(note).mark_text(align="right", x=286, y=182).encode(text="label:N"),
             )
-            panels.append(panel.properties(title=panel_title(f"{gpu}: {model}"), width=290, height=190))
-    models = " ".join(f"{model.capitalize()}: {meaning}." for model, meaning in _MODELS.items())
-    title = heading(f"Power predicted from {PREDICTORS[predictor]}", models, "Dashed: a perfect prediction.")
+            panels.append(panel.properties(title=panel_title(f"{gpu}: {model}", *note["label"]), width=290, height=190))
+    title = heading(f"Power predicted from {PREDICTORS[predictor]}", _MODEL_NOTE, "Dashed: a perfect prediction.")
     return alt.concat(*panels, columns=2, title=title)
 
 
@@ -201,37 +204,41 @@ def power_error(data: Data) -> Chart:
         left=pl.col("centre") - pl.col("half"),
         right=pl.col("centre") + pl.col("half"),
     )
-    look = series(list(PREDICTORS.values()), "Predictor")
-    side = alt.Scale(domain=[-1.05, 1.05], nice=False)
-    names = alt.Axis(values=[-0.5, 0.5], labelExpr="datum.value < 0 ? 'MFU' : 'Util.'", grid=False, title=None)
-    tooltip = [alt.Tooltip("hardware:N"), alt.Tooltip("series:N"), alt.Tooltip("median:Q", format=".2f")]
-    rows = []
-    for model, meaning in _MODELS.items():
-        base = chart(shapes.filter(model=model))
-        body = base.mark_area(orient="horizontal", interpolate="monotone", opacity=0.85).encode(
-            x=alt.X("left:Q", scale=side, axis=names, stack=None),
-            x2="right:Q",
-            y=alt.Y("error_percent:Q", title="Relative error (%)"),
-            color=look["color"],
-            tooltip=tooltip,
-        )
-        median = base.mark_tick(orient="horizontal", size=14, thickness=2, color="#1f2328", opacity=1).encode(
-            x=alt.X("mean(centre):Q", scale=side, axis=names), y="mean(median):Q", detail="series:N"
-        )
-        column = alt.Column(
-            "hardware:N", sort=in_order(bins, "hardware"), title=None, header=alt.Header(labelFontSize=10)
-        )
-        panels = alt.layer(body, median).properties(width=124, height=200).facet(column=column, spacing=6)
-        rows.append(panels.properties(title=alt.TitleParams(f"{model.capitalize()}: {meaning}", fontSize=12)))
+    panels = []
+    for model in _MODELS:
+        own = shapes.filter(model=model)
+        for gpu, violins in _by_gpu(own):
+            title = panel_title(gpu, model)
+            panels.append(
+                _violins(violins, _padded(own["error_percent"])).properties(width=104, height=130, title=title)
+            )
     sources = {source: in_order(part, "hardware") for (source,), part in bins.group_by("source", maintain_order=True)}
     origin = "; ".join(f"{name} ({', '.join(gpus)})" if len(sources) > 1 else name for name, gpus in sources.items())
-    notes = wrap(f"From {origin}. A violin spans the central 99% of the errors; its tick is the median.", 130)
-    return alt.vconcat(*rows, title=heading("Error of predicted power", *notes))
+    note = f"From {origin}. A violin spans the central 99% of the errors; its tick is the median."
+    title = heading("Error of predicted power", _MODEL_NOTE, note)
+    return alt.concat(*panels, columns=min(shapes["hardware"].n_unique(), 6), spacing=6, title=title)
+
+
+def _violins(rows: pl.DataFrame, domain: list[float]) -> alt.LayerChart | alt.FacetChart:
+    side = alt.Scale(domain=[-1.05, 1.05], nice=False)
+    names = alt.Axis(values=[-0.5, 0.5], labelExpr="datum.value < 0 ? 'MFU' : 'Util.'", grid=False, title=None)
+    y = alt.Y("error_percent:Q", title="Relative error (%)", scale=alt.Scale(domain=domain, nice=False))
+    tips = tooltips(rows, hardware="GPU", model="Fit", series="Predictor", median="Median error (%)")
+    colour = series(list(PREDICTORS.values()), "Predictor")["color"]
+    body = chart(rows).mark_area(orient="horizontal", interpolate="monotone", opacity=0.85)
+    middles = rows.unique("series", maintain_order=True).with_columns(error_percent="median")
+    median = chart(middles).mark_tick(orient="horizontal", size=14, thickness=2, color="#1f2328", opacity=1)
+    return alt.layer(
+        body.encode(
+            x=alt.X("left:Q", scale=side, axis=names, stack=None), x2="right:Q", y=y, color=colour, tooltip=tips
+        ),
+        median.encode(x=alt.X("centre:Q", scale=side, axis=names), y=y, tooltip=tips),
+    )
 
 
 def power_batch(data: Data) -> Chart:
     rows = data.rows(
-        f"""SELECT hardware AS series, predictor, batch_size, mean, mean - sem AS low, mean + sem AS high
+        f"""SELECT hardware AS series, predictor, batch_size, mean, sem, mean - sem AS low, mean + sem AS high
             FROM power_by_batch {_IN_GPU_ORDER} AND batch_size > 0 ORDER BY g.position, hardware, predictor, batch_size""",
         _NO_POINTS,
     )
@@ -246,11 +253,12 @@ def power_batch(data: Data) -> Chart:
     for predictor, label in PREDICTORS.items():
         if (own := rows.filter(predictor=predictor)).height:
             base, title = chart(own).encode(x=x), f"{label} (%)"
+            tips = tooltips(own, series="GPU", batch_size="Batch size", mean=title, sem="Standard error (%)")
             panel = alt.layer(
                 base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title), y2="high:Q", color=look["color"]),
                 base.mark_line(strokeWidth=1.6).encode(y=alt.Y("mean:Q", title=title), color=look["color"]),
-                base.mark_point(filled=True, size=44, opacity=1, tooltip=True).encode(
-                    y=alt.Y("mean:Q", title=title), **look
+                base.mark_point(filled=True, size=44, opacity=1).encode(
+                    y=alt.Y("mean:Q", title=title), tooltip=tips, **look
                 ),
             )
             panels.append(panel.properties(title=panel_title(label), width=300, height=260))

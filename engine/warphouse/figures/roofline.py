@@ -1,7 +1,6 @@
 """Kernels under the compute and memory roofs."""
 
 import math
-from textwrap import wrap
 from typing import Any
 
 import altair as alt
@@ -14,7 +13,9 @@ from warphouse.figures.scales import labels, log_axis
 from warphouse.figures.theme import GREY, PALETTE, SHAPES
 from warphouse.units import quantity
 
-_WIDTH, _HEIGHT, _LABEL_HEIGHT = 520, 360, 14
+_WIDTH, _HEIGHT = 600, 380
+# The share of the height that a roof's label needs, where the figure is at its smallest.
+_LABEL_SHARE = 0.055
 _MOST_NAMED = 7
 _OTHERS = "other kernels"
 _LEAST_SHARE_OF_WORK = 0.01
@@ -44,16 +45,16 @@ def kernel_roofline(data: Data) -> Chart:
     bandwidth = points.select(pl.col("peak_bytes_per_s").max()).item()
     spread = [*points["intensity"], *(roofs["peak"] / bandwidth if bandwidth else [])]
     heights = [*points["flop_per_s"], *roofs["peak"]]
-    left, right, bottom, top = min(spread) / 4, max(spread) * 4, min(heights) / 3, max(heights) * 2
+    left, right, bottom, top = min(spread) / 4, max(spread) * 4, min(heights) / 3, max(heights) * 3
     axes = {
         "x": alt.X("intensity:Q", title="Arithmetic intensity (FLOP/byte)", **log_axis(left, right)),
         "y": alt.Y("teraflops:Q", title="Performance (TFLOP/s)", **log_axis(bottom / 1e12, top / 1e12)),
     }
     lines = _roof_lines(roofs, bandwidth, left, right, bottom)
-    names = _roof_labels(roofs, right, (top / bottom) ** (_LABEL_HEIGHT / _HEIGHT))
+    names = _roof_labels(roofs, right, (top / bottom) ** _LABEL_SHARE)
     figure = alt.layer(
         chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail="precision:N", **axes),
-        chart(names).mark_text(align="left", dx=6).encode(text="label:N", **axes),
+        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text="label:N", **axes),
         _dots(points, axes),
     )
 
@@ -61,12 +62,8 @@ def kernel_roofline(data: Data) -> Chart:
     if roofless := [name for name in in_order(points, "precision") if name not in roofs["precision"]]:
         slope += f" The file gives no roof for {listed(roofless)}."
     advice = [f"{_HOW_TO_RECORD}."] if counted.height < rows.height else []
-    footnote = [line for note in [*left_out, *advice] for line in wrap(note, 120)]
-    figure = figure.properties(width=_WIDTH, height=_HEIGHT)
-    if footnote:
-        below = heading("", *footnote).subtitle
-        figure.title = alt.TitleParams(below, orient="bottom", fontSize=11, fontWeight="normal", color=GREY)
-    return alt.vconcat(figure, title=heading("Roofline", f"{data.runs[-1]}. {slope}"))
+    title = heading("Roofline", f"{data.runs[-1]}. {slope}", *left_out, *advice)
+    return figure.properties(width=_WIDTH, height=_HEIGHT, title=title)
 
 
 def _left_out(rows: pl.DataFrame, points: pl.DataFrame) -> list[str]:
@@ -98,7 +95,7 @@ def _roof_lines(roofs: pl.DataFrame, bandwidth: float | None, left: float, right
 
 
 def _roof_labels(roofs: pl.DataFrame, right: float, line_ratio: float) -> pl.DataFrame:
-    """Each stands at the end of its roof, or a line above the one before where they would collide."""
+    """Each stands on the end of its roof, or a line above the one before where they would collide."""
     placed, height = [], -math.inf
     for precision, peak in roofs.rows():
         height = max(peak, height * line_ratio)
@@ -120,11 +117,12 @@ def _dots(points: pl.DataFrame, axes: dict[str, Any]) -> alt.Chart:
     names, precisions = in_order(points, "series"), in_order(points, "precision")
     colours = [*(colour for colour in PALETTE if colour != GREY), GREY]
     legend = alt.Legend(orient="bottom", direction="vertical")
+    shapes = alt.Legend(orient="bottom", direction="vertical", symbolFillColor=GREY)
     dots: alt.Chart = chart(points.reverse()).mark_point(filled=True, size=100, opacity=0.9)
     return dots.encode(
         color=alt.Color("series:N", title="Kernel", scale=alt.Scale(domain=names, range=colours), legend=legend),
         shape=alt.Shape(
-            "precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=legend
+            "precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=shapes
         ),
         tooltip=[
             alt.Tooltip("short_name:N", title="kernel"),

@@ -28,8 +28,11 @@ SHAPES = (
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 
-def _config(ink: str, soft: str, grid: str, background: str) -> dict[str, Any]:
-    labels = {"labelColor": ink, "titleColor": ink, "labelFontSize": 11, "titleFontSize": 12}
+def _config(
+    ink: str, soft: str, grid: str, background: str, *, heading: float = 15, title: float = 12
+) -> dict[str, Any]:
+    small = min(title, 11)
+    labels = {"labelColor": ink, "titleColor": ink, "labelFontSize": small, "titleFontSize": title, "labelLimit": 0}
     return {
         "background": background,
         "font": _FONT,
@@ -38,23 +41,31 @@ def _config(ink: str, soft: str, grid: str, background: str) -> dict[str, Any]:
         "title": {
             "anchor": "start",
             "color": ink,
-            "fontSize": 15,
             "offset": 12,
             "subtitleColor": soft,
-            "subtitleFontSize": 12,
+            "subtitleFontSize": small,
             "subtitlePadding": 5,
         },
+        "style": {"group-title": {"fontSize": heading}, "panel-title": {"fontSize": title}},
         "axis": labels | {"titleFontWeight": "normal", "gridColor": grid, "domainColor": soft, "tickColor": soft},
-        "axisY": {"labelLimit": 340},
-        "legend": labels | {"labelLimit": 420, "labelFontSize": 12, "symbolOpacity": 1, "symbolLimit": 60},
-        "header": labels | {"labelFontSize": 12, "labelFontWeight": "bold"},
-        "text": {"color": ink, "fontSize": 11},
+        "legend": labels
+        | {
+            "symbolOpacity": 1,
+            "symbolLimit": 60,
+            "symbolBaseFillColor": GREY,
+            "symbolBaseStrokeColor": GREY,
+            "layout": {"top": {"direction": "vertical", "offset": 8}},
+        },
+        "text": {"color": ink, "fontSize": small},
         "range": {"category": list(PALETTE), "symbol": list(SHAPES)},
     }
 
 
 LIGHT = _config("#1f2328", "#59636e", "#e6e9ec", "white")
 DARK = _config("#e6edf3", "#9aa4af", "#2c333b", "#161b22")
+# Type of 8 points and a heading of 9, in black, with no margin of its own.
+PAPER = _config("black", "#333333", "#e3e3e3", "white", heading=12, title=32 / 3) | {"padding": 1}
+THEMES = {"light": LIGHT, "dark": DARK, "paper": PAPER}
 
 
 def series(names: Sequence[str], title: str | None = None, colours: Sequence[str] = PALETTE) -> dict[str, Any]:
@@ -69,8 +80,7 @@ def series(names: Sequence[str], title: str | None = None, colours: Sequence[str
     }
 
 
-def panel_title(text: str, note: str = "", limit: int = 620) -> alt.TitleParams:
-    subtitle = visible(note) or alt.Undefined
-    return alt.TitleParams(
-        visible(text), subtitle=subtitle, fontSize=12, anchor="start", frame="group", offset=6, limit=limit
-    )
+def panel_title(text: str, *notes: str) -> alt.TitleParams:
+    subtitle = [visible(note) for note in notes if note] or alt.Undefined
+    style = ["group-title", "panel-title"]
+    return alt.TitleParams(visible(text), subtitle=subtitle, style=style, anchor="start", frame="bounds", offset=6)

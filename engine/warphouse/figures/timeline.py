@@ -12,8 +12,8 @@ from warphouse.figures.theme import BLUE, LIGHT, PALETTE, PURPLE, SKY
 from warphouse.figures.timeline_steps import NO_STEPS, PART_COLOURS
 from warphouse.units import quantity, readable_scale
 
-# In pixels: the plot, the narrowest event that has a bar of its own, and a letter of a label.
-_WIDTH, _SLIVER, _LETTER = 800, 4, 5.8
+# In pixels: the plot, the narrowest event that has a bar of its own, and the narrowest that has a label.
+_WIDTH, _SLIVER, _LABELLED = 800, 4, 34
 _COLOURS = {"annotation": PURPLE, "operator": SKY, "call": PALETTE[-1], **PART_COLOURS}
 _SERIES = {"memset": "compute", "copy": "copies"}
 # What many names start with, and so tells nothing in a narrow bar.
@@ -85,10 +85,7 @@ def _placed(bars: pl.DataFrame, zero_s: float, divisor: float, pixel: float) -> 
     start, pixels = (pl.col("left_s") - zero_s) / divisor, pl.col("shown_s") / divisor / pixel
     # A wide bar leaves a seam before the next, and the narrowest is still to be seen.
     drawn = pl.when(pixels >= _SLIVER, pl.col("events") == 1).then(pixels - 0.7).otherwise(pixels.clip(0.4))
-    letters, name = ((pixels - 5) / _LETTER).cast(pl.Int64), pl.col("name").str.replace(_PREFIXES, "")
-    label = (
-        pl.when(name.str.len_chars() <= letters).then(name).when(letters >= 5).then(name.str.head(letters - 1) + "…")
-    )
+    label = pl.when(pixels >= _LABELLED).then(pl.col("name").str.replace(_PREFIXES, ""))
     merged = pl.format("{} events, of which the longest is {}", "events", "name")
     return bars.select(
         "lane",
@@ -133,6 +130,8 @@ def _layers(rows: pl.DataFrame, x: alt.X, unit: str) -> list[alt.Chart]:
     # A label lies on its bar, whose colour is the same in both themes.
     on_blue = pl.col("series").replace_strict(_COLOURS) == BLUE
     ink = pl.when(on_blue).then(pl.lit("white")).otherwise(pl.lit(LIGHT["text"]["color"]))
-    labelled = rows.drop_nulls("label").select("lane", "series", "name", "time", "start", "label", ink=ink)
-    labels = chart(labelled).mark_text(align="left", dx=3, fontSize=10)
-    return [*bars, labels.encode(x=x, y=y, text="label:N", fill=alt.Fill("ink:N", scale=None), tooltip=tips)]
+    labelled = rows.drop_nulls("label").select("lane", "series", "name", "time", "start", "end", "label", ink=ink)
+    room = "scale('x', datum.end) - scale('x', datum.start)"
+    text = alt.ExprRef(f"{room} >= {_LABELLED - 1} ? datum.label : ''")
+    labels = chart(labelled).mark_text(align="left", dx=3, text=text, limit=alt.ExprRef(f"{room} - 5"))
+    return [*bars, labels.encode(x=x, y=y, fill=alt.Fill("ink:N", scale=None), tooltip=tips)]

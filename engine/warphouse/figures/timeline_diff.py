@@ -57,7 +57,7 @@ def timeline_diff(data: Data) -> Chart:
     )
     colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     changes = chart(bars).encode(y=y, tooltip=[alt.Tooltip("name:N", title="part"), "base:N", "new:N", "change:N"])
-    steps = chart(ends).encode(x=x, y=y)
+    steps = chart(ends).encode(x=x, y=y, tooltip=[alt.Tooltip("row:N", title="step"), "time:N"])
     layers = (
         chart(links).mark_rule(color=GREY).encode(x=x, y=y, y2="next:N"),
         changes.mark_bar().encode(

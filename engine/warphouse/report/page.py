@@ -10,7 +10,7 @@ from warphouse.errors import listed
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.figures.data import NothingToDrawError, draw
-from warphouse.figures.images import embedded
+from warphouse.figures.pages import embedded
 from warphouse.render.cells import shown_columns
 from warphouse.render.text import visible
 from warphouse.report import tables
@@ -151,7 +151,7 @@ class Page:
             return
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
         cells = tables.cells(Rows(main.columns, main.rows()), [])
-        block = self._keep(f"{name} {options.get('metric') or ''} figure", cells, figure=embedded(drawn.chart))
+        block = self._keep(f"{name} {options.get('metric') or ''} figure", cells, figure=embedded(drawn.spec))
         self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
 
     def _keep(self, name: str, cells: dict[str, Any], **data: Any) -> str:

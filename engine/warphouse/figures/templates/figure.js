@@ -1,29 +1,57 @@
+// A copy of a Vega-Lite document whose panels are `factor` times as wide.
+function stretched(spec, factor) {
+  const grid = ["concat", "hconcat", "vconcat"].find((kind) => spec[kind]);
+  if (grid) return { ...spec, [grid]: spec[grid].map((part) => stretched(part, factor)) };
+  return { ...spec, width: Math.floor(spec.width * factor) };
+}
+
+// Lines, bands and labels that say nothing of their own let the pointer through to the points beneath.
+function hoverOnlyOnTooltips(group) {
+  for (const mark of group.marks ?? []) {
+    if (mark.type === "group") hoverOnlyOnTooltips(mark);
+    else if (!mark.encode?.update?.tooltip) mark.interactive = false;
+  }
+  return group;
+}
+
+// Draws a figure in the card's ".chart", in the widest of its layouts that fits. Gives the function that draws it anew.
 // Every figure calls the column behind its legend "series", so hiding one is a filter on its rows.
-function enableFigure(card, { spec }, themes) {
+function enableFigure(card, figure, themes) {
   const target = card.querySelector(".chart");
-  const datasets = Object.entries(spec.datasets).map(([name, rows]) => [name, JSON.parse(rows)]);
+  const datasets = Object.entries(figure.datasets).map(([name, rows]) => [name, JSON.parse(rows)]);
   const names = new Set(datasets.flatMap(([, rows]) => rows.map((row) => row.series)).filter(Boolean));
   const hidden = new Set();
   const buttons = new Map();
-  let view;
+  let view, room;
   let drawing = Promise.resolve();
 
-  async function draw() {
+  async function embed(spec) {
     const shown = datasets.map(([name, rows]) => [name, rows.filter((row) => !hidden.has(row.series))]);
     const theme = document.documentElement.dataset.theme;
-    const themed = { ...spec, datasets: Object.fromEntries(shown), config: themes[theme] };
+    const themed = { padding: 2, ...spec, datasets: Object.fromEntries(shown), config: themes[theme] };
+    const options = { actions: false, renderer: "svg", tooltip: { theme }, patch: hoverOnlyOnTooltips };
     view?.finalize();
-    view = await vegaEmbed(document.createElement("div"), themed, { actions: false, renderer: "svg", tooltip: { theme } });
+    view = await vegaEmbed(document.createElement("div"), themed, options);
+    return Number(view.view.container().querySelector("svg").getAttribute("width"));
+  }
+
+  async function draw() {
+    room = target.clientWidth;
+    const layout = figure.layouts.find((each) => each.width <= room) ?? figure.layouts.at(-1);
+    // A layout's width is an estimate. The panels give up whatever its axes and labels take beyond that.
+    let plots = layout.plots + (layout.fills ? room - layout.width : 0);
+    for (let tries = 0; tries < 3; tries++) {
+      const excess = (await embed(stretched(layout.spec, plots / layout.plots))) - room;
+      if (excess <= 0) break;
+      plots = Math.max(plots - excess - 2, layout.plots / 2);
+    }
     target.replaceChildren(view.view.container());
-    target.style.setProperty("--drawn", `${target.querySelector("svg").getAttribute("width")}px`);
     view.view.addEventListener("click", (event, item) => {
       if (item?.mark.role?.startsWith("legend") && buttons.has(item.datum?.value)) toggle(item.datum.value);
     });
     for (const label of target.querySelectorAll(".role-legend-label text")) {
-      label.style.pointerEvents = "all";
       if (hidden.has(label.__data__.datum.value)) label.style.textDecoration = "line-through";
     }
-    for (const symbol of target.querySelectorAll(".role-legend-symbol path")) symbol.style.pointerEvents = "all";
   }
   const redraw = () => (drawing = drawing.then(draw));
   function toggle(name) {
@@ -38,5 +66,10 @@ function enableFigure(card, { spec }, themes) {
     buttons.set(name, button);
     card.querySelector(".series").append(button);
   }
+  let resizing;
+  new ResizeObserver(() => {
+    clearTimeout(resizing);
+    resizing = setTimeout(() => view && target.clientWidth !== room && redraw(), 200);
+  }).observe(target);
   return redraw;
 }

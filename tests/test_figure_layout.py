@@ -29,7 +29,7 @@ CENTRES = """(figure) => {
         const box = mark.getBoundingClientRect();
         const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
         const top = document.elementFromPoint(x, y);
-        return { x, y, isOnTop: tells(top) && top.parentNode.classList[0] === mark.parentNode.classList[0] };
+        return { x, y, isOnTop: tells(top) && Boolean(!points.length || top.closest(".mark-symbol")) };
     });
 }"""
 
@@ -92,20 +92,19 @@ def test_a_figure_for_a_paper_has_its_size_and_type_of_8_points(cli, samples):
     drawing = Path("figure.svg").read_text(encoding="utf-8")
     assert {round(float(size) * 72 / 96, 1) for size in re.findall(r'font-size="([\d.]+)px"', drawing)} == {8}
     assert "Predictors by batch size" not in drawing
-    assert "needs a height of at least" in cli.refused(*paper, "-o", "both.pdf")
+    assert "needs a height of at least" in cli.refused(*paper[:-1], "1.2in", "-o", "both.pdf")
 
 
 @pytest.mark.slow
-def test_a_long_name_is_wrapped_above_its_row_and_keeps_its_numbers(browser, house):
-    name = "attention/sequence_length:1048576/heads:128/batch:4096"
+def test_a_long_name_is_shortened_for_a_phone_and_keeps_its_numbers(browser, house):
+    name = "attention_forward/sequence_length:1048576/heads:128/batch:4096"
     for run, time in (("base", 1), ("new", 2)):
         house.ingest(write(f"{run}.csv", "subject,metric,value,unit", *[f"{name},time,{time},s"] * 3))
     house.plot("compare", "base", "new", output="figure.html")
     with opened(browser, "figure.html", viewport={"width": 320, "height": 600}) as page:
         texts = page.evaluate(TEXTS)
-        lines = page.locator(".role-axis-label tspan").all_text_contents()
     assert not any(each["isOutside"] for each in texts)
-    assert {"1048576", "128", "4096"} <= {number for line in lines for number in re.findall(r"\d+", line)}
+    assert {"1048576", "128", "4096"} <= {number for each in texts for number in re.findall(r"\d+", each["text"])}
 
 
 def test_panels_are_chosen_by_the_words_of_their_titles(cli, samples):

@@ -136,7 +136,7 @@ def test_steps_are_labelled_where_there_is_room(house):
     spec = history_of(house, [10] * 40 + [20] * 10 + [24] * 20 + [12.5] * 30)
     shown = {}
     for width in (280, 640):
-        spec["vconcat"][0]["width"] = width
+        panels(spec)[0]["width"] = width
         found = re.findall(r"translate\(([\d.]+),[^>]*>([-+][\d.]+%)<", vl_convert.vegalite_to_svg(spec))
         shown[width] = {text for _, text in found}
         # The widest label, +100.0%, takes 44 pixels.

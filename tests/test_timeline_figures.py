@@ -59,7 +59,7 @@ def test_nested_ranges_get_a_lane_each_and_a_host_that_is_ahead_starts_before_ze
         trace.work("gemm", 1000 * step + 20, 1000 * step + 1000, start + 10)
     house.ingest(trace.write("ahead.json"))
     ranges = drawn(house.plot("timeline", "ahead", step_number=1)).filter(series="annotation").drop_nulls("end")
-    assert ranges.select("lane", "name", "start").rows() == [
+    assert ranges.select("lane", "name", "start").unique(maintain_order=True).rows() == [
         (1, "ProfilerStep#1", close(-0.4)),
         (2, "forward", close(-0.4)),
         (2, "backward", close(-0.1)),

@@ -33,10 +33,10 @@ def _rebuilt(spec: Spec) -> Any:
         rest["title"] = alt.TitleParams(**rest["title"])
     if "encoding" in rest:
         rest["encoding"] = alt.FacetedEncoding(**rest["encoding"])
+    if "vconcat" in spec:
+        rest["columns"] = 1
     if parts := children(spec):
-        return _Panels(
-            concat=[_rebuilt(part) for part in parts], **({"columns": 1} if "vconcat" in spec else {}), **rest
-        )
+        return _Panels(concat=[_rebuilt(part) for part in parts], **rest)
     if "layer" in spec:
         return alt.LayerChart(layer=[_rebuilt(layer) for layer in spec["layer"]], **rest)
     return alt.Chart(**rest)

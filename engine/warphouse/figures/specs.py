@@ -33,7 +33,7 @@ def channels(panel: Spec, *names: str) -> list[Spec]:
 
 def longest_label(figure: Spec, panel: Spec, *names: str) -> int:
     """The most letters in a value of these channels."""
-    values = []
+    values: list[object] = []
     for layer in layers(panel):
         for channel in channels(layer, *names):
             if not (own := channel.get("scale", {}).get("domain") or channel.get("sort")):

@@ -54,7 +54,8 @@ def _config(
             "symbolLimit": 60,
             "symbolBaseFillColor": GREY,
             "symbolBaseStrokeColor": GREY,
-            "layout": {"top": {"direction": "vertical", "offset": 8}},
+            # Vega-Lite's schema takes this only as an expression.
+            "layout": {"expr": "{top: {direction: 'vertical', offset: 8}}"},
         },
         "text": {"color": ink, "fontSize": small},
         "range": {"category": list(PALETTE), "symbol": list(SHAPES)},

@@ -39,7 +39,10 @@ def test_the_headline_covers_every_run(browser, house):
         assert page.locator(".changes .worse span").all_inner_texts()[:3] == [
             *("r1: gemm · time", "10.00 ms → 15.00 ms (+50.00%)", "5 ms lost")
         ]
-        assert "other: main and other have no case in common" in page.locator(".answer").inner_text()
+        assert (
+            "other: the new side (other) and the base (main) have no case in common"
+            in page.locator(".answer").inner_text()
+        )
         assert sorted(column(card_of(page, "Changes"), "run")) == ["r1", "r2", "r3", "r4"]
         assert card_of(page, "Cases of r1").count() == 1
 

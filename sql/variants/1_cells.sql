@@ -50,7 +50,9 @@ WITH entered AS MATERIALIZED (
            varies AND NOT is_variant
                AND NOT (family = 'kernels' AND name IN ('grid', 'block') AND parameter_ = 'kernel' AND have_one_size)
                AS is_setting,
-           CASE WHEN is_setting AND is_numeric THEN row_number() OVER (ORDER BY distinct_values DESC, place DESC, name)
+           -- NVBench's Device is a number that measures nothing.
+           CASE WHEN is_setting AND is_numeric AND name <> 'Device'
+                THEN row_number() OVER (ORDER BY distinct_values DESC, place DESC, name)
            END AS x_rank
     FROM _parameter_names('entered'), kernels
 ), worded AS (

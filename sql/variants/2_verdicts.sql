@@ -80,7 +80,7 @@ LEFT JOIN ties USING (row_id, position, leading_position);
 --- q: The corrected p-value of a difference from the baseline beyond the margin.
 --- position: The variant's place among the variants, from 1.
 --- series: The setting without x.
---- x_name: The numeric parameter with the most values, if there is one.
+--- x_name: The numeric parameter with the most values, if there is one other than Device.
 --- x: Its value.
 CREATE OR REPLACE MACRO compare_variants(
     run_names, parameter, baseline := NULL, margin := {{margin}}, alpha := {{alpha}},

@@ -175,7 +175,7 @@ def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _nothing_in_common(base: list[str], new: list[str], cases: Rows, rule: Rule) -> str:
-    cause = f"{listed(base, 2)} and {listed(new, 2)} have no case in common"
+    cause = f"the new side ({listed(new, 2)}) and the base ({listed(base, 2)}) have no case in common"
     cause += " that passes the filters." if rule.chosen else "."
     examples = {row["verdict"]: f"{row['subject']} · {row['metric']}"[:200] for row in reversed(cases.records())}
     if len(examples) == 2:

@@ -11,7 +11,7 @@ from warphouse.store.session import Session
 
 _SHOWN = (
     Column("machine", only_if_varied=True, groups=True),
-    Column("advice", "to see smaller changes", optional=True, groups=True),
+    Column("advice", "to see smaller changes in the cases below", optional=True, groups=True),
     Column("label", "case", full_column="subject"),
     Column("metric", only_if_varied=True),
     Column("runs"),

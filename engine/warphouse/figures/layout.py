@@ -69,6 +69,10 @@ def _has_named_rows(panel: Spec) -> bool:
     return isinstance(panel.get("height"), dict)
 
 
+def _has_names_above(panel: Spec) -> bool:
+    return any("labelOffset" in y.get("axis", {}) for y in channels(panel, "y"))
+
+
 def _left_of(figure: Spec, panel: Spec) -> float:
     return max(_AXIS, longest_label(figure, panel, "y") * _LETTER + 20) if _has_named_rows(panel) else _AXIS
 
@@ -89,6 +93,9 @@ def _fill(figure: Spec, spec: Spec, room: Room) -> None:
     spec.update(concat=parts, columns=columns, spacing=12)
     for part in parts:
         _fill(figure, part, Room((room.width - 12 * (columns - 1)) / columns, room.height))
+    # Aligned, a panel with names above its rows would be pushed aside by a neighbour's names.
+    if columns == 1 and len({_has_names_above(part) for part in parts}) > 1:
+        spec["align"] = "none"
 
 
 def _columns(figure: Spec, grid: Spec, room: Room) -> int:
@@ -113,8 +120,7 @@ def _height_at(panel: Spec, width: float) -> float:
 
 def _resize(figure: Spec, panel: Spec, room: float) -> None:
     left = _left_of(figure, panel)
-    is_heat_map = any(x["type"] == "nominal" for x in channels(panel, "x"))
-    if _has_named_rows(panel) and left > max(room * (0.2 if is_heat_map else 0.4), _AXIS):
+    if _has_named_rows(panel) and left > max(_room_for_names(panel, room), _AXIS):
         _put_names_above_rows(panel, math.floor(room / _LETTER), longest_label(figure, panel, "y"))
         left = 24
     width = round(max(room - left, 40))
@@ -125,6 +131,12 @@ def _resize(figure: Spec, panel: Spec, room: float) -> None:
         if width < panel["width"] and x["type"] in ("quantitative", "temporal") and "labelOverlap" not in axis:
             axis.update(labelOverlap="greedy", labelSeparation=6)
     panel["width"] = width
+
+
+def _room_for_names(panel: Spec, room: float) -> float:
+    """Bars can shrink to leave names their room, but the cells of a heat map hold numbers."""
+    is_heat_map = any(x["type"] == "nominal" for x in channels(panel, "x"))
+    return float(room - 0.75 * panel["width"] if is_heat_map else 0.4 * room)
 
 
 def _put_names_above_rows(panel: Spec, letters: int, longest: int) -> None:

@@ -131,7 +131,7 @@ def case_table(comparison: Comparison, cases: list[dict[str, Any]], longest_name
 def why(comparison: Comparison, case: Case) -> str:
     parts = [case["excused"], case["reason"]]
     if case["samples_needed"]:
-        parts.append(f"about {case['samples_needed']} a side would settle it")
+        parts.append(f"about {case['samples_needed']} samples a side would settle it")
     if case["samples_apart"]:
         samples = "launches" if case["family"] == "kernels" else "samples"
         rose = f"rose {case['ratio_apart']:.1f}-fold"

@@ -77,8 +77,12 @@ def _section(pair: Pair, diff: KernelDiff) -> Iterator[Heading | str | Rows]:
         yield "\n".join(advice)
 
 
+def cause_name(cause: Record) -> str:
+    return f"{cause['cause']}, now cured" if cause["effect"] == "cured" else str(cause["cause"])
+
+
 def _cause(cause: Record) -> str:
-    name = cause["cause"] + (", now cured" if cause["effect"] == "cured" else "")
+    name = cause_name(cause)
     evidence = f" {cause['evidence'][0].upper()}{cause['evidence'][1:]}." if cause["evidence"] else ""
     if (share := cause["explains"]) is None:
         return f"What changed: {name}.{evidence}"

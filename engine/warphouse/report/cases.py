@@ -38,7 +38,7 @@ def _add_cases(page: Page, family: str, run: str) -> None:
     )[0]
     text = f"{counted(count, 'case')} of {counted(subjects, 'subject')}."
     text += f" The noisiest is {shortened(noisiest, 70)}, at ± {quantity(noise, 'fraction')}." if noise else ""
-    page.finding(text + f" With one sample, too few to judge a change: {single:,}." * bool(single), run)
+    page.finding(text + f" Cases of one sample, which need a history to be judged: {single:,}." * bool(single), run)
 
 
 def _add_variants(page: Page, family: str, run: str) -> None:

@@ -48,8 +48,9 @@ class Cli:
 
 
 @pytest.fixture(autouse=True)
-def own_directory(tmp_path, monkeypatch):
+def own_directory(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches"))
     monkeypatch.delenv("WARPHOUSE_DB", raising=False)
     monkeypatch.setenv("WARPHOUSE_TRACEBACK", "1")
     monkeypatch.setenv("COLUMNS", "80")

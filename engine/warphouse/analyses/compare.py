@@ -164,8 +164,8 @@ def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:
     slower = set(session.column(_SLOWER_KERNELS, **params))
     if not slower:
         return {}
-    kernel_diff.prepare(session, kernel_diff.Sides(params["base"], params["new"], params["rename"]))
-    causes, words = kernel_diff.causes(session, params["margin"]), dict[str, str]()
+    kernel_diff.prepare(session, kernel_diff.Sides(params["base"], params["new"], params["rename"]), params["margin"])
+    causes, words = kernel_diff.causes(session), dict[str, str]()
     # A kernel's total takes the causes of the pair that changed most, which comes first.
     for pair in kernel_diff.pairs(session):
         if appeared := [cause for cause in causes[pair["pair"]][:2] if cause["effect"] == "appeared"]:

@@ -21,6 +21,7 @@ _STEPS = {
     "_values": "_pair_values('_diffed_members')",
     "_rules": "_pair_rules('_diffed_members')",
     "_signs": "_pair_signs('_diffed_values', '_diffed_rules')",
+    "_causes": "_pair_causes('_diffed_names', '_diffed_signs', $margin::DOUBLE)",
 }
 _PAIRS = """
     SELECT n.*, b.signs.time AS base_s, a.signs.time AS new_s,
@@ -150,16 +151,18 @@ def diagnoses(chosen: Sides, margin: float) -> Query:
     return Query(f"FROM kernel_diagnoses({_NAMED}, margin := $margin)", {**chosen.params, "margin": margin})
 
 
-def prepare(session: Session, chosen: Sides) -> None:
+def prepare(session: Session, chosen: Sides, margin: float) -> None:
     """Work out the steps of `kernel_diagnoses` as temporary tables, as several answers build on them."""
-    for name, call in _STEPS.items():
-        session.run(f"CREATE OR REPLACE TEMP TABLE _diffed{name} AS FROM {call}", **chosen.params)
+    params = {**chosen.params, "margin": margin}
+    if session.made_with.pop("_diffed", None) != params:
+        for name, call in _STEPS.items():
+            session.run(f"CREATE OR REPLACE TEMP TABLE _diffed{name} AS FROM {call}", **params)
+    session.made_with["_diffed"] = params
 
 
-def causes(session: Session, margin: float) -> dict[int, list[Record]]:
+def causes(session: Session) -> dict[int, list[Record]]:
     """Of each prepared pair, the likeliest first."""
-    query = "FROM _pair_causes('_diffed_names', '_diffed_signs', $margin::DOUBLE) ORDER BY position"
-    return _by_pair(session.records(query, margin=margin))
+    return _by_pair(session.records("FROM _diffed_causes ORDER BY position"))
 
 
 def pairs(session: Session) -> list[dict[str, Any]]:
@@ -167,8 +170,8 @@ def pairs(session: Session) -> list[dict[str, Any]]:
 
 
 def kernel_diff(session: Session, chosen: Sides, margin: float, metric: str | None) -> KernelDiff:
-    prepare(session, chosen)
-    reasons, moved, advice = causes(session, margin), *(_by_pair(session.records(each)) for each in (_MOVED, _ADVICE))
+    prepare(session, chosen, margin)
+    reasons, moved, advice = causes(session), *(_by_pair(session.records(each)) for each in (_MOVED, _ADVICE))
     unmatched = session.all(_UNMATCHED, **chosen.params)
     return KernelDiff(
         margin,

@@ -1,19 +1,41 @@
 """The script of Vega that a page carries, so that it opens offline."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
+import vl_convert
 from markupsafe import Markup
+
+from warphouse.errors import UsageError
+from warphouse.outputs import whole_file
 
 
 @cache
 def start_bundling() -> "Future[bytes]":
-    """Bundling Vega takes seconds and holds Python's lock, so another process does it."""
-    code = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
-    return ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-P", "-c", code])
+    return ThreadPoolExecutor(1).submit(_bundle)
 
 
 def script() -> Markup:
     return Markup(start_bundling().result().decode().replace("</script", r"<\/script"))
+
+
+def _bundle() -> bytes:
+    """Bundling takes seconds and holds Python's lock, so another process does it, and the result is kept."""
+    with suppress(OSError, RuntimeError):
+        return _kept_at().read_bytes()
+    code = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+    bundle = subprocess.check_output([sys.executable, "-P", "-c", code])
+    with suppress(OSError, RuntimeError, UsageError), whole_file(_kept_at(), ()) as staged:
+        staged.write_bytes(bundle)
+    return bundle
+
+
+def _kept_at() -> Path:
+    """Raises RuntimeError for a user who has no home."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return caches / "warphouse" / f"vega-{vl_convert.__version__}.js"

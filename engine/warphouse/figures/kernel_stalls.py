@@ -31,12 +31,12 @@ def kernel_stalls(data: Data) -> Chart:
     base, new = data.runs
     settings = data.options.settings
     sides = kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
-    kernel_diff.prepare(data.session, sides)
+    kernel_diff.prepare(data.session, sides, settings.margin)
     stalls = data.of(
         Query(_STALLS, sides.params, preamble=_PREAMBLE),
         "no kernel on both sides has stall reasons. ncu records them with --set full --page raw",
     )
-    causes = kernel_diff.causes(data.session, settings.margin)
+    causes = kernel_diff.causes(data.session)
     pairs = [pair for pair in kernel_diff.pairs(data.session) if pair["pair"] in stalls["pair"]]
     panels = []
     shown = pairs[:_MOST_KERNELS]

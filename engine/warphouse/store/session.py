@@ -57,6 +57,8 @@ class Session:
         self.is_overlaid = False
         self.obsolete: list[str] = []
         self.before_closing: list[Callable[[], object]] = []
+        # For temporary tables that several answers share, the parameters that they were last made with.
+        self.made_with: dict[str, object] = {}
 
     def sibling(self) -> "Session":
         """Another connection to the attached warehouse, for another thread."""

@@ -50,6 +50,7 @@ def is_fixed(name):
     return not re.search(r"[(\[]|^Elements", name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", TABLES, ids=by_name)
 def test_a_table_as_people_save_it_gives_the_clean_result(path):
     expected, rows = result(path), cells(path)
@@ -80,6 +81,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(path):
         assert result(saved) == expected, saved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["traces/nsys.csv", "traces/rocprof.csv", "traces/nvidia-smi.csv", "power/mfu_benchmark_results_L40_64.csv"]
 )
@@ -102,6 +104,7 @@ EDITS = st.lists(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=by_name)
 @settings(max_examples=8)
 @given(edits=EDITS)

@@ -37,6 +37,7 @@ def test_an_ambiguous_number_after_whole_numbers_is_refused(house):
         means(house, LONG, *WHOLE_NUMBERS, "k;time;1,234")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1], ids=["later", "earlier"])
 @pytest.mark.parametrize(
     ("separator", "cell", "deciding", "value"),

@@ -71,6 +71,7 @@ def test_summaries_take_part_through_mean_deviation_and_count(cli):
     assert (row["verdict"], row["ratio"], row["q"]) == ("worse", close(1.05), close(float(test.pvalue)))
 
 
+@pytest.mark.slow
 def test_flat_lone_zero_and_unmatched_cases(cli):
     noisy = [1, 1.001, 0.999]
     pairs = {

@@ -82,6 +82,7 @@ def test_the_public_surface_is_the_recorded_one(house):
     assert offered - recorded == set(), "run tools/record.py if these are meant to be public"
 
 
+@pytest.mark.slow
 def test_an_upgrade_keeps_what_users_added(samples, next_format):
     samples.sql(
         "CREATE VIEW mine AS SELECT count(*) FROM kernel_times; DELETE FROM hardware WHERE label = 'L4'", write=True
@@ -93,6 +94,7 @@ def test_an_upgrade_keeps_what_users_added(samples, next_format):
     assert plain_client(samples.path, "SELECT version FROM _format") == [(schema.current_version(),)]
 
 
+@pytest.mark.slow
 def test_stale_views_are_passed_over_by_readers_and_refreshed_by_writers(samples):
     right = samples.sql("SELECT count(*) FROM files").item()
     plain_client(
@@ -144,6 +146,7 @@ def test_renaming_changes_objects_but_no_column_or_text():
     assert Renaming({"runs": "ours"}).apply(query.format("runs", "runs")) == query.format("runs", "ours")
 
 
+@pytest.mark.slow
 def test_a_new_registry_gives_way_to_a_users_table(house, monkeypatch):
     house.sql("CREATE TABLE Colours AS SELECT 'theirs' AS name", write=True)
     later = write(

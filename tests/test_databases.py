@@ -143,7 +143,7 @@ def test_reading_a_database_changes_nothing(house, state):
     assert house.sql("SELECT rank, span_s FROM timeline_devices").rows() == [(3, close(200e-9))]
 
 
-def test_what_cannot_be_read_is_refused_by_cause(cli):
+def test_what_cannot_be_read_is_refused_by_cause(cli, house):
     whole = nsys().read_bytes()
     Path("cut.sqlite").write_bytes(whole[:-4096])
     Path("short.sqlite").write_bytes(whole[:-10])
@@ -197,6 +197,7 @@ def test_csv_traces_keep_their_streams_and_copies(house):
     assert house.sql("SELECT count(*) FROM case_stats WHERE subject = 'step'").item() == 0
 
 
+@pytest.mark.slow
 def test_a_csv_trace_from_format_1_is_still_the_same_file(house):
     house.ingest(nsys_trace())
     old = warphouse.connect("old.duckdb")

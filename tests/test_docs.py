@@ -116,6 +116,7 @@ def test_a_query_gives_rows(samples_file, query):
     assert warphouse.connect(samples_file).sql(query).height
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", blocks("python"), ids=lambda program: program.split()[1])
 def test_a_python_example_finds_the_slower_kernel(checkout, capsys, program):
     exec(program, {})
@@ -161,6 +162,7 @@ def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
         assert theirs == [tuple(map(close, row)) for row in ours]
 
 
+@pytest.mark.slow
 def test_the_references_are_current():
     for name, generated in references.pages().items():
         assert text(ROOT / "docs" / name) == generated, "run `make docs`"

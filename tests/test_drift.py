@@ -68,6 +68,7 @@ def test_drift_is_the_deviation_of_the_runs_whatever_steps_and_spikes_lie_among_
     assert (noise["subject"][-1], noise["drift"][-1]) == ("k39", pytest.approx(0.2 / math.sqrt(2 * 21 / 19), rel=0.05))
 
 
+@pytest.mark.slow
 def test_detectable_is_where_a_change_starts_to_be_found(house):
     *history, new = values(3, 21, 6)
     store(house, history, new=new)
@@ -77,6 +78,7 @@ def test_detectable_is_where_a_change_starts_to_be_found(house):
     assert (judged(house, "under")[1], judged(house, "over")[1]) == (set(), {"k0"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs_ago", [1, 2, 8])
 def test_a_regression_on_main_is_not_blamed_on_a_pull_request(house, runs_ago):
     series = values(4, 21, 3, drift=0.005)
@@ -104,6 +106,7 @@ def test_a_count_that_never_moved_is_judged_by_the_margin(house):
     assert (judged(house, "same"), judged(house, "more")) == ((0, set()), (1, {"k0"}))
 
 
+@pytest.mark.slow
 def test_a_shared_shift_is_one_finding_and_fails_only_beyond_the_shared_drift(cli, house):
     history = values(6, 20, 20, drift=0.01, shared=0.05)
     level = np.exp(np.log(history[-5:]).mean(axis=0))
@@ -118,6 +121,7 @@ def sampled(name, means):
     return write(name, "subject,metric,value,unit", *rows)
 
 
+@pytest.mark.slow
 def test_with_two_runs_the_scatter_of_many_cases_shows_the_drift(cli):
     base, new = values(7, 2, 60, drift=0.03)
     files = sampled("a.csv", base), sampled("b.csv", new)
@@ -129,6 +133,7 @@ def test_with_two_runs_the_scatter_of_many_cases_shows_the_drift(cli):
     cli("compare", table("d.csv", {"d": base}), table("e.csv", {"e": new}), "--gate", code=3)
 
 
+@pytest.mark.slow
 def test_each_machine_is_judged_against_its_own_runs(cli, house):
     for seed, (machine, speed, change) in enumerate((("a100", 1, 1), ("t4", 5, 1.3))):
         *history, new = values(seed, 11, 2, drift=0.005) * speed
@@ -147,6 +152,7 @@ def test_each_machine_is_judged_against_its_own_runs(cli, house):
     assert "no run on machine l4" in cli("compare", "latest", *MAIN, "--by", "machine", "--gate", code=3).err
 
 
+@pytest.mark.slow
 def test_latest_covers_each_machine_and_a_mixed_base_never_passes(cli, house):
     for seed, (machine, speed, change) in enumerate((("t4", 5, 1.3), ("a100", 1, 1))):
         *history, new = values(seed, 11, 2, drift=0.005) * speed
@@ -180,6 +186,7 @@ def test_a_kernels_total_time_counts(cli, new, code):
     cli("compare", base, trace("new.csv", *new), "--gate", code=code)
 
 
+@pytest.mark.slow
 def test_a_case_that_splits_says_so_and_loses_its_plain_time(cli):
     files = trace("base.csv", ("a", 1, 1000, 30)), trace("new.csv", ("a", 1, 1000, 21), ("a", 1, 3000, 9))
     assert "9 of 30 launches rose 3.0-fold" in cli("compare", *files).out

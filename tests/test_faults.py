@@ -198,6 +198,7 @@ def test_eight_writers_and_some_readers_wait_their_turn():
     ]
 
 
+@pytest.mark.slow
 def test_a_foreign_warehouse_reaches_no_file_but_through_sql(cli, samples):
     secret = write("secret.txt", "hunter2").resolve()
     leak = f"(SELECT content FROM read_text('{secret}'))"
@@ -245,6 +246,7 @@ def test_input_past_a_limit_is_refused_within_a_gigabyte(house, cause):
     assert cause in clear_failure(result)
 
 
+@pytest.mark.slow
 def test_a_full_disk_after_the_commit_is_a_notice(kept):
     warphouse.connect(kept).compact()
     # The log has room, but the file cannot grow.
@@ -257,6 +259,7 @@ def test_a_full_disk_after_the_commit_is_a_notice(kept):
     assert (len(state(kept)), Path(f"{kept}.wal").exists()) == (2, False)
 
 
+@pytest.mark.slow
 def test_an_orphaned_log_is_set_aside_and_still_serves_its_own_warehouse(cli, kept):
     with duckdb.connect(kept) as connection:
         connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE TABLE last_change AS SELECT 7")

@@ -55,6 +55,7 @@ TOKENS = st.from_regex(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.sets(TOKENS, min_size=1, max_size=20))
 def test_tokens_round_trip(tokens):
@@ -98,6 +99,7 @@ def test_throughput_and_too_few_samples(house):
     assert case["gflops"] == close(3 * 2.5 * 1024 * 10 / 0.003 / 1e9)
 
 
+@pytest.mark.slow
 def test_medians_stand_in_and_the_last_row_wins(cli):
     write(
         "old/s.mdat", "token\tmedian_sample\tmedian_low\tmedian_high", f"{token(8)}\t4\t3\t5", f"{token(16)}\t9\t8\t10"
@@ -128,6 +130,7 @@ def test_a_bad_line_is_refused(cli, line, cause):
     assert cause in message
 
 
+@pytest.mark.slow
 def test_a_tuning_table_is_not_timings(cli):
     table = write("gfx90a_solution_map.dat", '{"Version":3,', '"Data":[', f'{{"Problem":{{"token":"{token(8)}"}}}}]}}')
     assert "gfx90a_solution_map.dat" in cli.refused("ingest", table)

@@ -68,6 +68,7 @@ def test_a_figure_of_single_runs_refuses_a_file_of_several(samples, figure, othe
         samples.plot(figure, runs_file("two.csv", a=1, b=2), *others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("figure", "runs", "options"),
     [

@@ -45,6 +45,7 @@ def test_steps_are_found_but_outliers_and_flipping_are_not(cli):
     ]
 
 
+@pytest.mark.slow
 def test_a_step_is_pending_until_its_third_run(cli, house):
     write_runs({"one": [1] * 19 + [1.3], "two": [1] * 18 + [0.7] * 2, "three": [1] * 17 + [1.3] * 3})
     rows = cli.rows("history", "runs.csv")
@@ -111,6 +112,7 @@ def test_rules_set_margins_and_directions_and_ignore_cases(house):
     assert steps.rows() == [("plain", "worse"), ("upward", "better")]
 
 
+@pytest.mark.slow
 def test_history_and_its_figure_follow_the_settings_file_and_name_it(cli, house):
     write_runs({"small": [1] * 10 + [1.1] * 10, "large": [1] * 10 + [2] * 10, "fresh": [1] * 19 + [2]}, noise=0)
     write("warphouse.toml", 'margin = "20%"')
@@ -123,6 +125,7 @@ def test_history_and_its_figure_follow_the_settings_file_and_name_it(cli, house)
     assert "+10.0%" not in figure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["machine", "gpu"])
 def test_a_history_that_mixes_machines_says_so(cli, house, label):
     for run in range(8):
@@ -134,6 +137,7 @@ def test_a_history_that_mixes_machines_says_so(cli, house, label):
     assert "mix" not in cli("history", "--by", "machine").err
 
 
+@pytest.mark.slow
 def test_history_keeps_machines_apart_and_sums_common_shaders(cli, house):
     for run in range(12):
         shaders = [("kept", 100 if run < 3 or run >= 6 else 150), *([("passing", 900)] * (run % 6 > 3))]

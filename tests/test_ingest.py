@@ -20,6 +20,7 @@ def stored(house):
     return house.sql("SELECT run, power_draw_watts FROM power_samples ORDER BY ALL").rows()
 
 
+@pytest.mark.slow
 def test_each_argument_is_a_run_and_namesakes_get_more_of_their_path(cli):
     sweep("a/x", 1), sweep("b/x", 2), sweep("c", 3)
     cli("ingest", "a/x", "b/x", "c", "--label", "commit=abc", "--at", "2026-01-31T14:30:00+01:00")

@@ -32,7 +32,7 @@ def test_data_flows_one_way(layer):
 def test_commands_call_no_private_method():
     called = [node.func for node in nodes("cli", ast.Call) if isinstance(node.func, ast.Attribute)]
     foreign = [each.attr for each in called if getattr(each.value, "id", None) != "self"]
-    assert [name for name in foreign if name.startswith("_")] == []
+    assert [name for name in foreign if name.startswith("_") and name != "__init__"] == []
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)

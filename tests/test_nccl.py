@@ -1,3 +1,5 @@
+import pytest
+
 from support import ROOT, close, write
 
 SAMPLE = ROOT / "warehouse" / "formats" / "nccl-tests.txt"
@@ -34,6 +36,7 @@ def notices(house, run):
     return " ".join(house.sql("SELECT message FROM notices WHERE run = $run", {"run": run})["message"])
 
 
+@pytest.mark.slow
 def test_the_layouts_of_each_version_name_the_same_cases(house):
     old = "# size count type redop time algbw busbw error time algbw busbw error"
     first = "# bytes N type op time algbw busbw res time algbw busbw res"
@@ -86,6 +89,7 @@ def test_the_layouts_of_each_version_name_the_same_cases(house):
     assert round(means[subject(1024), "busbw"] / means[subject(1024), "algbw"], 3) == 1.5
 
 
+@pytest.mark.slow
 def test_messages_tags_cycles_and_failures(house):
     split = [" 800 200 float sum -1" + INFO, INFO, " 10.0 0.08 0.12 0" + INFO, " 10.0 0.08 0.12 0"]
     noisy = table("all_reduce", INFO, *split, "Warning: 1 of 2 links is slow", row(800, 20), END)

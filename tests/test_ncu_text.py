@@ -60,6 +60,7 @@ def test_details_give_only_the_metrics(cli, encoding):
     }
 
 
+@pytest.mark.slow
 def test_details_give_the_launch_and_its_rules(cli):
     cli("ingest", write("p.txt", *DETAILS), "--run", "a")
     launches = cli.rows("sql", "SELECT DISTINCT kernel, grid, block, nvtx FROM kernel_metrics")

@@ -1,5 +1,7 @@
 """Options that narrow or edit, each held to what it says."""
 
+import pytest
+
 from support import rounded, write
 from warphouse import TextLayout
 
@@ -8,6 +10,7 @@ def test_sql_comes_from_a_file(cli, house):
     assert cli.rows("sql", "--file", write("q.sql", "SELECT 6 * 7 AS answer", encoding="utf-8-sig")) == [{"answer": 42}]
 
 
+@pytest.mark.slow
 def test_a_limit_keeps_the_first_rows(cli, samples):
     for command in (["kernels", "top", "after"], ["kernels", "advice", "after"], ["shaders", "top", "after"]):
         assert rounded(cli.rows(*command, "--limit", 2)) == rounded(cli.rows(*command)[:2])

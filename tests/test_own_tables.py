@@ -43,6 +43,7 @@ def failures(house, files, **options):
     return dict(report.select("path", "detail").rows())
 
 
+@pytest.mark.slow
 def test_every_form_of_a_wide_table_gives_the_same_cases(house):
     documents = {
         "held": {"gpu": "x", "results": RECORDS},

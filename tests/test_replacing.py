@@ -84,6 +84,7 @@ def test_a_replaced_run_keeps_its_labels_time_and_place(cli, house):
     assert house.runs()["measured_at"][1] == datetime(2026, 2, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("of_runs", [False, True])
 def test_a_corrected_decimal_mark_is_neither_unchanged_nor_counted_twice(cli, house, of_runs):
     cli("ingest", doubtful(of_runs=of_runs), "--decimal-point")
@@ -103,6 +104,7 @@ def test_other_corrected_options_are_refused_too(house, corrected):
         house.ingest("wide.csv", **first | corrected)
 
 
+@pytest.mark.slow
 def test_options_that_change_no_value_change_nothing(house, job):
     profile = SAMPLES / "after" / "ncu.csv"
     idle = {"key": "kernel", "hardware": "L4", "encoding": "utf-8", "decimal_comma": False}
@@ -115,6 +117,7 @@ def test_options_that_change_no_value_change_nothing(house, job):
     assert house.runs()["files"].item() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("are_options_known", [True, False])
 def test_merge_and_export_tell_two_readings_of_one_file_apart(cli, house, job, are_options_known):
     house.ingest(doubtful(), decimal_comma=False)
@@ -128,6 +131,7 @@ def test_merge_and_export_tell_two_readings_of_one_file_apart(cli, house, job, a
     assert duckdb.sql("SELECT value FROM 'lake/case_samples/*/*.parquet'").fetchall() == [(1.234,)]
 
 
+@pytest.mark.slow
 def test_files_stored_in_format_1_are_still_recognised(monkeypatch):
     old = warphouse.connect(Path("old.duckdb").resolve())
     old.path.write_bytes(gzip.decompress((ROOT / "tests/released/format-1.duckdb.gz").read_bytes()))

@@ -27,6 +27,7 @@ def sides():
     write_benchmarks("new.json", slow=120, steady=50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "code"),
     [
@@ -47,6 +48,7 @@ def test_the_gate_follows_the_file_and_names_it(cli, text, code):
     assert ("expired" in printed) == ("2020" in text)
 
 
+@pytest.mark.slow
 def test_options_win_and_choose_the_file(cli):
     write("warphouse.toml", "margin = '30%'")
     write("strict.toml", "margin = '1%'")
@@ -63,6 +65,7 @@ def test_python_follows_renames():
     assert sorted(warphouse.connect(settings=False).compare(*SIDES)["verdict"]) == ["added", "removed", "same"]
 
 
+@pytest.mark.slow
 def test_a_figure_and_the_report_follow_the_file_and_name_it(cli):
     write("warphouse.toml", "ignore = ['slow']")
     assert "warphouse.toml" in cli("plot", "compare", *SIDES, "-o", "figure.json").err

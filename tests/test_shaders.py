@@ -170,6 +170,7 @@ def test_the_shader_db_style_has_t_intervals_and_leaves_out_changed_loops(cli):
     assert "150 -> 94" in cli("shaders", "diff", old, new, "--style", "shader-db", "--ignore-loops").out
 
 
+@pytest.mark.slow
 def test_the_shader_db_style_lists_shaders_and_takes_report_pys_flags(cli, house):
     line = "shaders/game/{}.shader_test - {} shader: {} inst, 0 loops, 9 cycles".format
     house.ingest(

@@ -44,6 +44,7 @@ def test_neither_order_nor_repetition_changes_a_merge(cli, job):
     assert [view for view in direct if direct[view] != merged[view]] == ["case_history", "power_gpus", "runs"]
 
 
+@pytest.mark.slow
 def test_different_runs_of_one_name_are_refused_until_renamed(cli, job, house):
     for name in ("1", "2"):
         job(name, table(f"{name}/results.csv", name))
@@ -69,6 +70,7 @@ def test_a_merge_keeps_the_edits_of_the_file_merged_into(cli, job, house):
     assert house.hardware().equals(before)
 
 
+@pytest.mark.slow
 def test_an_older_file_merges_and_stays_as_it_was(job, next_format):
     old = job("old", table("t.csv", 3)).path
     before = old.read_bytes()
@@ -99,6 +101,7 @@ def test_exports_of_several_machines_share_a_directory(cli, job, samples):
     assert not list(Path("lake").glob(".*"))
 
 
+@pytest.mark.slow
 def test_long_run_names_are_exported_whole(house):
     names = ["short", "測" * 40, "測" * 100 + "1", "測" * 100 + "2"]
     for value, name in enumerate(names):

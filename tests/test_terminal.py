@@ -9,6 +9,7 @@ from references import commands
 from support import PROGRAM, ROOT, SAMPLES, process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -34,6 +35,7 @@ def test_tables_fit_80_columns(cli, samples, line):
     assert 20 < max(map(len, cli(*line.split()).out.splitlines())) <= 80
 
 
+@pytest.mark.slow
 def test_every_command_has_an_example_and_explains_each_argument(cli):
     for name, command in commands():
         printed = cli(*name.split(), "--help").out
@@ -67,6 +69,7 @@ def test_a_terminal_is_styled_unless_asked_not_to(samples, no_color, is_styled):
     assert (b"\x1b[" in os.read(ours, 4096)) == is_styled
 
 
+@pytest.mark.slow
 def test_pipes_work_at_both_ends(house):
     piped = process("kernels", "top", "-", input=(SAMPLES / "after" / "ncu.csv").read_text())
     assert "softmax" in piped.stdout

@@ -101,6 +101,7 @@ def loop(name, kernel=1000, wait=10, step="ProfilerStep#{}"):
     return trace.write(f"{name}.json")
 
 
+@pytest.mark.slow
 def test_a_pattern_names_the_steps(cli, house):
     path = loop("t", step="iteration {}")
     assert micros(house.timeline_steps(path), "duration_s") == [(6 * 1010 + 3 - 10,)]
@@ -112,6 +113,7 @@ def test_a_pattern_names_the_steps(cli, house):
     assert "no regular expression" in cli.refused("ingest", path, "--run", "other", "--step", "(")
 
 
+@pytest.mark.slow
 def test_a_part_is_judged_by_the_margin_of_its_step(house):
     """Idle time doubles in `again`, by 1% of the step. Other programs in the warehouse are no drift."""
     others = [loop(f"other-{kernel}", kernel) for kernel in (200, 5000, 300, 9000)]

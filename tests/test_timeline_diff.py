@@ -31,6 +31,7 @@ def in_micros(frame, *columns):
     }
 
 
+@pytest.mark.slow
 def test_a_change_is_split_into_more_calls_slower_calls_replacements_and_waits(house, cli):
     before = training("a", 2, 2000, [("aten::mm", "void cutlass::gemm<1>(int)", 100), ("fused", "flash", 500)])
     after = training("b", 3, 5000, [*[("aten::mm", "Cijk_Alik", 150)] * 2, ("aten::bmm", "Cijk_Alik", 900)])

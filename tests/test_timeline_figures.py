@@ -23,6 +23,7 @@ def stepping(path, durations, rank=None):
     return trace.write(path)
 
 
+@pytest.mark.slow
 def test_the_timeline_draws_the_median_step_unless_told_another(cli, house):
     stepping("job/0.json", [900, 300, 500], rank=0)
     stepping("job/1.json", [900, 300, 700], rank=1)
@@ -90,6 +91,7 @@ def test_the_waterfall_leads_from_one_step_time_to_the_other(house):
     ]
 
 
+@pytest.mark.slow
 def test_the_report_draws_the_late_rank_and_the_diff(samples):
     page = samples.report("train-after", base="train-before")
     for text in (

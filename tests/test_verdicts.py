@@ -157,6 +157,7 @@ def test_what_nvbench_measured_is_no_axis_and_cuptis_passes_are_not_n(house):
     ]
 
 
+@pytest.mark.slow
 def test_a_gpu_matches_itself_under_any_index_and_no_other_model(house):
     big, small = "Big,No,9,1,0.1", "Small,No,9,5,0.1"
     runs = {
@@ -189,6 +190,7 @@ def test_a_kernel_on_two_gpu_models_is_two_cases(house):
     assert means(house, "mixed", "duration") == {f"{plain} gpu=Big": close(1e-9), f"{plain} gpu=Small": close(9e-9)}
 
 
+@pytest.mark.slow
 def test_format_1_matches_today_and_keeps_a_users_direction():
     path = Path("old.duckdb")
     path.write_bytes(gzip.decompress((RELEASED / "format-1.duckdb.gz").read_bytes()))

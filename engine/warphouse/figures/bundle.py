@@ -6,9 +6,9 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
-import vl_convert
 from markupsafe import Markup
 
 from warphouse.errors import UsageError
@@ -38,4 +38,4 @@ def _bundle() -> bytes:
 def _kept_at() -> Path:
     """Raises RuntimeError for a user who has no home."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches / "warphouse" / f"vega-{vl_convert.__version__}.js"
+    return caches / "warphouse" / f"vega-{version('vl-convert-python')}.js"

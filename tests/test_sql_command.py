@@ -46,3 +46,15 @@ def test_parquet_keeps_exact_numbers(cli, house):
 def test_the_output_may_have_a_long_name_in_any_script(cli, house):
     cli("sql", "SELECT 1 AS one", "-o", name := "測" * 80 + ".csv")
     assert Path(name).read_text() == "one\n1\n"
+
+
+@pytest.mark.parametrize("undo", ["ROLLBACK", "abort"])
+def test_work_that_a_script_undoes_is_never_stored(cli, house, undo):
+    assert "one transaction" in cli.refused("sql", "--write", f"BEGIN; DELETE FROM hardware; {undo};")
+    assert house.hardware().height > 0
+
+
+def test_a_refused_output_leaves_the_registry_alone(cli, house):
+    Path("taken").mkdir()
+    cli.refused("hardware", "X1", "--name", "Synthetic GPU", "-o", "taken")
+    assert "X1" not in house.hardware()["label"]

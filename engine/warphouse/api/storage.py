@@ -1,6 +1,7 @@
 """Methods that fill, list and query the warehouse."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace as with_changes
@@ -21,6 +22,8 @@ from warphouse.outputs import check_target
 from warphouse.results import Query, Rows
 from warphouse.store import descriptions, editing, runs
 from warphouse.store.session import Session
+
+_UNDOES = re.compile(r"\b(rollback|abort)\b", re.IGNORECASE)
 
 
 class Storage(Base[R]):
@@ -194,8 +197,8 @@ class Storage(Base[R]):
                     raise UsageError("the query is empty.")
                 # Ours is the one transaction, so that a failure leaves the file as it was.
                 texts = [each.query for each in statements if each.type != duckdb.StatementType.TRANSACTION]
-                if any("rollback" in each.query.lower() for each in statements if each.query not in texts):
-                    raise UsageError("the statements run as one transaction, so they cannot hold a ROLLBACK.")
+                if any(_UNDOES.search(each.query) for each in statements if each.query not in texts):
+                    raise UsageError("the statements run as one transaction, so they cannot hold a ROLLBACK or ABORT.")
                 for text in texts[:-1]:
                     session.rows(Query(text, params or {}, is_users=True))
                 last = Query(texts[-1] if texts else "", params or {}, is_users=True, exact_types=exact_types)

@@ -53,8 +53,10 @@ def hardware(
     ] = None,
 ) -> None:
     """List or edit what is known of each GPU model."""
+    warehouse = call.warehouse()
+    call.output.check()
     call.output.rows(
-        call.warehouse().hardware(
+        warehouse.hardware(
             label,
             name=name,
             utilization_usable=utilization_usable,

@@ -45,7 +45,9 @@ def export(
     ] = False,
 ) -> None:
     """Write the stored results as Parquet files."""
-    call.output.rows(call.warehouse().export(directory, *runs or [], replace=replace))
+    warehouse = call.warehouse()
+    call.output.check()
+    call.output.rows(warehouse.export(directory, *runs or [], replace=replace))
 
 
 @command(app, "compact", prints_rows=False, reads_files=False)

@@ -107,3 +107,13 @@ def test_variants_at_one_setting_stand_in_rows(cli):
     lines = [line.split() for line in cli("variants", "t.csv", "--by", "name").out.splitlines()]
     assert ["fast", "2", "s", "*", "0.67×"] in lines
     assert lines[-1] == ["Best:", "fast."]
+
+
+@pytest.mark.parametrize(("typed", "base_time"), [("1.10", 4), ("1.1", 2), ("256.0", 8)])
+def test_a_baseline_matches_as_written_and_else_by_value(house, typed, base_time):
+    times = {"auto": 1, "1.1": 2, "1.10": 4, "256": 8}
+    house.ingest(
+        write("v.csv", "subject,metric,value,unit", *(f"lib/{name},time,{time},s" for name, time in times.items()))
+    )
+    rows = house.variants("v", by="arg1", baseline=typed)
+    assert rows.filter(variant="auto")["ratio"].item() == close(1 / base_time)

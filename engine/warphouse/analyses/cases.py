@@ -92,5 +92,9 @@ def stats(run: str, chosen: CaseFilter) -> Query:
     )
 
 
-# Puts size=2 before size=10.
-NATURAL_ORDER = r"regexp_replace(regexp_replace(label, '\d+', '000000000000\0', 'g'), '0*(\d{12})', '\1', 'g'), subject"
+def naturally(column: str) -> str:
+    """SQL for an order that puts size=2 before size=10."""
+    return rf"regexp_replace(regexp_replace({column}, '\d+', '000000000000\0', 'g'), '0*(\d{{12}})', '\1', 'g')"
+
+
+NATURAL_ORDER = f"{naturally('label')}, subject"

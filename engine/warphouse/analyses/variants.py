@@ -1,9 +1,11 @@
 """Which variant wins, at each setting of the other parameters."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from warphouse.analyses.cases import naturally
 from warphouse.analyses.compare import Rule
 from warphouse.errors import UsageError, choose, listed
 from warphouse.results import Column, Query, Rows
@@ -21,9 +23,8 @@ _PARAMETERS = r"""
     )
     SELECT name AS parameter, count(*) AS variants, list(value ORDER BY written_at, TRY_CAST(value AS DOUBLE), value) AS values
     FROM texts GROUP BY name ORDER BY min(place), name"""
-_NATURAL = r"regexp_replace(regexp_replace({}, '\d+', '000000000000\0', 'g'), '0*(\d{{12}})', '\1', 'g')"
 _ORDER = f"""ORDER BY family, list_position({list(LEADING_METRICS)}, metric), unit <> 's', metric, unit,
-         {_NATURAL.format("series")}, x, setting, position"""
+         {naturally("series")}, x, setting, position"""
 _MEANS = """
     SELECT family, metric, unit, variant, exp(avg(ln(ratio)) FILTER (ratio > 0)) AS mean,
            count(*) FILTER (ratio > 0) AS settings, count(*) FILTER (is_best) AS wins
@@ -135,8 +136,10 @@ def _choices(held: Mapping[str, list[str]]) -> str:
 
 
 def _as_written(text: str, values: list[str]) -> str:
-    """Numbers match by value."""
-    try:
-        return next((value for value in values if float(value) == float(text)), text)
-    except ValueError:
-        return text
+    """Numbers match by value, unless one is written the same, as versions 1.1 and 1.10 may both be."""
+    if text not in values:
+        for value in values:
+            with suppress(ValueError):
+                if float(value) == float(text):
+                    return value
+    return text

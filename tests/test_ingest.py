@@ -125,3 +125,20 @@ def test_the_hash_covers_every_block_in_order(house, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 3200)
     house.ingest(profile := SAMPLES / "after" / "ncu.csv")
     assert house.sql("SELECT sha256 FROM files").item() == hashlib.sha256(profile.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        {"a/x.csv": "a/x.csv", "a/x.tsv": "a/x.tsv", "b/x.csv": "b/x.csv", "b/x.tsv": "b/x.tsv"},
+        {"a/x.csv": "x.csv", "a/x.tsv": "x.tsv", "b/x.csv": "b/x"},
+    ],
+)
+def test_files_that_differ_by_suffix_and_directory_are_runs_of_their_own(house, runs):
+    paths = [write(path, "subject,metric,value", f"s,time,{at}") for at, path in enumerate(runs)]
+    assert dict(house.ingest(paths).select("path", "run").rows()) == runs
+
+
+def test_small_units_of_energy_are_converted(house):
+    house.ingest(write("e.csv", "subject,metric,value,unit", "a,e,2,μJ", "b,e,2,µJ", "c,e,2000,nJ"))
+    assert house.cases("e").select("unit", "mean").rows() == [("J", pytest.approx(2e-6))] * 3

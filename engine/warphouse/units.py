@@ -56,7 +56,7 @@ def _simple_unit(written: str, binary_plurals: bool) -> Unit:
     if (match := re.fullmatch(r"([kmgtp]?)(i?)(b|bytes?)", lower)) and not written.endswith("b"):
         binary = match[2] or (binary_plurals and match[3] == "bytes")
         return Unit("byte", Fraction((1024 if binary else 1000) ** _POWERS[match[1]]))
-    if match := re.fullmatch(r"([kKMmuµ]?)([WJwj])", written):
+    if match := re.fullmatch(r"([kKMmuµμn]?)([WJwj])", written):
         return Unit(match[2].upper(), _ENERGY_PREFIXES.get(match[1]) or Fraction(1, _SMALL[match[1]]))
     return Unit(written)
 

@@ -60,7 +60,12 @@ def arguments(paths: Sequence[PathLike], warehouse: Path) -> Iterator[list[Argum
 
 
 def run_names(paths: Sequence[PathLike]) -> list[str]:
-    return _distinct(list(map(_place, paths)), _run_name)
+    places = list(map(_place, paths))
+    stems = list(map(_without_suffix, places))
+    uses = Counter(map(_without_suffix, set(places)))
+    # Only the suffix tells a.csv from a.json. Their stem still counts as taken.
+    named = [place if uses[stem] > 1 else stem for place, stem in zip(places, stems, strict=True)]
+    return _distinct([*named, *stems], _tail)[: len(named)]
 
 
 def _place(path: PathLike) -> Path:
@@ -132,19 +137,15 @@ def _distinct(places: list[Path], name: Callable[[Path, int], str]) -> list[str]
         if not growing:
             return [names[place] for place in places]
         for place in growing:
-            siblings = [other for other in growing if names[other] == names[place] and other.parent == place.parent]
-            # Only the suffix tells a.csv from a.json: depth 0 asks for the whole file name.
-            depths[place] = 0 if len(siblings) > 1 and depths[place] == 1 else max(depths[place], 1) + 1
+            depths[place] += 1
 
 
-def _run_name(place: Path, depth: int) -> str:
-    if depth == 0 or place.is_dir():
-        return _tail(place, max(depth, 1))
-    return _tail(place.with_name(Path(place.name.removesuffix(".gz") or place.name).stem), depth)
+def _without_suffix(place: Path) -> Path:
+    return place if place.is_dir() else place.with_name(Path(place.name.removesuffix(".gz") or place.name).stem)
 
 
 def _tail(place: Path, depth: int) -> str:
-    return "/".join(place.parts[1:][-max(depth, 1) :]) or "root"
+    return "/".join(place.parts[1:][-depth:]) or "root"
 
 
 def _relative(place: Path) -> str | None:

@@ -103,6 +103,9 @@ INPUTS = {
             command("HF_TOKEN=private cat"),
         )
     ],
+    "secrets": [
+        hyperfine(*(command(f"API_KEY={key} cat", parameters={"key": key}) for key in ("private1", "private2")))
+    ],
     "hyperfine2": [
         hyperfine(
             {
@@ -226,6 +229,11 @@ def test_hyperfine_commands_are_found_again_in_a_scan(cases):
         "~/count -j1 1": {"command": "~/count -j1 {n}", "n": "1"},
         "~/count -j1 10": {"command": "~/count -j1 {n}", "n": "10"},
     }
+
+
+def test_a_scanned_secret_is_no_parameter(cases):
+    assert [subject for subject, _ in cases["secrets"]] == ["API_KEY=… cat", "API_KEY=… cat #2"]
+    assert "private" not in str(cases["secrets"])
 
 
 def test_a_failed_command_is_never_a_value(read, cases, notices):

@@ -22,7 +22,7 @@ from warphouse.readers.rows.benchmarks import (
 from warphouse.readers.rows.cases import Case, Failure, finite
 from warphouse.units import base_unit
 
-_SECRET = re.compile(r"(?i)((?:token|secret|password|api[-_]key)=)\S+")
+_SECRET = re.compile(r"(?i)((?:token|secret|password|api[-_]key)=)(\S+)")
 _TIME = "time_wall_clock"
 
 
@@ -38,10 +38,15 @@ class _Result:
 
 def _result(written: dict[str, Any]) -> _Result:
     name = _SECRET.sub(r"\1…", without_homes(written.get("name") or written["command"]))
+    secrets = {secret.strip("'\"") for _, secret in _SECRET.findall(written.get("command") or "")}
     # Early versions scan one parameter, and do not name it.
     given = written.get("parameters") or {"parameter": written.get("parameter")}
     values = {label: value["value"] if isinstance(value, dict) else value for label, value in given.items()}
-    scanned = {label: parameter_text(value) for label, value in values.items() if value is not None}
+    scanned = {
+        label: parameter_text(value)
+        for label, value in values.items()
+        if value is not None and str(value) not in secrets
+    }
     if "summary" not in written and "measurements" not in written:
         times, exit_codes = [float(time) for time in written.get("times") or ()], written.get("exit_codes") or []
         return _Result(name, scanned, times, exit_codes, written | {"count": len(exit_codes)})

@@ -11,7 +11,7 @@ import pytest
 import vl_convert
 
 import warphouse
-from support import write
+from support import SAMPLES, write
 from warphouse.errors import UsageError
 from warphouse.figures.scales import labels
 
@@ -167,6 +167,30 @@ def test_a_shader_s_bar_lies_between_the_edges_that_it_names(house):
     # The edges 0, 1, 2, 5, 10, 20, 50 and 100 lie at 0 to 7.
     places = {"−2% to −5%": -2.5, "+2% to +5%": 2.5, "beyond +100%": 7.5}
     assert {row["range"]: (row["low"] + row["high"]) / 2 for row in bars["rows"]} == pytest.approx(places)
+
+
+def test_one_huge_change_in_a_shader_total_is_cut_and_marked(house):
+    header = "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),Executable name"
+    base, new = (
+        write(
+            name,
+            f"{header},Instructions,Code size,VOPD",
+            f"app.foz,GRAPHICS,00000000000000aa,1,1,Vertex Shader,{cells}",
+        )
+        for name, cells in {"base.csv": "100,100,1", "new.csv": "110,150,700"}.items()
+    )
+    spec = drawn(house, "shader-totals", base, new)
+    bars = {row["stat"]: (round(row["percent"]), row["is_cut"]) for row in rows_of(spec, "bar")}
+    assert bars == {"Instructions": (10, False), "Code size": (50, False), "VOPD": (55, True)}
+    assert "cut off" in notes(spec)
+
+
+@pytest.mark.slow
+def test_the_compare_figure_of_a_path_learns_drift_as_compare_does(house):
+    house.ingest(SAMPLES / "nightly.csv")
+    new = write("pr.csv", "subject,metric,value,unit", "train_step,time,300,ms", "decode,time,31,ms")
+    verdicts = {row["series"] for row in rows_of(drawn(house, "compare", "nightly-24", new), "point")}
+    assert verdicts == set(house.compare("nightly-24", new)["verdict"]) == {"worse", "same"}
 
 
 def test_a_range_that_reaches_below_zero_keeps_its_true_end(house):

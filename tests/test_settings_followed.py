@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import warphouse
-from support import write
+from support import SAMPLES, write
 
 SIDES = ("base.json", "new.json")
 ACCEPT = "[[accept]]\nsubject = 'slow'\nreason = 'more exact'\n"
@@ -81,3 +81,29 @@ def test_a_mistyped_gating_metric_passes_nothing(cli):
     write("warphouse.toml", 'gate = ["tiem"]')
     files = (write(f"{time}.csv", "subject,metric,value,unit", *[f"k,time,{time},s"] * 2) for time in (1, 2))
     assert "no compared metric" in cli("compare", *files, "--gate", code=3).err
+
+
+def test_an_added_case_is_nothing_for_the_gate_to_judge(cli):
+    write_benchmarks("new.json", slow=120, steady=50, fresh=1)
+    write("warphouse.toml", "[[cases]]\nsubject = 's*'\ngate = false")
+    assert "no compared metric gate" in cli("compare", *SIDES, "--gate", code=3).err
+
+
+@pytest.mark.slow
+def test_the_stall_figure_follows_the_file(cli):
+    write("warphouse.toml", "margn = '3%'")
+    profiles = [SAMPLES / side / "ncu.csv" for side in ("before", "after")]
+    assert "margn" in cli.refused("plot", "kernel-stalls", *profiles, "-o", "stalls.json")
+
+
+@pytest.mark.slow
+def test_the_report_takes_a_metric_whose_name_has_a_colon(cli):
+    for name, time in {"a.csv": 1, "b.csv": 2}.items():
+        rows = [
+            f"s,{metric},{value + step / 100},s"
+            for metric, value in {"time": time, "user:u": 1}.items()
+            for step in range(5)
+        ]
+        write(name, "subject,metric,value,unit", *rows)
+    cli("report", "b.csv", "--base", "a.csv", "--metric", "user:u", "-o", "page.html")
+    assert "No regression" in Path("page.html").read_text()

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warphouse.api.base import Base, R, many
+from warphouse.api.base import R, many
+from warphouse.api.sides import Sided
 from warphouse.families import figure_named
 from warphouse.figures import FigureOptions
 from warphouse.figures.style import Style
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from warphouse.figures.data import Chart
 
 
-class Plotting(Base[R]):
+class Plotting(Sided[R]):
     def plot(
         self,
         figure: str,
@@ -58,7 +59,7 @@ class Plotting(Base[R]):
         from warphouse.figures.specs import keep_panels
 
         wanted = figure_named(figure)
-        settings = self._announced_settings() if "margin" in wanted.options else Settings()
+        settings = self._announced_settings() if wanted.follows_settings else Settings()
         options = FigureOptions(
             title,
             legend,
@@ -77,7 +78,10 @@ class Plotting(Base[R]):
         wanted.check(options, len(runs))
         style = Style.of(width, height, theme, many(panel))
         write = image_writer(Path(output)) if output else None
-        with self._opened(runs) as (session, found):
+        teachers = (
+            self._sides(runs[0], runs[1], None, None, None, None, True).teachers if wanted.name == "compare" else []
+        )
+        with self._opened(runs, besides=teachers) as (session, found):
             if wanted.runs[1] and wanted.name != "compare":  # Only a comparison pools a side's runs.
                 found = [[self._one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
             names = [name for each in found for name in each] if runs else stored_runs.names(session)

@@ -13,7 +13,12 @@ from warphouse.cli.output import to_stderr
 app = group()
 
 Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Take runs with this label; repeatable.")]
-Side = Annotated[str | None, typer.Argument(help="A stored run or a path.", autocompletion=completion.runs)]
+BaseLabels = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Take the runs with this label as the base; repeatable.")
+]
+NewLabels = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Judge the runs with this label; repeatable.")
+]
 By = Annotated[str | None, typer.Option(metavar="KEY", help="Treat each value of this label, such as machine, apart.")]
 Alpha = Annotated[
     float | None, typer.Option(help=f"The share of reported changes that may be false. [default: {settings.ALPHA}]")
@@ -42,8 +47,12 @@ _OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
 )
 def compare(
     call: Call,
-    base: Side = None,
-    new: Side = None,
+    base: Annotated[
+        str | None, typer.Argument(help="The stored run or path to compare against.", autocompletion=completion.runs)
+    ] = None,
+    new: Annotated[
+        str | None, typer.Argument(help="The stored run or path to judge.", autocompletion=completion.runs)
+    ] = None,
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit with 1 on a regression, and with 3 where one may be hidden.")
     ] = False,
@@ -53,8 +62,8 @@ def compare(
     margin: Margin = None,
     alpha: Alpha = None,
     rename: Renames = None,
-    base_label: Labels = None,
-    new_label: Labels = None,
+    base_label: BaseLabels = None,
+    new_label: NewLabels = None,
     last: Last = None,
     by: By = None,
     drift: Drift = True,

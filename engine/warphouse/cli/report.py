@@ -9,7 +9,7 @@ import typer
 from warphouse.cli import completion
 from warphouse.cli.cases import Family, Metrics, Subject
 from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
-from warphouse.cli.compare import Alpha, By, Drift, Labels, Last, Renames
+from warphouse.cli.compare import Alpha, BaseLabels, By, Drift, Labels, Last, NewLabels, Renames
 from warphouse.cli.output import to_stderr
 
 app = group()
@@ -33,8 +33,8 @@ def report(
     margin: Margin = None,
     alpha: Alpha = None,
     rename: Renames = None,
-    base_label: Labels = None,
-    new_label: Labels = None,
+    base_label: BaseLabels = None,
+    new_label: NewLabels = None,
     last: Last = None,
     by: By = None,
     drift: Drift = True,
@@ -48,7 +48,7 @@ def report(
     options. It exits with 0 whatever it finds, so that a job can publish the page before it gates.
     """
     # NAME:UNIT:BETTER describes a file's column, and chooses no cases.
-    if described := [text for text in metric or () if ":" in text]:
+    if described := [text for text in metric or () if text.endswith((":lower", ":higher"))]:
         call = replace(call, options={**call.options, "metric": described})
     call.plain().report(
         *runs or [],

@@ -52,6 +52,10 @@ class Figure:
     options: Sequence[str] = ()
 
     @property
+    def follows_settings(self) -> bool:
+        return "margin" in self.options or self.name == "kernel-stalls"
+
+    @property
     def arguments(self) -> str:
         runs = {(1, 1): "RUN", (2, 2): "BASE NEW", (0, None): "[RUN...]"}.get(self.runs, "RUN...")
         return " ".join([runs, *(f"[--{option}]" for option in self.options)])

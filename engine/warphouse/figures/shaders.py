@@ -43,7 +43,9 @@ def shader_totals(data: Data) -> Chart:
         _UNCHANGED,
     )
     percent = (pl.col("ratio") - 1) * 100
-    reach = totals.select(percent.abs().filter(percent.is_finite()).max()).item() or 1
+    # One total that grew a hundredfold would leave the others no bar.
+    size = percent.abs().filter(percent.is_finite())
+    reach = totals.select(size.filter((size <= 200) | (size <= 10 * size.median())).max()).item() or 1
     rows = _changes(totals).with_columns(percent=percent.clip(-reach * 1.1, reach * 1.1))
     names = [
         f"{stat} (0 → {number(new)})" if new and not base else stat
@@ -53,7 +55,7 @@ def shader_totals(data: Data) -> Chart:
         name=pl.Series(names),
         label=pl.format("{} {}", "change", pl.when(pl.col("gain") != 0).then("series").otherwise(pl.lit(""))),
         end=pl.col("percent").clip(0),
-        is_cut=pl.col("ratio").is_infinite(),
+        is_cut=percent.abs() > reach * 1.1,
     )
     base = chart(rows).encode(
         y=alt.Y("name:N", sort=in_order(rows, "name"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
@@ -67,7 +69,7 @@ def shader_totals(data: Data) -> Chart:
         x=alt.X("percent:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6)), color=colour
     )
     texts = base.mark_text(align="left", dx=4).encode(x=alt.X("end:Q", title=x_title), text="label:N")
-    notes = ["A faint bar is growth from zero, and is cut off."] * rows["is_cut"].any()
+    notes = ["A faint bar is cut off, as it grew from zero or far more than the others."] * rows["is_cut"].any()
     title = _title(data, "Shader totals", *notes)
     return alt.layer(bars, texts).properties(width=440, height=alt.Step(22), title=title)
 

@@ -51,7 +51,7 @@ SCENARIOS = (
 def main(folder: Path) -> None:
     print("| Scenario | Comparisons | Exit 0 | Exit 1 | Exit 3 | Slowdowns found |\n|---|--:|--:|--:|--:|--:|")
     for seed, scenario in enumerate(SCENARIOS):
-        rng, warehouse = np.random.default_rng(seed), Warehouse(folder / f"{seed}.duckdb")
+        rng, warehouse = np.random.default_rng(seed), Warehouse(folder / f"{seed}.duckdb", settings=False)
         pairs = [(f"base {trial}", f"new {trial}") for trial in range(scenario.trials)]
         runs = (scenario.run(rng, name, name == pair[1]) for pair in pairs for name in pair)
         pl.concat(runs).write_csv(folder / "runs.csv", float_precision=6)

@@ -67,3 +67,8 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def capitalised(text: str) -> str:
+    """For the start of a sentence. Unlike `str.capitalize`, it leaves names such as DRAM as they are."""
+    return text[:1].upper() + text[1:]

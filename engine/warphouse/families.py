@@ -15,6 +15,8 @@ class Family:
     name: str
     # The heading of its section in the report.
     title: str
+    # What `ingest` suggests asking of a run that holds only this family.
+    first_command: str
     # The row-level views that `export` writes.
     exports: Sequence[str]
     # The table macro that gives its cases in a list of runs. Shaders have none, as they are compared by their own diff.
@@ -37,6 +39,7 @@ FAMILIES = (
     Family(
         "kernels",
         "Kernels",
+        first_command="kernels top",
         exports=("kernel_launches", "kernel_metrics", "kernel_summaries"),
         cases="_kernel_cases",
         figures=(
@@ -49,6 +52,7 @@ FAMILIES = (
     Family(
         "timeline",
         "Timelines",
+        first_command="timeline summary",
         exports=(
             "gpu_activities",
             "host_ranges",
@@ -70,6 +74,7 @@ FAMILIES = (
     Family(
         "shaders",
         "Shaders",
+        first_command="shaders top",
         exports=("shader_stats", "shader_compile_times"),
         cases=None,
         figures=(
@@ -82,6 +87,7 @@ FAMILIES = (
     Family(
         "fft",
         "FFT",
+        first_command="fft cases",
         exports=("fft_cases", "fft_samples"),
         cases="_fft_cases",
         figures=(
@@ -96,6 +102,7 @@ FAMILIES = (
     Family(
         "scaling",
         "Scaling",
+        first_command="scaling",
         exports=("scaling_points",),
         cases="_scaling_cases",
         figures=(Figure("scaling", "scaling", "Frames per second against grid size, by device"),),
@@ -104,6 +111,7 @@ FAMILIES = (
     Family(
         "power",
         "Power",
+        first_command="power configs",
         exports=("power_samples", "power_configs"),
         cases="_power_cases",
         figures=(
@@ -115,11 +123,12 @@ FAMILIES = (
         ),
         registries=("hardware",),
     ),
-    Family("benchmarks", "Benchmarks", exports=(), cases="_benchmark_cases", shares="cases"),
-    Family("tables", "Tables", exports=(), cases="_table_cases", shares="cases"),
+    Family("benchmarks", "Benchmarks", first_command="cases", exports=(), cases="_benchmark_cases", shares="cases"),
+    Family("tables", "Tables", first_command="cases", exports=(), cases="_table_cases", shares="cases"),
     Family(
         "telemetry",
         "Telemetry",
+        first_command="telemetry",
         exports=("telemetry",),
         cases=None,
         figures=(Figure("telemetry", "telemetry", "nvidia-smi readings over time, by GPU", options=["metric"]),),

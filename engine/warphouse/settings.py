@@ -19,6 +19,8 @@ ALPHA = 0.05
 DRIFT_RUNS = 20
 # The columns of text that goes to no terminal.
 TEXT_WIDTH = 80
+# The rows of a list of shaders, as in Mesa's scripts.
+SHADER_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,8 @@ class Settings:
         )
 
 
-def margin_fraction(margin: str | float | None) -> float:
+def margin_fraction(margin: str | float) -> float:
     """Text needs its % sign, as 0.5 could mean either; a number is a fraction."""
-    if margin is None:
-        return MARGIN
     if isinstance(margin, str):
         if not (match := re.fullmatch(r"(\d*[.,]?\d+) *%|0", margin.strip())):
             raise UsageError(f"write the margin as a percentage, such as 2%, not '{margin}'.")
@@ -58,3 +58,7 @@ def margin_fraction(margin: str | float | None) -> float:
     if not 0 <= margin < 1:
         raise UsageError(f"a margin given as a number is a fraction from 0 to 1, not {margin}. Write 0.02 or '2%'.")
     return margin
+
+
+def margin_text(margin: float) -> str:
+    return f"{margin * 100:.6g}%"

@@ -65,8 +65,13 @@ def _rules(given: Table, today: date) -> Iterator[Table]:
     for metric, better in given.get("directions", {}).items():
         yield from _rules_for({"metric": [metric]}, better=better)
     for entry in given.get("cases", ()):
-        margin, better, gates, ignored = map(entry.get, _CASE_KEYS)
-        yield from _rules_for(entry, margin=margin, better=better, gates=gates, ignored=ignored)
+        yield from _rules_for(
+            entry,
+            margin=entry.get("margin"),
+            better=entry.get("better"),
+            gates=entry.get("gate"),
+            ignored=entry.get("ignore"),
+        )
     for entry in given.get("accept", ()):
         if entry["until"] >= today:
             yield from _rules_for(entry, accepted=entry["reason"], accepted_up_to=entry.get("up_to"))

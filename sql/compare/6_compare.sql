@@ -173,7 +173,7 @@ FROM _compare(base_, new_, (FROM earlier), learns_, margin_, alpha_, renames_, r
 --- drift: How much its value moves between runs of the same code: a deviation, as a fraction. NULL where not known.
 --- detectable: The smallest change that would be found in this case alone, as a fraction.
 --- drift_source: history (its own runs), similar cases (their runs) or scatter (all cases' changes between the sides).
---- margin: The margin that applied to it, as a fraction. For a part of a step, all three are of the whole step.
+--- margin: The margin that applied, as a fraction. For a part of a step, it, drift and detectable are of the step.
 --- shared: Whether its change is part of a shift that nearly all similar cases share.
 --- excused: Why the settings keep it from failing the gate.
 --- samples_apart: Where only some of the new samples rose, how many did.

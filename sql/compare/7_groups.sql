@@ -1,5 +1,4 @@
--- Describes changed cases by what they share. rows_ names a table with the columns of compare_runs, and with
--- parameters, is_primary (one row for each benchmark) and shared (part of a shift that all cases share).
+-- Describes changed cases by what they share. rows_ names a table with the columns of compare_runs, and parameters.
 
 CREATE OR REPLACE MACRO _ln_choose(n_, k_) AS lgamma(n_ + 1) - lgamma(k_ + 1) - lgamma(n_ - k_ + 1);
 

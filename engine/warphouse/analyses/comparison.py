@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 VERDICTS = ("worse", "better", "changed", "undecided", "removed", "added", "same")
 PASSED, FAILED, UNDECIDED = 0, 1, 3
+# From the gravest.
+CODES = (FAILED, UNDECIDED, PASSED)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Comparison:
 
 def gathered(key: str, parts: Mapping[str, Comparison]) -> Comparison:
     """One answer for the comparisons of each value of the label `key`, which is the gravest of theirs."""
-    gravest = min(parts.values(), key=lambda part: (FAILED, UNDECIDED, PASSED).index(part.code))
+    gravest = min(parts.values(), key=lambda part: CODES.index(part.code))
     named = {f"{key} {value or '(none)'}": part for value, part in parts.items()}
     reasons = [f"{part.reason} on {name}" for name, part in named.items() if part.code == gravest.code]
     fullest = max(parts.values(), key=lambda part: len(part.cases))

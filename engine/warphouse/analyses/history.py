@@ -9,7 +9,7 @@ from warphouse.analyses.renames import check_renames
 from warphouse.errors import UsageError, counted, listed, unknown
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query
-from warphouse.settings import Settings
+from warphouse.settings import Settings, margin_text
 from warphouse.store.runs import labelled
 from warphouse.store.session import Session
 from warphouse.units import quantity
@@ -92,7 +92,7 @@ class History:
 
     def rule(self) -> str:
         source = f", following {self.settings.path}" if self.settings.path else ""
-        return f"The margin is {self.settings.margin * 100:.6g}%{source}."
+        return f"The margin is {margin_text(self.settings.margin)}{source}."
 
     def machines(self, session: Session) -> list[str]:
         """The machines that ran some case on which another ran too, in the same series."""
@@ -136,7 +136,7 @@ class History:
             )
         if longest < FEWEST_RUNS:
             return f"a step shows in {FEWEST_RUNS} runs of a case or more, and no case has more than {longest}"
-        size = "the margin" if self.settings.rules else f"{self.settings.margin * 100:.6g}%"
+        size = "the margin" if self.settings.rules else f"{margin_text(self.settings.margin)}"
         return f"no step of more than {size} in {count:,} series of up to {longest:,} runs"
 
 

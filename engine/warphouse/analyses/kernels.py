@@ -103,7 +103,7 @@ def top(session: Session, run: str, kernel: str | None = None) -> Query:
 
 
 def with_totals(rows: Rows, limit: int | None) -> Rows:
-    """The first rows of `top` for people: each tool's end with the sum of those left out, and with its total."""
+    """The first rows of `top` for people. Each tool's rows end with the sum of those left out, and its total."""
 
     def summed(name: str, kernels: list[dict[str, Any]]) -> dict[str, Any]:
         total = {"tool": kernels[0]["tool"], "short_name": name, "kernel": name}

@@ -52,6 +52,7 @@ class Shaders(Base[R]):
         """The diff as a summary, or in the style `anv`, `fossil` or `shader-db`.
 
         That last style also lists each shader without `summary_only`, and each statistic without `changes_only`.
+        Both are on here, and off in the command, as in shader-db's report.py.
         """
         from warphouse.render.documents import as_text, preformatted
         from warphouse.render.shaders import StyleOptions, styled

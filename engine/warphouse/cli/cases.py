@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from warphouse.cli.commands import Call, Run, command, group, words
-from warphouse.families import FAMILIES
+from warphouse.families import WITH_CASES
 
 app = group()
 
-_FAMILIES = ", ".join(family.name for family in FAMILIES if family.cases or family.name == "shaders")
+_FAMILIES = f"{', '.join(WITH_CASES)} and, in a comparison or history, shaders"
 
 Family = Annotated[list[str] | None, typer.Option(metavar="A,B", help=f"Only these kinds of result: {_FAMILIES}.")]
 Subject = Annotated[

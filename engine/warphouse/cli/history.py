@@ -7,6 +7,7 @@ import typer
 from warphouse.cli.cases import Family, Metrics, Subject
 from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
 from warphouse.cli.compare import By, Labels
+from warphouse.errors import capitalised
 
 app = group()
 
@@ -51,5 +52,5 @@ def history(
         call.notice(notice)
     # A file or a comment is read without standard error beside it.
     is_kept = call.output.target or call.output.layout.markdown
-    said = [f"{notice[0].upper()}{notice[1:].rstrip('.')}." for notice in answer.notices]
+    said = [f"{capitalised(notice).rstrip('.')}." for notice in answer.notices]
     call.output.text(as_text([*said], call.output.layout) if is_kept else "")

@@ -49,7 +49,7 @@ def stats(
     ] = "kernel",
     summary_csv: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write the statistics to this file, in the layout of analyze_ncu.py."),
+        typer.Option(metavar="FILE", help="Also write Kernel,Metric,Mean,Min,Max,StdDev,Count,Unit to this file."),
     ] = None,
 ) -> None:
     """Give the mean and spread of each kernel's metrics."""

@@ -6,6 +6,7 @@ import typer
 
 from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group, words
 from warphouse.errors import UsageError
+from warphouse.settings import SHADER_ROWS
 
 app = group()
 app.add_typer(shaders := group("Analyse shader statistics from Mesa's drivers."), name="shaders")
@@ -104,7 +105,7 @@ def top(
     stat: Annotated[str | None, typer.Option(help="The statistic to rank by. [default: Instructions]")] = None,
     best: Annotated[bool, typer.Option("--best", help="List the best shaders in place of the worst.")] = False,
     apps: Apps = None,
-    limit: Limit = 40,
+    limit: Limit = SHADER_ROWS,
 ) -> None:
     """List a run's worst shaders by one statistic."""
     call.output.rows(call.warehouse().shaders_top(run, stat=stat, best=best, apps=apps or (), limit=limit))

@@ -4,6 +4,7 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses import kernel_diff
+from warphouse.errors import capitalised
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels, scaled
 from warphouse.figures.theme import BLUE, GREY, panel_title
@@ -44,7 +45,7 @@ def kernel_stalls(data: Data) -> Chart:
     for pair, name in zip(shown, names, strict=True):
         rows = stalls.filter(pl.col("pair") == pl.lit(pair["pair"], pl.UInt64))
         rows = rows.filter(pl.col("reason").is_in(in_order(rows, "reason")[:_MOST_REASONS]))
-        cause = "".join(f"{cause_name(each).capitalize()}." for each in causes[pair["pair"]][:1])
+        cause = "".join(f"{capitalised(cause_name(each))}." for each in causes[pair["pair"]][:1])
         times = f"{quantity(pair['base_s'], 's')} → {quantity(pair['new_s'], 's')}"
         panel = _panel(rows, base, new).transform_calculate(kernel=constant(pair["new_kernel"]))
         panels.append(panel.properties(title=panel_title(f"{name}: {times}", cause)))

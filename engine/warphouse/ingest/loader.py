@@ -75,7 +75,7 @@ class _Loader:
             told = {text: line for text, line in new.source.notices.items() if text not in new.source.routine_notices}
             self.result.notices += [f"{place(new.file.shown, line)}: {text}" for text, line in told.items()]
             self.result.routine_notices += len(new.source.routine_notices)
-        if any((new.outcome.reader or "").startswith("power") for new in self.new_files):
+        if any(new.outcome.family == "power" for new in self.new_files):
             self.result.notices += checks.register_gpus(self.session)
         if self.new_files:
             self.result.notices += checks.refresh_remarks(self.session, touched)

@@ -166,7 +166,7 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
 
 
 def _cuts(header: str, rows: list[str]) -> list[int]:
-    """The positions at which columns part: blank in the header and in most rows. None where rows do not line up."""
+    """The positions at which columns part: blank in the header and in most rows. There are none where rows do not line up."""
     if not any("  " in text for text in (header.strip(), *rows)):
         return []
     spans = [match.span() for match in _NAME.finditer(header)]

@@ -12,7 +12,7 @@ import polars as pl
 from warphouse.errors import counted, listed
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.source import Source
-from warphouse.readers.gbench import _parameters
+from warphouse.readers.gbench import parameters_in
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import base_unit, direction
@@ -72,7 +72,7 @@ def _google_cases(source: Source, benches: list[_Bench]) -> Iterator[Case]:
         for metric, written in (("real_time", bench["value"]), ("cpu_time", extra.get("cpu"))):
             if (value := finite(written)) is None:
                 continue
-            case = cases.setdefault((subject, metric), Case(subject, metric, unit.name, "lower", _parameters(name)))
+            case = cases.setdefault((subject, metric), Case(subject, metric, unit.name, "lower", parameters_in(name)))
             if not aggregate:
                 case.samples.append(unit.convert(value))
                 if len(case.samples) == 2 and f"{name}_mean" not in names:

@@ -3,9 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -18,6 +16,7 @@ from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.benchmarks import note_time
 from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite, note_labels
 from warphouse.units import Unit, base_unit, direction
 
@@ -144,7 +143,7 @@ def _number_by_order(entries: list[_Entry]) -> None:
         entry.namesake, after_aggregate = namesake, bool(entry.aggregate)
 
 
-def _parameters(name: str) -> dict[str, str]:
+def parameters_in(name: str) -> dict[str, str]:
     """`copy/8/threads:2` has the benchmark copy, arg1 8 and threads 2."""
     benchmark, *segments = name.split("/")
     parameters, unnamed = {"benchmark": benchmark}, 0
@@ -173,7 +172,7 @@ def _cases(source: Source, entries: list[_Entry]) -> Batches:
                 not_finite[metric] += 1
                 continue
             if not (case := cases.get((entry.subject, metric))):
-                case = Case(entry.subject, metric, unit.name, direction(unit.name), _parameters(entry.name))
+                case = Case(entry.subject, metric, unit.name, direction(unit.name), parameters_in(entry.name))
                 cases[entry.subject, metric] = case
             if not entry.aggregate:
                 case.samples.append(value)
@@ -244,10 +243,7 @@ def _csv_outputs(source: Source) -> Iterator[list[_Entry]]:
 def _note_time(source: Source, date: str) -> None:
     """Some versions write the date as the locale does, which cannot be read safely and is passed over."""
     if found := re.search(rf"^\W*{_DATE}\W*$", date, re.MULTILINE):
-        with suppress(ValueError, OverflowError):
-            time = datetime.fromisoformat(found.expand(r"\1-\2-\3T\4"))
-            time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-            source.measured_at = min(time, source.measured_at or time)
+        note_time(source, found.expand(r"\1-\2-\3T\4"))
 
 
 def _json_outputs(source: Source) -> Iterator[list[_Entry]]:

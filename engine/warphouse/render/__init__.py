@@ -1,1 +1,1 @@
-"""Rows and charts as text, tables, images and pages. Whatever a user named stays text in each."""
+"""Results as terminal text, CSV, JSON, Markdown and LaTeX."""

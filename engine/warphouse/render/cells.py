@@ -15,7 +15,6 @@ class ShownColumn:
     heading: str
     is_numeric: bool
     texts: list[str]
-    values: list[Any]
     full_texts: list[str] | None
     groups: bool = False
     below: bool = False
@@ -79,4 +78,4 @@ def _heading(column: Column) -> str:
 
 
 def _shown(heading: str, values: list[Any], texts: list[str], full: list[str] | None) -> ShownColumn:
-    return ShownColumn(visible(heading), any(map(_is_number, values)), texts, values, full)
+    return ShownColumn(visible(heading), any(map(_is_number, values)), texts, full)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison
-from warphouse.errors import counted, listed
-from warphouse.render.text import shortened
+from warphouse.errors import capitalised, counted, listed
+from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.results import Column, Document, Heading, Rows
+from warphouse.settings import margin_text
 from warphouse.units import quantity
 
 TITLES = {
@@ -19,7 +20,6 @@ TITLES = {
     "added": "Added",
 }
 LEADS = {PASSED: "No regression", FAILED: "Regression", UNDECIDED: "Undecided"}
-_LONGEST_NAME = 90
 
 Case = Mapping[str, Any]
 
@@ -38,7 +38,7 @@ def headline(comparison: Comparison) -> str:
 
 
 def mean_text(comparison: Comparison) -> str:
-    rule = f"{title(comparison)}, with a margin of {comparison.settings.margin * 100:.6g}%."
+    rule = f"{title(comparison)}, with a margin of {margin_text(comparison.settings.margin)}."
     if (mean := comparison.summary["geometric_mean"]) is None:
         return rule
     units = {unit for unit, ratio, better in _columns(comparison, "unit", "ratio", "better") if ratio and better}
@@ -159,7 +159,7 @@ def comparison_document(comparison: Comparison, most: int | None) -> Document:
     """With `most` rows of each verdict; by default ten regressions and five of the others."""
     document: Document = [Heading(headline(comparison))]
     if comparison.code == UNDECIDED and any(comparison.counts.values()):
-        document.append(f"{comparison.reason[0].upper()}{comparison.reason[1:]}.")
+        document.append(f"{capitalised(comparison.reason)}.")
     if not comparison.parts:
         document.append(" ".join([mean_text(comparison), *footnotes(comparison)]))
     if comparison.warnings:
@@ -186,7 +186,7 @@ def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | st
         yield Heading(heading + (f" ({len(cases)} of {count:,})" if count > len(cases) else ""))
         if groups:
             yield "\n".join(map(group_text, groups[:limit]))
-        yield case_table(comparison, cases, _LONGEST_NAME)
+        yield case_table(comparison, cases, LONGEST_NAME)
 
 
 def groups_and_cases(comparison: Comparison, verdict: str) -> tuple[list[Case], list[dict[str, Any]]]:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from warphouse.errors import counted
-from warphouse.render.text import shortened
+from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.results import Column, Document, Heading, Rows
 from warphouse.units import quantity
 
 Step = Mapping[str, Any]
 
 _VERDICTS = ("worse", "better", "changed", "pending")
-_LONGEST_NAME = 90
 _COLUMNS = (
     Column("case"),
     *(Column(side, unit_column="unit") for side in ("before", "after")),
@@ -76,7 +75,7 @@ def _tally(changes: list[list[Step]]) -> str:
 def _table(changes: list[list[Step]]) -> Rows:
     values = [
         (
-            shortened(step["name"], _LONGEST_NAME),
+            shortened(step["name"], LONGEST_NAME),
             *(step[name] for name in ("before", "after", "unit", "ratio")),
             f"pending, {step['direction']}" if step["verdict"] == "pending" else step["verdict"],
             _note(step, others),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warphouse.errors import counted, listed
+from warphouse.families import FAMILIES
 from warphouse.ingest.request import Outcome
 from warphouse.options import command_line
 from warphouse.results import Column, Document, Rows
@@ -12,17 +13,7 @@ from warphouse.results import Column, Document, Rows
 _MOST_ROWS = 20
 _FATES = ("new", "replaced", "unchanged", "skipped", "failed")
 # The first thing to ask of a run that holds one family. Any other run is best seen in a report.
-_FIRST_COMMANDS = {
-    "kernels": "kernels top",
-    "timeline": "timeline summary",
-    "shaders": "shaders top",
-    "fft": "fft cases",
-    "scaling": "scaling",
-    "power": "power configs",
-    "benchmarks": "cases",
-    "tables": "cases",
-    "telemetry": "telemetry",
-}
+_FIRST_COMMANDS = {family.name: family.first_command for family in FAMILIES}
 
 
 def ingest_document(outcomes: Sequence[Outcome], warehouse: Path) -> Document:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from warphouse.analyses.kernel_diff import KernelDiff, Pair, Record
-from warphouse.errors import counted, listed
+from warphouse.errors import capitalised, counted, listed
 from warphouse.results import Column, Document, Heading, Rows
+from warphouse.settings import margin_text
 from warphouse.units import quantity
 
 _MOST_METRICS = 5
@@ -23,7 +24,7 @@ def kernel_diff_document(diff: KernelDiff, most: int | None) -> Document:
     document: Document = [part for pair in shown for part in _section(pair, diff)]
     notes = [
         len(changed) > len(shown) and f"{counted(len(changed) - len(shown), 'more kernel')} changed; -n shows more.",
-        same and f"Within {diff.margin * 100:.6g}%: {listed((_name(pair, diff) for pair in same), 4)}.",
+        same and f"Within {margin_text(diff.margin)}: {listed((_name(pair, diff) for pair in same), 4)}.",
         diff.removed and f"Only in the base: {listed(diff.removed)}.",
         diff.added and f"Only in the new side: {listed(diff.added)}.",
         any(min(pair.facts["launches"], pair.facts["new_launches"]) == 1 for pair in shown or same)
@@ -83,7 +84,7 @@ def cause_name(cause: Record) -> str:
 
 def _cause(cause: Record) -> str:
     name = cause_name(cause)
-    evidence = f" {cause['evidence'][0].upper()}{cause['evidence'][1:]}." if cause["evidence"] else ""
+    evidence = f" {capitalised(cause['evidence'])}." if cause["evidence"] else ""
     if (share := cause["explains"]) is None:
         return f"What changed: {name}.{evidence}"
     part = "all" if share > 0.95 else f"about {round(share, 1):.0%}"

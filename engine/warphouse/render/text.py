@@ -2,6 +2,9 @@
 
 import re
 
+# Where people read a case's name, a longer one is shortened.
+LONGEST_NAME = 90
+
 # Besides the control codes, the marks that reorder or break a line invisibly.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")

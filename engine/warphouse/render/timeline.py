@@ -18,7 +18,11 @@ _LIMITS = {
         "waits for the host to launch its next kernel",
         "Larger batches, fused kernels or a CUDA graph would help.",
     ),
-    "host work": ("host-bound", "waits while the host does other work", "`timeline gaps` shows which."),
+    "host work": (
+        "host-bound",
+        "waits while the host does other work",
+        "`timeline gaps` shows what the host does meanwhile.",
+    ),
     "synchronisation": (
         "bound by synchronisation",
         "has nothing queued, after the host waited for it",
@@ -60,7 +64,7 @@ def findings(gpus: Sequence[Gpu]) -> Iterator[str]:
         yield f"Its kernels take {quantity(_total(limited, 'compute_s') / kernels, 's')} on average."
     held_up = max(limited, key=lambda gpu: gpu["host_range_s"] or 0)
     if limit == "host work" and held_up["host_range"]:
-        yield f"The longest is {held_up['host_range']}, with {quantity(held_up['host_range_s'], 's')} of idle time."
+        yield f"It idles most during {held_up['host_range']}, for {quantity(held_up['host_range_s'], 's')}."
     yield advice
     for other in sorted(weights.keys() - {limit}):
         if not (straggler and other == "communication"):

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison
-from warphouse.errors import counted, listed
+from warphouse.errors import capitalised, counted, listed
 from warphouse.render import comparison as words
-from warphouse.render.text import shortened
+from warphouse.render.text import LONGEST_NAME, shortened
+from warphouse.settings import margin_text
 from warphouse.units import quantity
 
-# From the gravest.
-CODES = (FAILED, UNDECIDED, PASSED)
 # How many cases of each kind the first screen has room for. A suspect is undecided, but may be much worse.
 _ROOM = {"worse": 5, "suspect": 3, "removed": 2, "better": 2}
 _MOST_GROUPS = 2
-_LONGEST_NAME = 90
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,9 @@ def answer(judged: Mapping[str, Comparison], parts: Mapping[str, Comparison], un
     else:
         bases = list(dict.fromkeys(run for each in parts.values() for run in each.base))
         compared = f"{listed(parts) or 'Nothing'}, each against {'its own base' if len(bases) > 1 else listed(bases)}."
-        compared, note = f"{compared} The margin is {gravest.settings.margin * 100:.6g}%.", ""
+        compared, note = f"{compared} The margin is {margin_text(gravest.settings.margin)}.", ""
     if gravest.code == UNDECIDED:
-        compared = f"{gravest.reason[0].upper()}{gravest.reason[1:]}. {compared}"
+        compared = f"{capitalised(gravest.reason)}. {compared}"
     lines = [line for kind in _ROOM for line in _lines(parts, kind)]
     return Answer(headline, tone, compared if parts else "", lines, _warnings(judged), note)
 
@@ -114,4 +112,4 @@ def _line(part: Comparison, case: words.Case, kind: str, prefix: str) -> Line:
     change = f"{base} → {new}" if base and new else ""
     change += f" ({quantity(case['ratio'], 'change')})" if case["ratio"] is not None else ""
     lost = f"{quantity(case['time_lost_s'], 's')} lost" if (case["time_lost_s"] or 0) > 0 else ""
-    return Line(kind, prefix + shortened(words.case_name(case), _LONGEST_NAME), change, lost, words.why(part, case))
+    return Line(kind, prefix + shortened(words.case_name(case), LONGEST_NAME), change, lost, words.why(part, case))

@@ -5,10 +5,10 @@ from typing import Any
 
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.compare import compare_by
-from warphouse.analyses.comparison import Comparison
+from warphouse.analyses.comparison import CODES, Comparison
 from warphouse.errors import UsageError, listed
 from warphouse.render import comparison as words
-from warphouse.report.answer import CODES, answer, weight
+from warphouse.report.answer import answer, weight
 from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
 from warphouse.results import Column, Rows
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from warphouse.analyses.history import FEWEST_RUNS, History
-from warphouse.errors import UsageError, counted
+from warphouse.errors import UsageError, capitalised, counted
 from warphouse.families import COMPARABLE
 from warphouse.render.history import as_changes, run_name, size
 from warphouse.render.text import shortened
@@ -73,7 +73,7 @@ def _add_steps(page: Page, history: History) -> None:
         page.paragraph(handover)
     if not (steps or handovers):
         why = history.why_no_steps(page.session)
-        _say(page, f"{why[0].upper()}{why[1:]}.")
+        _say(page, f"{capitalised(why)}.")
 
 
 def _say(page: Page, text: str) -> None:

@@ -1,6 +1,7 @@
 """The section on traces."""
 
 from warphouse.analyses.timeline import diff, operators, split
+from warphouse.errors import capitalised
 from warphouse.render import timeline, timeline_diff
 from warphouse.report.page import Page
 
@@ -30,7 +31,7 @@ def add_section(page: Page, family: str) -> None:
 
 def _add_diff(page: Page, base: str, run: str) -> None:
     for caveat in diff.caveats(page.session, base, run):
-        page.paragraph(caveat[0].upper() + caveat[1:])
+        page.paragraph(capitalised(caveat))
     query = diff.parts(base, run)
     parts = page.session.rows(query)
     if not parts.values:

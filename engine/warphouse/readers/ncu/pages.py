@@ -7,6 +7,7 @@ import polars as pl
 
 from warphouse.errors import counted
 from warphouse.parsing.headers import Header, escaped, head_headers
+from warphouse.parsing.marks import Follow
 from warphouse.parsing.numbers import Numbers, exact_integers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, trimmed, whole_tables
@@ -45,7 +46,7 @@ class Export:
         self.source = source
         self.numbers = Numbers(source, unsettled="notice")
         self.kernels = KernelRows("ncu", self.numbers)
-        self.text_cells = self.other_lines = self.restarts = 0
+        self.text_cells = self.other_lines = self.restarts = self.unpivoted = 0
         self.embedded = EmbeddedTables()
         self.last_id = -1
         self.first_row: tuple[int | None, str | None] | None = None
@@ -164,6 +165,7 @@ class Export:
             starts = starts & (ids == self.first_row[0]) & rows["metric"].eq_missing(self.first_row[1])
         restarts = starts.fill_null(False).cum_sum().cast(pl.Int64) + self.restarts
         self.restarts, self.last_id = restarts[-1], ids[-1] or 0
+        # Far beyond any number that a table has by its own header.
         return rows.with_columns(table=pl.col("table") + restarts * 2**40)
 
     def _store_details(self, rows: pl.DataFrame) -> None:
@@ -186,16 +188,17 @@ class Export:
                 rows = rows.with_columns(pl.coalesce(size, digits.str.replace_all(r"\D", "")))
         return self.kernels.launches(rows, precedence, launch)
 
-    def _store_values(self, rows: pl.DataFrame, gui_fallback: bool | None = None) -> None:
+    def _store_values(self, rows: pl.DataFrame, follow: Follow | None = None) -> None:
+        """`follow` is for a GUI export, whose columns may each have a decimal mark of their own."""
         if rows.is_empty():
             return
         cells = rows["value"]
         if cells.str.ends_with(")").any() or cells.str.ends_with("}").any():
             rows = rows.with_columns(pl.col("value").str.replace(_INSTANCES, "$1"))
-        if gui_fallback is None:
+        if follow is None:
             rows = self.numbers.lenient(rows, {"value": "Metric Value"})
         else:
-            rows = self.numbers.lenient_stacked(rows, follow="most" if gui_fallback else "none")
+            rows = self.numbers.lenient_stacked(rows, follow=follow)
         if missing := rows["value"].null_count():
             self.text_cells += missing
             rows = rows.with_columns(text=pl.when(pl.col("value").is_null()).then(cells.fill_null("")))
@@ -234,12 +237,14 @@ class Export:
             table = self._rows(table, len(table.header.names) - 1)
         named = {position: split_gui_unit(table.header.names[position]) for position in metric_positions(table.header)}
         if table.frame.height and named:
-            self._store_values(self._numbered(self._unpivoted(table, named), Precedence.TRACE), follow_file)
+            self._store_values(
+                self._numbered(self._unpivoted(table, named), Precedence.TRACE), "most" if follow_file else "none"
+            )
 
     def _unpivoted(self, table: Table, metrics: dict[int, tuple[str, str]]) -> pl.DataFrame:
         # Each line is a launch, whatever its ID.
-        launches = table.select(**launch_columns(table)).with_columns(table=pl.int_range(pl.len()) + self.restarts)
-        self.restarts += launches.height
+        launches = table.select(**launch_columns(table)).with_columns(table=pl.int_range(pl.len()) + self.unpivoted)
+        self.unpivoted += launches.height
         names = pl.DataFrame(list(metrics.values()), ["metric", "unit"], orient="row")
         cells = table.frame.select(map(str, metrics)).unpivot().select(trimmed(pl.col("value")).alias("value"))
         position = pl.int_range(cells.height, eager=True)

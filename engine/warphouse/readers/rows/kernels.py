@@ -41,8 +41,8 @@ class Precedence(IntEnum):
 class KernelRows:
     """Turns a reader's rows into the rows of the kernel tables, which `batches` then hands over."""
 
-    def __init__(self, tool: str, numbers: Numbers, *, binary_plurals: bool = False) -> None:
-        self._tool, self._parser, self.binary_plurals = tool, numbers, binary_plurals
+    def __init__(self, tool: str, numbers: Numbers) -> None:
+        self._tool, self._parser, self.binary_plurals = tool, numbers, False
         self._launch_ids, self._shape_ids, self._written_ids = Ids(), Ids(), Ids()
         self._launches = 0
         # The stored number of each launch that has a key, and of each series as it was written.

@@ -15,6 +15,7 @@ from warphouse.parsing.source import Source
 from warphouse.parsing.tables import NO_TEXT, RAW, Table, trimmed
 from warphouse.parsing.times import Times
 from warphouse.readers.reader import Batches
+from warphouse.readers.rows.dates import date_by_earliest
 from warphouse.readers.table.forms import Form, Layout
 from warphouse.readers.table.summaries import Summaries
 from warphouse.units import base_unit, direction
@@ -140,8 +141,8 @@ class Cases:
         if self.layout.names_runs:
             self.source.refuse(rows, pl.col("run").is_null(), "'run' is empty")
             yield "_runs", rows
-        elif times := [time for time in (self.source.measured_at, rows.select(pl.min("measured_at")).item()) if time]:
-            self.source.measured_at = min(times)
+        else:
+            date_by_earliest(self.source, rows["measured_at"])
 
     def _values(self, rows: pl.DataFrame, items: pl.Series, new_cases: pl.DataFrame) -> Batches:
         self.values += rows.height

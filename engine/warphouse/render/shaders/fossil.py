@@ -7,6 +7,7 @@ from typing import Any
 
 from warphouse.analyses.shaders import PAIR, Diff
 from warphouse.render.shaders.options import StyleOptions, amount
+from warphouse.settings import SHADER_ROWS
 
 _STAGES = {
     "tessellation control": "tcs",
@@ -17,7 +18,6 @@ _STAGES = {
     "compute": "cs",
     " + ": "_",
 }
-_LIST_ROWS = 40
 
 
 def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
@@ -39,10 +39,10 @@ def lists(diff: Diff, options: StyleOptions) -> str:
     short_names = {row["stat"]: row["short_name"] for row in diff.totals}
     for ranking, stat in options.rankings:
         for verdict, word in (("helped", "IMPROVEMENTS"), ("hurt", "REGRESSIONS")):
-            movers = diff.session.rows(diff.movers(stat, verdict, ranking).limited(options.rows(_LIST_ROWS))).records()
+            movers = diff.session.rows(diff.movers(stat, verdict, ranking).limited(options.rows(SHADER_ROWS))).records()
             blocks.append(list(_movers(f"{ranking.upper()} {word} - {short_names.get(stat, stat)}", movers)))
     if options.affected:
-        shaders = diff.session.rows(diff.affected().limited(options.rows(_LIST_ROWS + 1))).records()
+        shaders = diff.session.rows(diff.affected().limited(options.rows(SHADER_ROWS + 1))).records()
         blocks.append([" AFFECTED SHADERS", *(f" {_name(row)}" for row in shaders)])
     if options.affected_apps:
         apps = diff.session.rows(diff.affected_apps()).records()

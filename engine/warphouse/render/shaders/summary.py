@@ -3,6 +3,7 @@
 from warphouse.analyses.shaders import Diff
 from warphouse.render.shaders.options import StyleOptions
 from warphouse.results import Document, Heading, Query
+from warphouse.settings import SHADER_ROWS
 from warphouse.units import quantity
 
 
@@ -22,10 +23,10 @@ def summary(diff: Diff, options: StyleOptions) -> Document:
     leading = diff.leading_statistic()
     for ranking, stat in options.rankings or ([("relative", leading)] if leading else []):
         for verdict in ("hurt", "helped"):
-            movers = diff.movers(stat, verdict, ranking).limited(options.rows(40 if options.rankings else 3))
+            movers = diff.movers(stat, verdict, ranking).limited(options.rows(SHADER_ROWS if options.rankings else 3))
             add(f"Most {verdict} in {stat}, by {ranking} change", movers)
     if options.affected:
-        add("Affected shaders, smallest first", diff.affected().limited(options.rows(40)))
+        add("Affected shaders, smallest first", diff.affected().limited(options.rows(SHADER_ROWS)))
     if options.affected_apps:
         add("Affected applications", diff.affected_apps())
     times = [

@@ -117,3 +117,12 @@ def test_a_baseline_matches_as_written_and_else_by_value(house, typed, base_time
     )
     rows = house.variants("v", by="arg1", baseline=typed)
     assert rows.filter(variant="auto")["ratio"].item() == close(1 / base_time)
+
+
+def test_the_macro_takes_any_word_for_a_name_as_the_command_does(samples):
+    by_macro = samples.sql("FROM compare_variants('after', 'name', families := ['benchmarks'])")
+    by_command = samples.variants("after", by="benchmark", family="benchmarks")
+    assert sorted(by_macro.select("variant", "setting", "metric", "ratio").rows()) == sorted(
+        by_command.select("variant", "setting", "metric", "ratio").rows()
+    )
+    assert {"scan", "sort"} <= set(by_macro["variant"])

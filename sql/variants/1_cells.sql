@@ -39,22 +39,28 @@ FROM query_table(parameters_) JOIN subjects USING (family) GROUP BY family, name
 -- One row is a subject, with its value of parameter_ and the setting of those others that vary.
 -- x is its numeric one with the most values, along which the winner may change, and series is the rest.
 CREATE OR REPLACE MACRO _subject_settings(parameters_, parameter_) AS TABLE
-WITH entered AS MATERIALIZED (
+WITH meant AS (
+    -- Each tool has a word of its own for the first part of a name, and any of them will do.
+    SELECT coalesce(first(lower(name) ORDER BY lower(name) <> lower(parameter_), name <> 'name', name), '') AS by_name
     FROM query_table(parameters_)
-    QUALIFY parameter_ = 'run' OR bool_or(lower(name) = lower(parameter_)) OVER (PARTITION BY family, subject)
+    WHERE lower(name) = lower(parameter_)
+       OR (lower(parameter_) IN ('name', 'benchmark', 'kernel', 'subject') AND name IN ('name', 'benchmark', 'kernel'))
+), entered AS MATERIALIZED (
+    FROM query_table(parameters_), meant
+    QUALIFY parameter_ = 'run' OR bool_or(lower(name) = by_name) OVER (PARTITION BY family, subject)
 ), kernels AS (
     SELECT count(*) = count(DISTINCT value) AS have_one_size FROM entered WHERE name = 'kernel'
 ), names AS (
-    SELECT family, name, place AS name_place, lower(name) = lower(parameter_) AS is_variant,
+    SELECT family, name, place AS name_place, lower(name) = by_name AS is_variant,
            -- Each kernel has a launch size that suits it. Only where it has several are they a setting.
            varies AND NOT is_variant
-               AND NOT (family = 'kernels' AND name IN ('grid', 'block') AND parameter_ = 'kernel' AND have_one_size)
+               AND NOT (family = 'kernels' AND name IN ('grid', 'block') AND by_name = 'kernel' AND have_one_size)
                AS is_setting,
            -- NVBench's Device is a number that measures nothing.
            CASE WHEN is_setting AND is_numeric AND name <> 'Device'
                 THEN row_number() OVER (ORDER BY distinct_values DESC, place DESC, name)
            END AS x_rank
-    FROM _parameter_names('entered'), kernels
+    FROM _parameter_names('entered'), kernels, meant
 ), worded AS (
     SELECT *, CASE WHEN name IN ('benchmark', 'name', 'kernel') THEN value ELSE name || '=' || value END AS words
     FROM entered JOIN names USING (family, name)

@@ -232,7 +232,7 @@ def test_hyperfine_commands_are_found_again_in_a_scan(cases):
 
 
 def test_a_scanned_secret_is_no_parameter(cases):
-    assert [subject for subject, _ in cases["secrets"]] == ["API_KEY=… cat", "API_KEY=… cat #2"]
+    assert sorted(subject for subject, _ in cases["secrets"]) == ["API_KEY=… cat", "API_KEY=… cat #2"]
     assert "private" not in str(cases["secrets"])
 
 

@@ -14,6 +14,7 @@ import warphouse
 from support import SAMPLES, write
 from warphouse.errors import UsageError
 from warphouse.figures.scales import labels
+from warphouse.figures.specs import panels
 
 PAIR = ["before", "after"]
 
@@ -27,11 +28,6 @@ def layers(spec, **inherited):
     for key in ("layer", "concat", "vconcat", "hconcat"):
         for part in spec.get(key, ()):
             yield from layers(part, **inherited)
-
-
-def panels(spec):
-    parts = spec.get("concat") or spec.get("vconcat")
-    return [panel for part in parts for panel in panels(part)] if parts else [spec]
 
 
 def drawn(house, figure, *runs, **options):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from support import REAL, real_files, write
-from test_compare import table
 from warphouse.errors import UsageError
 
 
@@ -129,7 +128,7 @@ def test_history_and_its_figure_follow_the_settings_file_and_name_it(cli, house)
 @pytest.mark.parametrize("label", ["machine", "gpu"])
 def test_a_history_that_mixes_machines_says_so(cli, house, label):
     for run in range(8):
-        table(f"r{run}/t.csv", {"k": [1 if run < 4 else 2]})
+        write(f"r{run}/t.csv", "subject,metric,value,unit", f"k,time,{1 if run < 4 else 2},s")
     for machine, runs in {"A100": range(4), "T4": range(4, 8)}.items():
         house.ingest([f"r{run}" for run in runs], labels={label: machine})
     assert "mix 2 machines (A100, T4). --by machine" in cli("history").out
@@ -142,7 +141,7 @@ def test_history_keeps_machines_apart_and_sums_common_shaders(cli, house):
     for run in range(12):
         shaders = [("kept", 100 if run < 3 or run >= 6 else 150), *([("passing", 900)] * (run % 6 > 3))]
         write(f"r{run}/s.log", *(f"shaders/a/{name}.shader_test - FS shader: {size} inst" for name, size in shaders))
-        table(f"r{run}/t.csv", {"k": [1 if run < 6 else 2]})
+        write(f"r{run}/t.csv", "subject,metric,value,unit", f"k,time,{1 if run < 6 else 2},s")
     for machine, runs in {"slow": range(6), "fast": range(6, 12)}.items():
         house.ingest([f"r{run}" for run in runs], labels={"machine": machine})
     assert [row["run"] for row in cli.rows("history", "--family", "tables")] == ["r6"]

@@ -106,7 +106,6 @@ def test_a_steps_share_of_peak_weighs_each_precision(house, cli):
     assert "regular expression" in cli.refused("hardware", "mine", "--model-pattern", "(")
 
 
-@pytest.mark.slow
 @real_files
 def test_real_operators_match_a_separate_reader_and_pytorchs_count(house):
     for name in ("base", "bert_h100", "qwen_mi300"):

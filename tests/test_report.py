@@ -65,7 +65,7 @@ def test_the_first_screen_says_what_is_worst_and_why(browser, report, samples, w
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
 def test_the_report_is_accessible_and_fits_the_screen(browser, report, scheme, width):
-    needs(AXE.exists(), "`make test` installs axe-core where there is npm")
+    needs(AXE.exists(), "`make test-slow` installs axe-core where there is npm")
     with opened(browser, report, color_scheme=scheme, viewport={"width": width, "height": 800}) as page:
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.evaluate(AXE.read_text(encoding="utf-8"))

@@ -87,7 +87,6 @@ def test_hidden_communication_costs_nothing_and_unlike_sides_are_noticed(cli):
     assert all(each in notices for each in ("has 1 GPU and 'b' has 2", "'b' has no steps", "'b' has no operators"))
 
 
-@pytest.mark.slow
 @real_files
 def test_real_changes_lead_with_their_known_causes(house):
     names = ("base", "slow-loader", "naive-attention", "bert_h100", "bert_mi300")

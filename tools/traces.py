@@ -1,4 +1,4 @@
-"""Writes synthetic PyTorch traces, for the samples, the tests and the benchmarks. Times are in microseconds."""
+"""Writes synthetic PyTorch traces, for the samples and the tests. Times are in microseconds."""
 
 import json
 from pathlib import Path

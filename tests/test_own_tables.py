@@ -55,6 +55,7 @@ def test_every_form_of_a_wide_table_gives_the_same_cases(house):
     }
     cells = [list(map(str, row)) for row in (COLUMNS, *ROWS)]
     rule = "+---+---+---+---+"
+    left = ["".join(cell.ljust(12) for cell in row).rstrip() for row in cells]
     texts = {
         "plain": map(",".join, cells),
         "boxed": [rule, *(line for row in cells for line in (f"| {' | '.join(row)} |", rule))],
@@ -66,8 +67,9 @@ def test_every_form_of_a_wide_table_gives_the_same_cases(house):
             "",
             "The end.",
         ],
-        "left": ["".join(cell.ljust(12) for cell in row).rstrip() for row in cells],
+        "left": left,
         "ragged": map("  ".join, cells),
+        "coloured": [f"\x1b[1;32m{left[0]}\x1b[0m", *left[1:]],
         "grouped": [
             "                 time_ms  bandwidth",
             "kernel     size                    ",
@@ -84,6 +86,17 @@ def test_every_form_of_a_wide_table_gives_the_same_cases(house):
     files += [FORMATS / f"table.{suffix}" for suffix in ("json", "jsonl", "parquet", "md", "txt")]
     house.ingest(files, pl.DataFrame(RECORDS), **WIDE)
     assert list(means(house).values()) == [EXPECTED] * (len(files) + 1)
+
+
+def test_a_space_in_a_name_does_not_make_up_for_an_empty_cell(house):
+    header, first = "kernel      size  spills  time  note", "copy        1024       0  0.25  cold"
+    files = {
+        "last": [header, first, "tiled gemm  2048       3  1.50"],
+        "middle": [header, first, "tiled gemm  2048          1.50  warm"],
+    }
+    house.ingest([write(name, *lines) for name, lines in files.items()], key=["kernel", "size"], metric="time:s")
+    expected = [("copy size=1024", "time", 0.25), ("tiled gemm size=2048", "time", 1.5)]
+    assert means(house) == dict.fromkeys(files, expected)
 
 
 def test_a_long_table_needs_no_options_in_any_form(house):
@@ -125,6 +138,10 @@ def test_damage_is_refused_with_its_line_or_record(house):
         "headless.jsonl": ([good, 'el": "b", "time": 2}', good], "line 2: the JSON is cut off"),
         "cut.md": ([*header, "|a|1|", "|b|12"], "line 4: the row is cut off"),
         "cut.txt": (["kernel  size  time", "a          1   1.5", "b          2"], "line 3: the row is cut off"),
+        "spaced.txt": (
+            ["kernel  size  time", "a          1   1.5", "a b        2"],
+            "line 3: the row is cut off",
+        ),
         "word.txt": (["kernel  time", "a        1.5", "b     FAILED"], "line 3: 'FAILED' in the column 'time'"),
         "short.txt": (
             ["   kernel  time", "0       a   1.5", "..    ...   ...", "99      b   2.5"],

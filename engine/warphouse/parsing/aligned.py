@@ -17,6 +17,7 @@ from warphouse.parsing.tables import RAW
 # A word, with the unit that follows it.
 _NAME = re.compile(r"\S+(?: (?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?")
 _RULE = r"^[\s=+─-]*$"
+_COLOUR = r"\x1b\[[\d;]*m"
 _WORDS = RAW.str.count_matches(r"\S+")
 _JOINING_WORD = r" (in|with|of|to|for|at|on|is|the|after|took) "
 _SAMPLED_ROWS = 200
@@ -28,6 +29,7 @@ _SHORTENED = "pandas left out rows or columns here, or wrapped them. Print the f
 
 def aligned_grids(source: Source, lines: pl.DataFrame, markers: Sequence[str]) -> Iterator[Grid]:
     """The table under each line that names one of `markers`. With none, the first lines that may be headers count."""
+    lines = lines.with_columns(RAW.str.replace_all(_COLOUR, ""))
     # The last line has no line end, or else is empty.
     lines = lines.with_columns(is_last=pl.col("line") == pl.len(), is_padded=RAW.str.ends_with("   "))
     lines = lines.filter(~RAW.str.contains(_RULE))
@@ -135,12 +137,10 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     by_gap = RAW.str.strip_chars().str.replace_all(r"\s{2,}", "\n").str.split("\n")
     # A sentence may have as many words as a row by chance.
     may_be_row = (pl.col("values") > 0) | (not cuts)
-    loose = [
-        pl.when(~is_prose(RAW) & (by_gap.list.len() == width)).then(by_gap),
-        pl.when(~is_prose(RAW) & (by_word.list.len() == width) & may_be_row).then(by_word),
-    ]
+    gaps_fit = ~is_prose(RAW) & (by_gap.list.len() == width)
+    words_fit = ~is_prose(RAW) & (by_word.list.len() == width) & may_be_row
     if not cuts:
-        return body.with_columns(cells=pl.coalesce(loose), is_in_line=False)
+        return body.with_columns(cells=pl.when(gaps_fit).then(by_gap).when(words_fit).then(by_word), is_in_line=False)
     placed = body.select(
         RAW.str.slice(start, end - start).str.strip_chars().alias(str(start))
         for start, end in pairwise([0, *cuts, limits.LINE_BYTES])
@@ -157,7 +157,9 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     by_place = pl.concat_list(placed.get_columns())
     cells = pl.coalesce(
         pl.when(is_full & (is_in_line | (fits & ~is_prose(RAW)))).then(by_place),
-        *loose,
+        pl.when(gaps_fit).then(by_gap),
+        # In a row that lines up, the second word of a name must not make up for an empty cell.
+        pl.when(words_fit & ~(is_in_line & RAW.str.contains("  "))).then(by_word),
         pl.when(is_in_line & (pl.col("is_padded") | is_long_enough | (placed.to_series(width - 1) != ""))).then(
             by_place
         ),

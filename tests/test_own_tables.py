@@ -142,6 +142,10 @@ def test_damage_is_refused_with_its_line_or_record(house):
             ["kernel  size  time", "a          1   1.5", "a b        2"],
             "line 3: the row is cut off",
         ),
+        "pushed.txt": (
+            ["kernel  size  time", "a          1   1.5", "b          2   2.5", "tiled gemm          3.5"],
+            "line 4: the row is cut off",
+        ),
         "word.txt": (["kernel  time", "a        1.5", "b     FAILED"], "line 3: 'FAILED' in the column 'time'"),
         "short.txt": (
             ["   kernel  time", "0       a   1.5", "..    ...   ...", "99      b   2.5"],

@@ -113,7 +113,7 @@ def _grid(source: Source, line: int, header: str, body: pl.DataFrame) -> Grid:
     is_said = ~is_whole & ~is_shortened & is_message(RAW, RAW.str.extract(r"(\S+)"), sound)
     # A long name may have pushed a row out of line, so one with all of a row's numbers is never taken for a message.
     has_few_values = pl.col("values") < max(2, usual)
-    is_said &= is_prose(RAW) | (has_few_values & ~pl.col("is_in_line"))
+    is_said &= is_prose(RAW) | (has_few_values & ~pl.col("is_like_row"))
     rows = rows.with_columns(is_said=is_said | (is_sentence & is_message(RAW, RAW, sound)))
     damage = (
         pl.when(is_shortened)
@@ -131,7 +131,7 @@ def _grid(source: Source, line: int, header: str, body: pl.DataFrame) -> Grid:
 def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame:
     """`cells` go by position where a line keeps to the columns, else by its gaps if that gives a cell to each.
 
-    They are null for any other line. `is_in_line` says whether it has a value in a column of its own.
+    They are null for any other line. `is_like_row` says whether it has a value in its own column, or a word for each.
     """
     by_word = RAW.str.extract_all(r"\S+")
     by_gap = RAW.str.strip_chars().str.replace_all(r"\s{2,}", "\n").str.split("\n")
@@ -139,8 +139,13 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     may_be_row = (pl.col("values") > 0) | (not cuts)
     gaps_fit = ~is_prose(RAW) & (by_gap.list.len() == width)
     words_fit = ~is_prose(RAW) & (by_word.list.len() == width) & may_be_row
+    # The second word of a name must not make up for an empty cell.
+    is_spaced = RAW.str.contains("  ")
+    is_shifted = _has_text_among_numbers(by_word, body.filter(gaps_fit).select(by_gap).to_series(), width)
+    words_are_cells = words_fit & ~(is_spaced & is_shifted)
     if not cuts:
-        return body.with_columns(cells=pl.when(gaps_fit).then(by_gap).when(words_fit).then(by_word), is_in_line=False)
+        cells = pl.when(gaps_fit).then(by_gap).when(words_are_cells).then(by_word)
+        return body.with_columns(cells=cells, is_like_row=words_fit)
     placed = body.select(
         RAW.str.slice(start, end - start).str.strip_chars().alias(str(start))
         for start, end in pairwise([0, *cuts, limits.LINE_BYTES])
@@ -158,13 +163,19 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     cells = pl.coalesce(
         pl.when(is_full & (is_in_line | (fits & ~is_prose(RAW)))).then(by_place),
         pl.when(gaps_fit).then(by_gap),
-        # In a row that lines up, the second word of a name must not make up for an empty cell.
-        pl.when(words_fit & ~(is_in_line & RAW.str.contains("  "))).then(by_word),
+        pl.when(words_are_cells & ~(is_in_line & is_spaced)).then(by_word),
         pl.when(is_in_line & (pl.col("is_padded") | is_long_enough | (placed.to_series(width - 1) != ""))).then(
             by_place
         ),
     )
-    return body.with_columns(cells=cells, is_in_line=is_in_line)
+    return body.with_columns(cells=cells, is_like_row=is_in_line | words_fit)
+
+
+def _has_text_among_numbers(cells: pl.Expr, sound_rows: pl.Series, width: int) -> pl.Expr:
+    """Whether `cells` has text in a column where all the sound rows have values."""
+    value, sample = f"^{VALUE}$", sound_rows.head(_SAMPLED_ROWS)
+    numeric = [at for at in range(width) if len(sample) and sample.list.get(at).str.contains(value).all()]
+    return pl.any_horizontal(False, *(~cells.list.get(at, null_on_oob=True).str.contains(value) for at in numeric))
 
 
 def _cuts(header: str, rows: list[str]) -> list[int]:

@@ -144,8 +144,8 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     is_shifted = _has_text_among_numbers(by_word, body.filter(gaps_fit).select(by_gap).to_series(), width)
     words_are_cells = words_fit & ~(is_spaced & is_shifted)
     if not cuts:
-        cells = pl.when(gaps_fit).then(by_gap).when(words_are_cells).then(by_word)
-        return body.with_columns(cells=cells, is_like_row=words_fit)
+        loose = pl.when(gaps_fit).then(by_gap).when(words_are_cells).then(by_word)
+        return body.with_columns(cells=loose, is_like_row=words_fit)
     placed = body.select(
         RAW.str.slice(start, end - start).str.strip_chars().alias(str(start))
         for start, end in pairwise([0, *cuts, limits.LINE_BYTES])

@@ -37,6 +37,13 @@ def row(parameter) -> str:
     return f"| `{name}{value}` | {markdown((parameter.help or '') + default)} |\n"
 
 
+def description(command) -> str:
+    """A backspace in a command's help starts lines that must not be wrapped."""
+    prose, _, lines = command.help.partition("\b")
+    text = markdown(" ".join(prose.split()))
+    return f"{text}\n\n```text\n{lines.strip()}\n```" if lines else text
+
+
 def command_reference() -> str:
     found = dict(commands())
     rows = {name: [row(parameter) for parameter in command.params] for name, command in found.items()}
@@ -52,7 +59,7 @@ def command_reference() -> str:
     for name, command in found.items():
         own = "".join(line for line in rows[name] if line not in shared)
         examples = "\n".join(line.strip() for line in command.epilog.splitlines()[2:])
-        text += f"\n## {name}\n\n{markdown(' '.join(command.help.split()))}\n\n```text\n{examples}\n```\n"
+        text += f"\n## {name}\n\n{description(command)}\n\n```text\n{examples}\n```\n"
         text += f"\n{head}{own}" * bool(own)
     listing = "".join(f"| `{figure.name}` | `{figure.arguments}` | {figure.summary} |\n" for figure in FIGURES)
     return f"{text}\n## Figures\n\n| Figure | Takes | Shows |\n|---|---|---|\n{listing}"

@@ -1,17 +1,15 @@
 import os
-import subprocess
-import sys
 
 import pytest
 
-from support import SAMPLES
+from support import SAMPLES, process
 
 pytestmark = pytest.mark.slow
 
 
 def page(caches):
-    command = [sys.executable, "-m", "warphouse", "plot", "kernel-time", SAMPLES / "after/ncu.csv", "-o", "page.html"]
-    subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": str(caches)})
+    environment = os.environ | {"XDG_CACHE_HOME": str(caches)}
+    process("plot", "kernel-time", SAMPLES / "after/ncu.csv", "-o", "page.html", check=True, env=environment)
     return (caches.parent / "page.html").read_text()
 
 

@@ -46,7 +46,14 @@ FAMILIES = (
             Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
             Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
             Figure("kernel-roofline", "roofline", "Kernels under the compute and memory roofs", options=["subject"]),
-            Figure("kernel-stalls", "kernel_stalls", "What warps wait for, before and after", (2, 2), ["subject"]),
+            Figure(
+                "kernel-stalls",
+                "kernel_stalls",
+                "What warps wait for, before and after",
+                (2, 2),
+                ["subject"],
+                judges=True,
+            ),
         ),
     ),
     Family(

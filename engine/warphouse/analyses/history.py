@@ -136,7 +136,7 @@ class History:
             )
         if longest < FEWEST_RUNS:
             return f"a step shows in {FEWEST_RUNS} runs of a case or more, and no case has more than {longest}"
-        size = "the margin" if self.settings.rules else f"{margin_text(self.settings.margin)}"
+        size = "the margin" if self.settings.rules else margin_text(self.settings.margin)
         return f"no step of more than {size} in {count:,} series of up to {longest:,} runs"
 
 

@@ -50,10 +50,12 @@ class Figure:
     # The fewest and the most runs that it takes; None is any number.
     runs: tuple[int, int | None] = (1, 1)
     options: Sequence[str] = ()
+    # Whether it judges changes although it takes no --margin.
+    judges: bool = False
 
     @property
     def follows_settings(self) -> bool:
-        return "margin" in self.options or self.name == "kernel-stalls"
+        return self.judges or "margin" in self.options
 
     @property
     def arguments(self) -> str:

@@ -61,11 +61,11 @@ def arguments(paths: Sequence[PathLike], warehouse: Path) -> Iterator[list[Argum
 
 def run_names(paths: Sequence[PathLike]) -> list[str]:
     places = list(map(_place, paths))
-    stems = list(map(_without_suffix, places))
-    uses = Counter(map(_without_suffix, set(places)))
+    stems = {place: _without_suffix(place) for place in places}
+    uses = Counter(stems.values())
     # Only the suffix tells a.csv from a.json. Their stem still counts as taken.
-    named = [place if uses[stem] > 1 else stem for place, stem in zip(places, stems, strict=True)]
-    return _distinct([*named, *stems], _tail)[: len(named)]
+    named = [place if uses[stems[place]] > 1 else stems[place] for place in places]
+    return _distinct([*named, *stems.values()], _tail)[: len(named)]
 
 
 def _place(path: PathLike) -> Path:

@@ -10,14 +10,13 @@ import polars as pl
 from warphouse.parsing import limits
 from warphouse.parsing.grids import Grid, index_name
 from warphouse.parsing.headers import marker_pattern
-from warphouse.parsing.messages import NUMBER, VALUE, count_values, is_message, is_prose
+from warphouse.parsing.messages import COLOUR, NUMBER, VALUE, count_values, is_message, is_prose
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW
 
 # A word, with the unit that follows it.
 _NAME = re.compile(r"\S+(?: (?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?")
 _RULE = r"^[\s=+─-]*$"
-_COLOUR = r"\x1b\[[\d;]*m"
 _WORDS = RAW.str.count_matches(r"\S+")
 _JOINING_WORD = r" (in|with|of|to|for|at|on|is|the|after|took) "
 _SAMPLED_ROWS = 200
@@ -29,7 +28,7 @@ _SHORTENED = "pandas left out rows or columns here, or wrapped them. Print the f
 
 def aligned_grids(source: Source, lines: pl.DataFrame, markers: Sequence[str]) -> Iterator[Grid]:
     """The table under each line that names one of `markers`. With none, the first lines that may be headers count."""
-    lines = lines.with_columns(RAW.str.replace_all(_COLOUR, ""))
+    lines = lines.with_columns(RAW.str.replace_all(COLOUR, ""))
     # The last line has no line end, or else is empty.
     lines = lines.with_columns(is_last=pl.col("line") == pl.len(), is_padded=RAW.str.ends_with("   "))
     lines = lines.filter(~RAW.str.contains(_RULE))
@@ -141,7 +140,8 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
     words_fit = ~is_prose(RAW) & (by_word.list.len() == width) & may_be_row
     # The second word of a name must not make up for an empty cell.
     is_spaced = RAW.str.contains("  ")
-    is_shifted = _has_text_among_numbers(by_word, body.filter(gaps_fit).select(by_gap).to_series(), width)
+    sound_rows = body.filter(gaps_fit).head(_SAMPLED_ROWS).select(by_gap).to_series()
+    is_shifted = _has_text_among_numbers(by_word, sound_rows, width)
     words_are_cells = words_fit & ~(is_spaced & is_shifted)
     if not cuts:
         loose = pl.when(gaps_fit).then(by_gap).when(words_are_cells).then(by_word)
@@ -173,8 +173,8 @@ def _with_cells(body: pl.DataFrame, cuts: list[int], width: int) -> pl.DataFrame
 
 def _has_text_among_numbers(cells: pl.Expr, sound_rows: pl.Series, width: int) -> pl.Expr:
     """Whether `cells` has text in a column where all the sound rows have values."""
-    value, sample = f"^{VALUE}$", sound_rows.head(_SAMPLED_ROWS)
-    numeric = [at for at in range(width) if len(sample) and sample.list.get(at).str.contains(value).all()]
+    value = f"^{VALUE}$"
+    numeric = [at for at in range(width) if len(sound_rows) and sound_rows.list.get(at).str.contains(value).all()]
     return pl.any_horizontal(False, *(~cells.list.get(at, null_on_oob=True).str.contains(value) for at in numeric))
 
 

@@ -6,6 +6,8 @@ from warphouse.parsing.headers import SEPARATORS, escaped
 from warphouse.parsing.numbers import MISSING
 from warphouse.parsing.tables import RAW, Table
 
+# A terminal's code for a colour.
+COLOUR = r"\x1b\[[\d;]*m"
 NUMBER = r"[-+−]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?"
 # A number, or what stands for a missing one.
 VALUE = rf"(?i:{NUMBER}|-?inf|<na>|{'|'.join(map(escaped, MISSING))})"

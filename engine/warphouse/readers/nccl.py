@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from warphouse.errors import counted, listed
+from warphouse.parsing.messages import COLOUR
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW
 from warphouse.readers.reader import Batches, Reader
@@ -24,7 +25,7 @@ _CELL = re.compile(r"-?(\d{1,20}(\.\d+)?(e[-+]?\d+)?|inf|nan)\*?|N/A")
 _MESSAGE = re.compile(r"(?<!\S)(\S*?)(?::\d+:\d+ \[\d+\] |: (?=Test \w+ failure))")
 _CRASH = re.compile(r"Test \w+ failure(?= \S+:\d+ ')")
 # Colours, Ctrl-C, and the tags of mpirun, srun, pdsh and of logs with times.
-_TAGS = re.compile(r"\x1b\[[\d;]*m|\^C|\[[\d,]+\](<std\w+>:)?|^\s*([\w.-]+:|\d{4}-\S+|\[[^\]]*\]|\([^)]*\))(?=\s|$)")
+_TAGS = re.compile(COLOUR + r"|\^C|\[[\d,]+\](<std\w+>:)?|^\s*([\w.-]+:|\d{4}-\S+|\[[^\]]*\]|\([^)]*\))(?=\s|$)")
 _COLLECTIVE = re.compile(
     r"(all_?reduce|all_?gather|reduce_?scatter|alltoallv?|broadcast|reduce|gather|scatter|sendrecv)"
 )

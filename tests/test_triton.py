@@ -93,3 +93,12 @@ def test_a_renamed_file_matches(cli):
     assert [(row["subject"], row["ratio"]) for row in cli.rows("compare", before, after)] == [
         ("provider=Triton N=8", close(3.0))
     ]
+
+
+@pytest.mark.parametrize(
+    ("separator", "size"),
+    [(",", "2.56e+06"), (",", "2.56E+06"), (",", "256E+04"), (";", "2,56E+06"), ("\t", "2.56e+06")],
+)
+def test_a_size_with_an_exponent_is_read_by_value(house, separator, size):
+    house.ingest(write("add.csv", f"N{separator}Triton (ms)", f"{size}{separator}2"))
+    assert house.sql("SELECT subject FROM case_stats").rows() == [("provider=Triton N=2560000",)]

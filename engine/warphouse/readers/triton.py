@@ -198,10 +198,12 @@ def _metric(source: Source, layout: _Layout) -> Metric:
 
 
 def _x_values(numbers: Numbers, cells: pl.DataFrame, column: str, name: str, separator: str) -> pl.Series:
-    """256.000000 is 256. Between commas, a cell such as "4,8" is text."""
+    """256.000000 and 2.56E+02 are 256. Between commas, a cell such as "4,8" is text."""
     written = cells[column].fill_null("")
-    number = r"^-?\d+(,\d{3})*\.\d+(e[-+]\d+)?$" if separator == "," else r"^-?\d[\d\s]*([.,][\d\s]+)+$"
-    numeric = cells.select("line", pl.when(written.str.contains(number)).then(column))
+    in_full = r"\d+(,\d{3})*\.\d+" if separator == "," else r"\d[\d\s]*([.,][\d\s]+)+"
+    with_exponent = r"\d+([.,]\d+)?[eE][-+]\d+"
+    is_number = written.str.contains(f"^-?({in_full}|{with_exponent})$")
+    numeric = cells.select("line", pl.when(is_number).then(column))
     values = numbers.lenient(numeric, {column: name}, separator)[column]
     return pl.Series(column, [text if x is None else f"{x:.16g}" for text, x in zip(written, values, strict=True)])
 

@@ -49,7 +49,7 @@ def cells(rows, *columns):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr("warphouse.parsing.events._PIECE_BYTES", 2048)
-    monkeypatch.setattr(sources, "_to_line_end", lambda file, size: size)
+    monkeypatch.setattr("warphouse.parsing.stream._to_line_end", lambda file, size: size)
 
 
 LAYOUTS = {

@@ -140,3 +140,51 @@ def test_files_stored_in_format_1_are_still_recognised(monkeypatch):
     outcomes = old.ingest(released, keep_going=True)
     # The two ncu samples have gained metrics since that release.
     assert set(outcomes.filter(~outcomes["path"].str.ends_with("ncu.csv"))["status"]) == {"unchanged"}
+
+
+def ranks(folder):
+    return shutil.copytree(SAMPLES / "train-before", folder)
+
+
+def stored_files(house):
+    return dict(house.sql("SELECT path, sha256 FROM files").rows())
+
+
+DAMAGES = {
+    "empty": lambda whole: b"",
+    "blank": lambda whole: b"\n",
+    "zeros": lambda whole: bytes(len(whole)),
+    "cut in its first key": lambda whole: whole[:5],
+    "cut among its events": lambda whole: whole[: len(whole) * 3 // 4],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_what_a_crashed_rank_leaves_replaces_nothing(cli, house, damage):
+    house.ingest(ranks("job"))
+    before, crashed = stored_files(house), Path("job/rank1.json")
+    crashed.write_bytes(DAMAGES[damage](crashed.read_bytes()))
+    shutil.copy(SAMPLES / "train-after" / "rank0.json", "job")
+    assert "The stored copy is kept" in cli.refused("ingest", "job", "--replace")
+    assert stored_files(house) == before
+    assert "rank1.json" in cli("ingest", "job", "--replace", "--keep-going", code=2).err
+    after = stored_files(house)
+    assert {path: after[path] == before[path] for path in after} == {"job/rank0.json": False, "job/rank1.json": True}
+
+
+@pytest.mark.parametrize("layout", ["{job}/{rank}/t.csv", "{job}/rank{rank}.{job}.csv"])
+def test_a_failed_file_keeps_its_old_copy_whatever_their_directories_and_times(cli, house, layout):
+    for job in ("1700", "1800"):
+        for rank in "01":
+            write(layout.format(job=job, rank=rank), "subject,metric,value", f"{job},time,{rank}")
+    house.ingest("1700", run="job")
+    Path(layout.format(job=1800, rank=1)).write_text("")
+    cli("ingest", "1800", "--run", "job", "--replace", "--keep-going", code=2)
+    assert sorted(stored_files(house)) == [layout.format(job=1700, rank=1), layout.format(job=1800, rank=0)]
+
+
+def test_a_cut_off_file_may_replace_itself(cli, house):
+    whole = (SAMPLES / "train-before" / "rank0.json").read_bytes()
+    Path("t.json").write_bytes(whole[: len(whole) * 3 // 4])
+    cli("ingest", "t.json", "--keep-going")
+    assert "swapped t.json" in cli("ingest", "t.json", "--keep-going", "--replace").err

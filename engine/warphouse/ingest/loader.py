@@ -17,6 +17,7 @@ from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
 
 _WAYS_OUT = "Give another --run to keep both, or --replace to swap it."
+_KEPT = "The stored copy is kept; to be rid of it, drop the run first."
 
 
 @dataclass
@@ -56,7 +57,8 @@ class _Loader:
         self.new_files: list[NewFile] = []
         self.skipped: list[tuple[str, str, str]] = []
         self.first_new_id = runs.next_file_id(session)
-        self.failed_paths: set[str] = set()
+        # The stored files whose new copies failed.
+        self.kept_ids: set[int] = set()
         self.bytes_read = 0
         files = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
         self.bytes_in_all = sum(path.stat().st_size for path in files)
@@ -93,14 +95,15 @@ class _Loader:
                 outcomes.append(self._load_file(argument, file, run, fed))
             except InputError as error:
                 outcome = _not_read(file, error)
+                if self._keep_old_copies(file, [run]):
+                    error = InputError(error.path, f"{error.cause.rstrip('.')}. {_KEPT}", error.line)
+                    outcome = _not_read(file, error)
                 if outcome.status == "failed" and not self.request.keep_going:
-                    raise
+                    raise error from None
                 outcome.runs = [run]
                 outcomes.append(outcome)
                 if outcome.status == "skipped":
                     self.result.notices.append(f"{file.shown}: skipped: {outcome.detail}")
-                else:
-                    self.failed_paths.add(file.stored)
                 self.skipped.append((run, file.stored, f"{outcome.status}: {outcome.detail}"))
         if all(outcome.status == "skipped" for outcome in outcomes):
             reasons = listed((f"{outcome.path} ({outcome.detail})" for outcome in outcomes), 3)
@@ -126,6 +129,8 @@ class _Loader:
         stored = store(self.session, file, source, reader, None if names_runs else run)
         new, own_runs = NewFile(argument, file, source, stored, outcome, names_runs), list(stored.ids)
         try:
+            if source.cut and any(old.sha256 != source.sha256 for old in self._old_copies(file, own_runs)):
+                raise source.cut
             self._forget_where_held(new)
         except InputError:
             runs.remove_files(self.session, list(stored.ids.values()))
@@ -136,6 +141,21 @@ class _Loader:
             outcome.status, outcome.rows, outcome.detail = "read", source.rows, None
             self.new_files.append(new)
         return outcome
+
+    def _old_copies(self, file: InputFile, names: list[str]) -> list[HeldFile]:
+        """The files of these runs that --replace would swap for this one."""
+        if not self.request.replace:
+            return []
+        held = [old for old in held_files(self.session, names) if old.file_id < self.first_new_id]
+        run = self.request.run
+        inputs = [each for argument in self.arguments if run or file in argument.files for each in argument.files]
+        return replacing.old_copies(held, file, inputs)
+
+    def _keep_old_copies(self, file: InputFile, names: list[str]) -> bool:
+        """For a file that failed. Gives whether it has any."""
+        ids = [old.file_id for old in self._old_copies(file, names)]
+        self.kept_ids.update(ids)
+        return bool(ids)
 
     def _staying(self, names: list[str]) -> list[HeldFile]:
         """The files of these runs that a new file has to get along with."""
@@ -192,7 +212,7 @@ class _Loader:
     def _outgoing(self) -> list[HeldFile]:
         if not self.request.replace:
             return []
-        return replacing.outgoing(self.session, self.new_files, self.failed_paths, self.first_new_id)
+        return replacing.outgoing(self.session, self.new_files, self.kept_ids, self.first_new_id)
 
     def _refuse_clashes(self) -> None:
         """Judge each run as it would be in the end. A refused file brings its old copy back, so the check repeats."""
@@ -206,7 +226,7 @@ class _Loader:
                 raise new.source.error(clash.cause)
             runs.remove_files(self.session, list(new.stored.ids.values()))
             self.new_files.remove(new)
-            self.failed_paths.add(new.file.stored)
+            self._keep_old_copies(new.file, list(new.stored.ids))
             new.outcome.status, new.outcome.rows, new.outcome.detail = "failed", None, clash.cause
             self.skipped += [(run, new.file.stored, f"failed: {clash.cause}") for run in new.stored.ids]
 

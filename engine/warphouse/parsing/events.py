@@ -113,7 +113,7 @@ class EventStream:
             if not self._source.keep_going:
                 advice = "`warphouse ingest --keep-going` stores the events before that."
                 raise self._source.error(f"{error.cause}. {advice}", error.line)
-            self._source.notice(f"{error.cause}. Only the events before that are stored", error.line)
+            self._source.cut_off(error.cause, error.line, ". Only the events before that are stored")
         return self._rewritten(events, offset)
 
     def _whole_events(self, text: str, offset: int) -> tuple[list[Any], int]:

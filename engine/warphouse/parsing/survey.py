@@ -1,13 +1,9 @@
 """A look at the whole file, for what one block of it leaves open."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from warphouse.parsing.source import Source
 
 
 @dataclass
@@ -25,17 +21,12 @@ class Survey:
     file a second time, and drops its rows. In that pass the parsers decide nothing, and only add to `collecting`.
     """
 
-    def __init__(self, source: "Source") -> None:
-        self._source = source
-        # Set once the file's reader is known.
-        self.read: Callable[[Source], Iterable[object]]
+    def __init__(self, read_again: Callable[[Findings], None]) -> None:
+        self._read_again = read_again
         self.collecting: Findings | None = None
 
     @cached_property
     def findings(self) -> Findings:
         """This costs a pass over the file, so ask only where the cells so far do not tell."""
-        again, findings = self._source.again(), Findings()
-        again.survey.collecting = findings
-        for _ in self.read(again):
-            pass
+        self._read_again(findings := Findings())
         return findings

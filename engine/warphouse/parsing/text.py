@@ -4,16 +4,13 @@ import codecs
 import io
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from warphouse.errors import InputError, UsageError
 from warphouse.parsing import limits
 from warphouse.parsing.blocks import Block, with_few_lines
-
-if TYPE_CHECKING:
-    from warphouse.parsing.source import Source
+from warphouse.parsing.stream import Stream
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -25,21 +22,21 @@ codecs.register_error("warphouse.mark", lambda error: (UNDECODABLE, getattr(erro
 class Text:
     """Nothing is decoded, and no file is refused as binary, until a reader asks for some of the text."""
 
-    def __init__(self, source: "Source") -> None:
-        self._source, self._has_undecodable = source, False
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._has_undecodable = stream, False
 
     def refuse_undecodable(self, rows: pl.DataFrame) -> None:
         if self._has_undecodable:
-            self._source.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), self.undecodable().cause)
+            self._stream.refuse(rows, pl.col("raw").str.contains(UNDECODABLE, literal=True), self.undecodable().cause)
 
     def undecodable(self, line: int | None = None) -> InputError:
-        return self._source.error(
+        return self._stream.error(
             f"this line is not valid {self.encoding} text. Name the file's encoding with --encoding.", line
         )
 
     @cached_property
     def encoding(self) -> str:
-        if named := self._source.options.encoding:
+        if named := self._stream.options.encoding:
             try:
                 "".encode(named)
             except LookupError:
@@ -47,17 +44,17 @@ class Text:
             return named
         import chardet
 
-        head = self._source.head
+        head = self._stream.head
         found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=max(len(head), 1))["encoding"]
         if found is None:
-            raise self._source.look_alike("this is a binary file, not text. Export the results as CSV or JSON.")
+            raise self._stream.look_alike("this is a binary file, not text. Export the results as CSV or JSON.")
         return "utf-8" if found == "ascii" else found
 
     @cached_property
     def head(self) -> str:
         """The start of the text, by which formats are recognised."""
-        self._source.check_head()
-        return self._decoder().decode(self._source.head, final=self._source.is_all_head).lstrip("\ufeff")
+        self._stream.check_head()
+        return self._decoder().decode(self._stream.head, final=self._stream.is_all_head).lstrip("\ufeff")
 
     def head_has(self, pattern: str) -> bool:
         return not self.head_matching(pattern).is_empty()
@@ -83,13 +80,13 @@ class Text:
         for piece in self.pieces():
             data += piece
             if len(data) > most:
-                raise self._source.error(f"the file is larger than {most // 2**20} MB, the limit for its format")
+                raise self._stream.error(f"the file is larger than {most // 2**20} MB, the limit for its format")
         return data.decode()
 
     def pieces(self) -> Iterator[bytes]:
         """The text as UTF-8 in pieces of whole lines, with every kind of line end as a line feed."""
         decoder, pending, started = self._decoder(), b"", False
-        for data in self._source.blocks():
+        for data in self._stream.blocks():
             # Copying ASCII through the decoder would take a tenth of a large ingest.
             if not (
                 started
@@ -116,11 +113,11 @@ class Text:
         first_line = 1
         for data in (part for piece in self.pieces() for part in with_few_lines(piece)):
             if len(data) > limits.LINE_BYTES and not 0 <= data.find(b"\n") <= limits.LINE_BYTES:
-                raise self._source.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
+                raise self._stream.error(f"the line is longer than {limits.LINE_BYTES // 2**20} MB", first_line)
             block = Block.of(data, first_line)
             first_line += block.lines.height
             if not data.endswith(b"\n"):
-                self._source.unterminated_line = first_line - 1
+                self._stream.unterminated_line = first_line - 1
             yield block
 
     def _decoder(self) -> io.IncrementalNewlineDecoder:

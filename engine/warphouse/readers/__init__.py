@@ -86,7 +86,7 @@ _ARCHIVES = {
 def reader_for(source: Source) -> Reader:
     """The reader that `--reader` names, or else the one that recognises the file."""
     reader = _chosen(source)
-    source.survey.read = reader.read
+    source.read = reader.read
     return reader
 
 

@@ -190,7 +190,7 @@ def _markdown_rows(source: Source) -> list[dict[str, Any]]:
             header = []
         elif line.startswith("|") and header:
             if number == len(lines) and not line.endswith("|"):
-                source.notice("the last row is cut off, and was left out", number)
+                source.cut_off("the last row is cut off", number, ", and was left out")
                 continue
             gpu, devices = ", ".join(devices) or gpu, []
             rows.append({"gpu": gpu} | _markdown_row(source, header, line, number))

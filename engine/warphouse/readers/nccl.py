@@ -220,7 +220,7 @@ def _results(source: Source, table: _Table) -> list[_Result]:
         lines = listed(f"{row.line}" for row in cut)
         source.notice(f"rows that are cut off or damaged were left out, on these lines: {lines}", cut[0].line)
     if table.passed is None and not table.crash:
-        source.notice(f"the table on line {table.line:,} has no last line, so the log may be cut off", table.line)
+        source.cut_off(f"the table on line {table.line:,} has no last line, so the log may be cut off", table.line)
     if table.passed is False and not any(result.error for result in results):
         for result in results:
             result.error = "wrong results, at sizes that the log does not name"

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 import warphouse
 from support import SAMPLES, needs, write
 from warphouse.cli import main
-from warphouse.store import scripts
+from warphouse.store import prebuilt, scripts
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
@@ -62,10 +62,8 @@ def cli(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def empty_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
-    warphouse.connect(path).sql("SELECT 1", write=True)
-    return path
+def empty_file():
+    return prebuilt.path()
 
 
 @pytest.fixture(scope="session")
@@ -109,5 +107,6 @@ def next_format(monkeypatch, tmp_path):
     def become():
         later = [*scripts.migrations(), write(tmp_path / "later.sql", "CREATE TABLE _later AS SELECT 1;")]
         monkeypatch.setattr(scripts, "migrations", lambda: later)
+        monkeypatch.setattr(prebuilt, "FOLDER", tmp_path / "prebuilt")
 
     return become

@@ -25,10 +25,10 @@ def by_name(path):
 
 
 def result(path):
-    with warphouse.connect(notify=lambda _: None)._opened([Path(path)]) as (session, _):
+    with warphouse.connect(notify=lambda _: None)._workspace.opened([Path(path)]) as (session, _):
         family = session.value("SELECT any_value(family) FROM _files")
         query = QUERIES.get(
-            family, "SELECT subject, metric, unit, n, mean, stddev FROM _case_statistics(NULL::TEXT[], [$family])"
+            family, "SELECT subject, metric, unit, n, mean, stddev FROM case_stats WHERE family = $family"
         )
         return sorted(rounded(session.all(query, family=family)), key=repr)
 

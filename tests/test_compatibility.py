@@ -9,7 +9,7 @@ import pytest
 import warphouse
 from record import RELEASED, rows_of_views, surface, view_rows
 from support import SAMPLES, rounded, write
-from warphouse.store import schema, scripts
+from warphouse.store import prebuilt, schema, scripts
 from warphouse.store.file import WarehouseFile
 from warphouse.store.renaming import Renaming
 
@@ -157,6 +157,7 @@ def test_a_new_registry_gives_way_to_a_users_table(house, monkeypatch):
     )
     migrations = [*scripts.migrations(), later]
     monkeypatch.setattr(scripts, "migrations", lambda: migrations)
+    monkeypatch.setattr(prebuilt, "FOLDER", Path("prebuilt").resolve())
     query = "SELECT (FROM colours), (FROM warphouse_colours), name FROM hardware WHERE label = 'X1'"
     for is_write in (False, True):
         assert house.sql(query, write=is_write).row(0) == ("theirs", "ours", "A later GPU")

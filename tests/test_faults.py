@@ -19,7 +19,8 @@ from warphouse.parsing import limits
 ROWS = 150_000
 LATER_RELEASE = """
 from pathlib import Path
-from warphouse.store import scripts
+from warphouse.store import prebuilt, scripts
+prebuilt.FOLDER = Path("../prebuilt")
 later = [*scripts.migrations(), Path("later.sql")]
 scripts.migrations = lambda: later
 from warphouse.__main__ import run

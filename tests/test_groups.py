@@ -19,7 +19,8 @@ GRID = [
 @pytest.fixture(scope="module")
 def connection():
     with duckdb.connect() as connection:
-        connection.execute(scripts.text(scripts.SQL / "compare" / "7_groups.sql"))
+        needed = scripts.built_on("_comparison_groups")
+        connection.execute("".join(text for name, text in scripts.statements().items() if name in needed))
         yield connection
 
 

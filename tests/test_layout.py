@@ -43,5 +43,5 @@ def test_a_family_has_its_parts(family):
 
 def test_no_two_views_or_macros_share_a_name():
     code = "".join(map(scripts.text, scripts.definitions()))
-    names = re.findall(r"CREATE OR REPLACE \w+ (\w+)", code)
+    names = re.findall(r"CREATE (?:OR REPLACE \w+|TABLE IF NOT EXISTS) (\w+)", code)
     assert sorted(names) == sorted(scripts.statements())

@@ -7,7 +7,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from warphouse.errors import choose
-from warphouse.figures import Figure
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    # The module in figures/ that draws it, by a function of the figure's name.
+    module: str
+    summary: str
+    # The fewest and the most runs that it takes; None is any number.
+    runs: tuple[int, int | None] = (1, 1)
+    options: Sequence[str] = ()
+    # Whether it judges changes although it takes no --margin.
+    judges: bool = False
+
+    @property
+    def follows_settings(self) -> bool:
+        return self.judges or "margin" in self.options
+
+    @property
+    def arguments(self) -> str:
+        runs = {(1, 1): "RUN", (2, 2): "BASE NEW", (0, None): "[RUN...]"}.get(self.runs, "RUN...")
+        return " ".join([runs, *(f"[--{option}]" for option in self.options)])
 
 
 @dataclass(frozen=True)
@@ -19,8 +40,10 @@ class Family:
     first_command: str
     # The row-level views that `export` writes.
     exports: Sequence[str]
-    # The table macro that gives its cases in a list of runs. Shaders have none, as they are compared by their own diff.
+    # The SQL that gives its cases. Shaders have none, as they are compared by their own diff.
     cases: str | None
+    # Its derived tables, each after those that it is derived from.
+    derived: Sequence[str] = ()
     figures: Sequence[Figure] = ()
     # Its tables that users may edit. Those that hold results are known by their first column, `file_id`.
     registries: Sequence[str] = ()
@@ -42,6 +65,7 @@ FAMILIES = (
         first_command="kernels top",
         exports=("kernel_launches", "kernel_metrics", "kernel_summaries"),
         cases="_kernel_cases",
+        derived=("_kernel_sources", "_kernel_names", "_kernel_known_series", "_kernel_cases"),
         figures=(
             Figure("kernel-time", "kernels", "Total time by kernel", options=["subject"]),
             Figure("kernel-metric", "kernels", "One metric by kernel, with its range", options=["metric", "subject"]),
@@ -68,7 +92,8 @@ FAMILIES = (
             "timeline_gaps",
             "operator_times",
         ),
-        cases="_timeline_cases",
+        cases="_step_cases(runs_, step_)",
+        derived=("_step_ranges", "_launches", "_range_parents", "_timeline_cases"),
         figures=(
             Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
             Figure(
@@ -84,6 +109,7 @@ FAMILIES = (
         first_command="shaders top",
         exports=("shader_stats", "shader_compile_times"),
         cases=None,
+        derived=("_shader_groups",),
         figures=(
             Figure("shader-totals", "shaders", "The change in each statistic's total", (2, 2)),
             Figure("shader-changes", "shaders", "The distribution of the change per shader", (2, 2), ["metric"]),
@@ -97,6 +123,7 @@ FAMILIES = (
         first_command="fft cases",
         exports=("fft_cases", "fft_samples"),
         cases="_fft_cases",
+        derived=("_fft_cases",),
         figures=(
             Figure("fft-time", "fft", "FFT time, with a series per run", (1, None), _SERIES),
             Figure(
@@ -112,6 +139,7 @@ FAMILIES = (
         first_command="scaling",
         exports=("scaling_points",),
         cases="_scaling_cases",
+        derived=("_scaling_cases",),
         figures=(Figure("scaling", "scaling", "Frames per second against grid size, by device"),),
         registries=("device_names",),
     ),
@@ -120,7 +148,8 @@ FAMILIES = (
         "Power",
         first_command="power configs",
         exports=("power_samples", "power_configs"),
-        cases="_power_cases",
+        cases="_power_cases_by_gpu",
+        derived=("_power_cases",),
         figures=(
             Figure("power-meter", "power", "Metered against reported power, on each validated GPU"),
             Figure("power-predictors", "power", "Power against MFU and utilisation, by GPU and data type"),
@@ -130,8 +159,24 @@ FAMILIES = (
         ),
         registries=("hardware",),
     ),
-    Family("benchmarks", "Benchmarks", first_command="cases", exports=(), cases="_benchmark_cases", shares="cases"),
-    Family("tables", "Tables", first_command="cases", exports=(), cases="_table_cases", shares="cases"),
+    Family(
+        "benchmarks",
+        "Benchmarks",
+        first_command="cases",
+        exports=(),
+        cases="_benchmark_cases",
+        derived=("_benchmark_subjects", "_benchmark_cases"),
+        shares="cases",
+    ),
+    Family(
+        "tables",
+        "Tables",
+        first_command="cases",
+        exports=(),
+        cases="_table_cases",
+        derived=("_table_cases",),
+        shares="cases",
+    ),
     Family(
         "telemetry",
         "Telemetry",
@@ -145,6 +190,16 @@ FAMILIES = (
 WITH_CASES = tuple(family.name for family in FAMILIES if family.cases)
 COMPARABLE = (*WITH_CASES, "shaders")
 REGISTRIES = tuple(table for family in FAMILIES for table in family.registries)
+# The derived tables that every run has rows in, and that follow its labels.
+OF_LABELS = ("_run_facts",)
+# Each derived table, with the family that gives it rows.
+DERIVED: dict[str, str | None] = {
+    **{table: family.name for family in FAMILIES for table in family.derived},
+    **dict.fromkeys(OF_LABELS),
+}
+# Those that the questions on kernels, and those on cases, read again and again.
+OF_KERNELS = ("_kernel_sources", "_kernel_names", "_kernel_known_series")
+OF_CASES = tuple(table for table in DERIVED if table not in ("_launches", "_range_parents"))
 
 _CHANGES = ("family", "subject", "metric", "margin")
 _VARIANTS = ("by", "baseline", *_CHANGES)

@@ -15,6 +15,24 @@ def staging_path(target: Path) -> Path:
     return target.with_name(f"{_staging_prefix(target)}{os.urandom(6).hex()}.tmp")
 
 
+@contextmanager
+def staged_database(target: Path) -> Iterator[Path]:
+    """A path for a database beside `target`, cleared away afterwards with its log."""
+    staged = staging_path(target.resolve())
+    staged.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield staged
+    finally:
+        for leftover in (staged, Path(f"{staged}.wal")):
+            if leftover.exists():
+                leftover.unlink()
+
+
+def cache_folder() -> Path:
+    """Raises RuntimeError for a user who has no home."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warphouse"
+
+
 def staging_leftovers(target: Path) -> list[Path]:
     """What killed commands left beside `target`."""
     return list(target.parent.glob(f"{glob.escape(_staging_prefix(target))}{'[0-9a-f]' * 12}.tmp*"))

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _PARAMETER = re.compile(r"\$([A-Za-z_]\w*)")
 
@@ -37,8 +40,8 @@ class Query:
     is_users: bool = False
     # Whether a frame keeps DECIMAL and HUGEINT exact, as Parquet can, instead of giving floats and 64-bit integers.
     exact_types: bool = False
-    # For a query on a temporary table: the WITH clause that stands in for that table elsewhere.
-    preamble: str = ""
+    # For a query on a temporary table: one that gives the same rows anywhere, to show to a person.
+    equivalent: str = ""
 
     def used_params(self) -> dict[str, Any]:
         """DuckDB refuses parameters that the text does not name."""
@@ -51,8 +54,8 @@ class Query:
         """The query with its parameters written out, to show to a person."""
         from textwrap import dedent
 
-        first, _, rest = self.sql.replace("\nLIMIT", " LIMIT").strip().partition("\n")
-        text = f"{self.preamble}\n{first}\n{dedent(rest)}".strip()
+        first, _, rest = (self.equivalent or self.sql).replace("\nLIMIT", " LIMIT").strip().partition("\n")
+        text = f"{first}\n{dedent(rest)}".strip()
         return _PARAMETER.sub(lambda match: literal(self.params[match[1]]), text) + ";"
 
 
@@ -61,12 +64,23 @@ class Rows:
     names: list[str]
     values: list[tuple[Any, ...]]
     shown: Sequence[Column] = ()
+    # The SQL type of each column, where the rows come from one of our queries.
+    types: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.values)
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.names, row, strict=True)) for row in self.values]
+
+    def frame(self) -> "pl.DataFrame":
+        """For columns of plain types."""
+        import polars as pl
+
+        numbers = {"DOUBLE": pl.Float64, "BIGINT": pl.Int64, "INTEGER": pl.Int32}
+        kinds = {"VARCHAR": pl.String, "BOOLEAN": pl.Boolean, "TIMESTAMP": pl.Datetime, **numbers}
+        schema: dict[str, Any] = {name: kinds[kind] for name, kind in zip(self.names, self.types, strict=True)}
+        return pl.DataFrame(self.values, schema, orient="row")
 
 
 @dataclass(frozen=True)
@@ -96,3 +110,9 @@ def identifier(name: str) -> str:
 def where(*conditions: str | bool | None) -> str:
     """The conditions that are given, joined by AND. Write an optional one as `(value is not None) and "…"`."""
     return " AND ".join(condition for condition in conditions if isinstance(condition, str) and condition) or "true"
+
+
+def listing(types: Mapping[str, str], rows: Sequence[Sequence[object]], shown: Sequence[Column] = ()) -> Query:
+    """A query that gives rows which are at hand, with these names and SQL types for their columns."""
+    columns = ", ".join(f"unnest(${name}::{kind}[]) AS {identifier(name)}" for name, kind in types.items())
+    return Query(f"SELECT {columns}", {name: [row[at] for row in rows] for at, name in enumerate(types)}, shown)

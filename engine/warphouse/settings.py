@@ -15,8 +15,6 @@ WAIT_SECONDS = 30.0
 MARGIN = 0.02
 # The false discovery rate.
 ALPHA = 0.05
-# Drift is learned from so many of a machine's latest runs.
-DRIFT_RUNS = 20
 # The columns of text that goes to no terminal.
 TEXT_WIDTH = 80
 # The rows of a list of shaders, as in Mesa's scripts.

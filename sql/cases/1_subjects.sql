@@ -1,5 +1,6 @@
 -- Subjects are stored as files spell them. What would make one differ from run to run is taken out here, so that runs
--- of every format version match.
+-- of every format version match. A subject depends on its own run alone. What only other runs can show is left to
+-- _matched_subjects, for which a subject may have an alias, a claim or a GPU.
 
 -- Each subject in the files of one reader, whether it was measured or failed.
 CREATE OR REPLACE MACRO _written_subjects(runs_, reader_) AS TABLE
@@ -20,6 +21,7 @@ regexp_replace(name_, '(?:/min_time:[\d.]+)?(?:/min_warmup_time:[\d.]+)?' || ite
                       || '((?:/process_time)?(?:/manual_time|/real_time)?(?:/threads:\d+)?(?: #\d+)?)$', '\1');
 
 -- A setting stays where it tells two benchmarks of a file apart, as an argument named iterations does.
+-- Format 1 pooled the benchmarks that share a name, and their mixture must not be held against the first of them.
 CREATE OR REPLACE MACRO _gbench_subjects(runs_) AS TABLE
 WITH names AS (
     SELECT DISTINCT file_id, written FROM _written_subjects(runs_, 'gbench')
@@ -29,94 +31,54 @@ WITH names AS (
            CASE WHEN has_setting THEN _without_effort(written, '') ELSE written END AS with_iterations
     FROM names
 ), chosen AS (
-    SELECT file_id, written, options IS NULL AS is_format_1,
+    SELECT run, file_id, written, options IS NULL AS is_format_1,
            CASE WHEN count(*) OVER (PARTITION BY file_id, bare) = 1 THEN bare
                 WHEN count(*) OVER (PARTITION BY file_id, with_iterations) = 1 THEN with_iterations
                 ELSE written END AS subject
     FROM shortened JOIN _files USING (file_id)
-), shared_names AS (
-    SELECT subject[:-4] FROM chosen WHERE ends_with(subject, ' #2') GROUP BY subject HAVING NOT bool_or(is_format_1)
 )
--- Format 1 pooled the benchmarks that share a name, and their mixture must not be held against the first of them.
-SELECT file_id, written,
-       CASE WHEN is_format_1 AND subject IN (FROM shared_names) THEN subject || ' (pooled)' ELSE subject END AS subject
+SELECT run, file_id, written, subject, CASE WHEN is_format_1 THEN subject || ' (pooled)' END AS alias,
+       CASE WHEN is_format_1 THEN 'namesakes of ' || subject END AS alias_if,
+       CASE WHEN NOT is_format_1 AND ends_with(subject, ' #2') THEN 'namesakes of ' || subject[:-4] END AS claim
 FROM chosen;
 
-CREATE OR REPLACE MACRO _nvbench_states(runs_) AS TABLE
-SELECT DISTINCT run, file_id, written, parameter_values[1] AS benchmark,
-       TRY_CAST(parameter_values[2] AS INTEGER) AS device,
-       coalesce(parameter_values[list_position(parameter_names, 'Device Name')], '') AS model
-FROM _written_subjects(runs_, 'nvbench') WHERE parameter_names[2] = 'Device';
-
--- A GPU's index changes with the job, so the GPUs that a benchmark ran on are numbered from 0. Where some of these runs
--- mix models, a model keeps the place that it has in the first of them, so that it is not held against another.
-CREATE OR REPLACE MACRO _nvbench_devices(runs_) AS TABLE
-WITH gpus AS (
-    SELECT run, benchmark, device, min(model) AS model, min(file_id) AS file_id
-    FROM _nvbench_states(runs_) WHERE device IS NOT NULL GROUP BY run, benchmark, device
-), placed AS (
-    SELECT *, row_number() OVER (together ORDER BY device) - 1 AS place,
-           min(model) OVER together < max(model) OVER together AS is_mixed
-    FROM gpus WINDOW together AS (PARTITION BY run, benchmark)
-), models AS (
-    SELECT benchmark, model, first(place ORDER BY file_id, place) AS usual_place
-    FROM placed WHERE is_mixed GROUP BY benchmark, model
-)
-SELECT run, benchmark, device,
-       CASE WHEN is_mixed THEN row_number() OVER (PARTITION BY run, benchmark ORDER BY usual_place, device) - 1
-            ELSE coalesce(usual_place, 0) + place END AS number
-FROM placed LEFT JOIN models USING (benchmark, model);
-
+-- A GPU's index changes with the job, so the GPUs that a benchmark ran on are numbered from 0.
 -- In format 1, what CUPTI measured may be stored among the axes.
 CREATE OR REPLACE MACRO _nvbench_subjects(runs_) AS TABLE
 WITH states AS (
-    SELECT *, written[length(benchmark || ' Device=' || device) + 1:] AS axes
-    FROM _nvbench_states(runs_) JOIN _nvbench_devices(runs_) USING (run, benchmark, device)
+    SELECT DISTINCT run, file_id, written, parameter_values[1] AS benchmark,
+           TRY_CAST(parameter_values[2] AS INTEGER) AS device,
+           coalesce(parameter_values[list_position(parameter_names, 'Device Name')], '') AS named
+    FROM _written_subjects(runs_, 'nvbench') WHERE parameter_names[2] = 'Device' AND device IS NOT NULL
+), placed AS (
+    SELECT *, dense_rank() OVER (PARTITION BY run, benchmark ORDER BY device) - 1 AS place,
+           min(named) OVER (PARTITION BY run, benchmark, device) AS model,
+           regexp_replace(written[length(benchmark || ' Device=' || device) + 1:],
+                          ' (HBWPeak|LoadEff|StoreEff|L1HitRate|L2HitRate)=\S+', '', 'g') AS axes
+    FROM states
 )
-SELECT file_id, written, benchmark || ' Device=' || number
-       || regexp_replace(axes, ' (HBWPeak|LoadEff|StoreEff|L1HitRate|L2HitRate)=\S+', '', 'g') AS subject
-FROM states;
+SELECT run, file_id, written, benchmark || ' Device=' || place || axes AS subject, benchmark, place, model, axes,
+       min(model) OVER together < max(model) OVER together AS mixes_models
+FROM placed WINDOW together AS (PARTITION BY run, benchmark);
 
--- A plot of Triton's is named by its file. Where each run has one plot, before.csv must match after.csv.
+-- A plot of Triton's is named by its file. A run's only plot goes without that name, so that before.csv matches
+-- after.csv.
 CREATE OR REPLACE MACRO _triton_subjects(runs_) AS TABLE
 WITH plots AS (
-    SELECT DISTINCT run, file_id, written, parameter_values[1] AS plot FROM _written_subjects(runs_, 'triton')
+    SELECT *, min(plot) OVER own = max(plot) OVER own AS is_alone
+    FROM (SELECT DISTINCT run, file_id, written, parameter_values[1] AS plot FROM _written_subjects(runs_, 'triton'))
+    WINDOW own AS (PARTITION BY run)
 )
-SELECT file_id, written, written[length(plot) + 2:] AS subject FROM plots
-WHERE NOT EXISTS (SELECT run FROM plots GROUP BY run HAVING min(plot) < max(plot));
+SELECT run, file_id, written, CASE WHEN is_alone THEN written[length(plot) + 2:] ELSE written END AS subject,
+       CASE WHEN is_alone THEN written END AS alias, CASE WHEN is_alone THEN 'the plot ' || plot END AS alias_if,
+       CASE WHEN NOT is_alone THEN 'the plot ' || plot END AS claim
+FROM plots;
 
--- One row is a stored subject that goes by another name.
-CREATE OR REPLACE MACRO _respelled_subjects(runs_) AS TABLE
-SELECT file_id, written AS subject, subject AS respelled
-FROM (FROM _gbench_subjects(runs_) UNION ALL FROM _nvbench_subjects(runs_) UNION ALL FROM _triton_subjects(runs_))
-WHERE subject <> written;
+-- One row is a subject as a file wrote it, where it goes by another name or takes part in matching.
+CREATE OR REPLACE MACRO _derive_benchmark_subjects(runs_) AS TABLE
+FROM (
+    FROM _gbench_subjects(runs_) UNION ALL BY NAME FROM _nvbench_subjects(runs_)
+    UNION ALL BY NAME FROM _triton_subjects(runs_)
+) WHERE subject <> written OR coalesce(alias, claim, benchmark) IS NOT NULL;
 
--- 256.000000 and 2.56e+02 are 256. What may be an identifier, such as 007 or the commit 1234e56, stays as it is.
-CREATE OR REPLACE MACRO _plain_number(text_) AS CASE
-    WHEN regexp_matches(text_, '^-?(0|[1-9]\d*)\.\d*$') THEN rtrim(rtrim(text_, '0'), '.')
-    WHEN regexp_matches(text_, '^-?\d(\.\d{1,9})?[eE](-0?\d|\+?[01]?\d)$')
-        THEN rtrim(rtrim(TRY_CAST(text_ AS DECIMAL(38, 18))::VARCHAR, '0'), '.')
-    ELSE text_ END;
-
--- One row is a table's subject whose keys hold numbers that are not spelled plainly. Two fractions that only their
--- spelling tells apart in a file, as it does the versions 1.1 and 1.10, stay apart.
-CREATE OR REPLACE MACRO _plain_subjects(runs_) AS TABLE
-WITH subjects AS (
-    SELECT DISTINCT file_id, subject, parameter_names AS names, parameter_values AS written
-    FROM _files JOIN _cases USING (file_id)
-    WHERE family = 'tables' AND _among(run, runs_) AND regexp_matches(subject, '=-?\d+[.eE]')
-), keys AS (
-    SELECT file_id, subject, unnest(names) AS name, unnest(written) AS text, unnest(range(len(names))) AS place
-    FROM subjects
-), spellings AS (
-    SELECT file_id, name, text, _plain_number(text) AS plain FROM (SELECT DISTINCT file_id, name, text FROM keys)
-), chosen AS (
-    SELECT file_id, name, text,
-           CASE WHEN contains(plain, '.') AND count(*) OVER (PARTITION BY file_id, name, plain) > 1 THEN text
-                ELSE plain END AS value
-    FROM spellings
-)
-SELECT file_id, subject, list(value ORDER BY place) AS plain_values,
-       trim(string_agg(CASE WHEN place > 0 OR starts_with(subject, name || '=') THEN name || '=' ELSE '' END || value,
-                       ' ' ORDER BY place)) AS plain_subject
-FROM keys JOIN chosen USING (file_id, name, text) GROUP BY file_id, subject HAVING bool_or(value <> text);
+CREATE TABLE IF NOT EXISTS _benchmark_subjects AS FROM _derive_benchmark_subjects(NULL) LIMIT 0;

@@ -1,41 +1,42 @@
--- Each family's cases, as parts that have either samples or a summary. runs_ is a list of runs, or NULL for all.
+-- The cases of benchmarks and of users' tables, which readers store as cases already.
 
-CREATE OR REPLACE MACRO _stored_cases(runs_, family_) AS TABLE
-WITH own AS NOT MATERIALIZED (
+-- respelled_ names a table of file_id and written, with the subject and perhaps the plain_values to take instead.
+CREATE OR REPLACE MACRO _stored_cases(runs_, family_, respelled_) AS TABLE
+WITH own AS MATERIALIZED (
     SELECT file_id, run, family FROM _files WHERE family = family_ AND _among(run, runs_)
 ), parts AS (
     SELECT run, family, file_id, item, list(value) AS samples FROM own JOIN _case_values USING (file_id) GROUP BY ALL
     UNION ALL BY NAME
     FROM own JOIN _case_summaries USING (file_id)
 ), described AS (
-    SELECT file_id, item, coalesce(respelled, plain_subject, subject) AS subject, metric, base_unit AS unit, scale,
+    SELECT c.file_id, item, coalesce(r.subject, c.subject) AS subject, metric, base_unit AS unit, scale,
            coalesce(better, implied) AS better, parameter_names,
            coalesce(plain_values, parameter_values) AS parameter_values
-    FROM own JOIN _cases USING (file_id) JOIN _stored_measures(runs_, family_) USING (metric, unit)
-    LEFT JOIN (FROM _respelled_subjects(runs_) WHERE family_ = 'benchmarks') USING (file_id, subject)
-    LEFT JOIN (FROM _plain_subjects(runs_) WHERE family_ = 'tables') USING (file_id, subject)
+    FROM _cases c SEMI JOIN own USING (file_id) JOIN _stored_measures(runs_, family_) USING (metric, unit)
+    LEFT JOIN query_table(respelled_) r ON r.file_id = c.file_id AND r.written = c.subject
+), in_base_units AS (
+    SELECT run, family, subject, metric, unit, better, parameter_names, parameter_values, file_id, item,
+           CASE WHEN scale = 1 THEN samples ELSE list_transform(samples, lambda value_: value_ * scale) END AS samples,
+           n, mean * scale AS mean, median * scale AS median, stddev * scale AS stddev
+    FROM parts JOIN described USING (file_id, item)
 )
-SELECT run, family, subject, metric, unit, better, parameter_names, parameter_values,
-       (file_id::BIGINT << 32) + item AS written_at,
-       CASE WHEN scale = 1 THEN samples ELSE list_transform(samples, lambda value_: value_ * scale) END AS samples,
-       n, mean * scale AS mean, median * scale AS median, stddev * scale AS stddev
-FROM parts JOIN described USING (file_id, item);
+FROM _summarised_parts('in_base_units');
 
-CREATE OR REPLACE MACRO _benchmark_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'benchmarks');
-CREATE OR REPLACE MACRO _table_cases(runs_) AS TABLE FROM _stored_cases(runs_, 'tables');
+CREATE OR REPLACE MACRO _derive_benchmark_cases(runs_) AS TABLE
+WITH respelled AS (
+    SELECT file_id, written, subject, NULL::VARCHAR[] AS plain_values FROM _benchmark_subjects WHERE _among(run, runs_)
+)
+FROM _stored_cases(runs_, 'benchmarks', 'respelled');
 
--- The columns that a family's cases can have. whole is the value of which a case is a part, if it is one.
--- written_at orders cases as their files do.
-CREATE OR REPLACE VIEW _no_cases AS
-SELECT '' AS run, '' AS family, '' AS subject, '' AS metric, '' AS unit, '' AS better, '' AS label,
-       [''] AS parameter_names, [''] AS parameter_values, [0::DOUBLE] AS samples, 0::BIGINT AS n, 0::DOUBLE AS mean,
-       0::DOUBLE AS median, 0::DOUBLE AS stddev, 0::DOUBLE AS whole, 0::BIGINT AS written_at
-WHERE false;
+CREATE TABLE IF NOT EXISTS _benchmark_cases AS FROM _derive_benchmark_cases(NULL) LIMIT 0;
 
-CREATE OR REPLACE MACRO _case_parts(runs_, families_) AS TABLE
-SELECT * REPLACE (coalesce(label, subject) AS label, coalesce(parameter_names, []) AS parameter_names,
-                  coalesce(parameter_values, []) AS parameter_values)
-FROM (FROM _no_cases {{cases_of_each_family}});
+CREATE OR REPLACE MACRO _derive_table_cases(runs_) AS TABLE
+WITH respelled AS (
+    SELECT file_id, subject AS written, plain_subject AS subject, plain_values FROM _plain_subjects(runs_)
+)
+FROM _stored_cases(runs_, 'tables', 'respelled');
+
+CREATE TABLE IF NOT EXISTS _table_cases AS FROM _derive_table_cases(NULL) LIMIT 0;
 
 CREATE OR REPLACE MACRO _pooled_cases(family_) AS TABLE
 WITH repeated AS (

@@ -1,3 +1,7 @@
+-- One row is a run, with its place in time.
+CREATE OR REPLACE VIEW _run_order AS
+SELECT run, row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence FROM _runs;
+
 --- One row is a run: a named set of files measured together.
 --- run: The run's name.
 --- base_run: The run compared against.
@@ -12,9 +16,8 @@ CREATE OR REPLACE VIEW runs AS
 WITH contents AS (
     SELECT run, flatten(list(list_prepend(family, more_families))) AS fed, count(*) AS files FROM _files GROUP BY run
 )
-SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files,
-       row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
-FROM _runs JOIN contents USING (run);
+SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files, sequence
+FROM _runs JOIN contents USING (run) JOIN _run_order USING (run);
 
 --- One row is a file ingested into a run.
 --- path: The file's path from the working directory of the ingest, or else from the argument's own name down.

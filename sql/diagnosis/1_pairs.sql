@@ -39,21 +39,15 @@ WHERE NOT counts_time;
 
 -- One row is a pair, with what it is called and its launches on each side.
 CREATE OR REPLACE MACRO _pair_names(members_) AS TABLE
-WITH launches AS (
-    SELECT file_id, shape, count(*) AS n FROM _kernel_launches SEMI JOIN query_table(members_) USING (file_id)
-    GROUP BY file_id, shape
-    UNION ALL
-    SELECT file_id, shape, max(n) FROM _kernel_summaries SEMI JOIN query_table(members_) USING (file_id)
-    GROUP BY file_id, shape, launch
-), sides AS (
+WITH sides AS (
     SELECT pair, is_new, min(tool) AS tool, min(kernel) AS kernel, min(short_name) AS short_name,
            list_distinct(list(subject) || list(_kernel_of(subject))) AS subjects,
-           sum(n)::BIGINT AS launches,
+           sum(launches)::BIGINT AS launches,
            CASE WHEN min(grid) = max(grid) THEN min(grid) END AS grid,
            CASE WHEN min(block) = max(block) THEN min(block) END AS block,
-           weighted_avg(_grid_size(grid)::DOUBLE * CASE WHEN tool = 'rocprof' THEN 1 ELSE _grid_size(block) END, n)
-               AS threads
-    FROM query_table(members_) JOIN launches USING (file_id, shape) WHERE counts_time GROUP BY pair, is_new
+           weighted_avg(_grid_size(grid)::DOUBLE * CASE WHEN tool = 'rocprof' THEN 1 ELSE _grid_size(block) END,
+                        launches) AS threads
+    FROM query_table(members_) WHERE counts_time AND launches IS NOT NULL GROUP BY pair, is_new
 )
 SELECT pair, b.tool, b.kernel, n.kernel AS new_kernel, b.short_name, n.short_name AS new_short_name, b.grid, b.block,
        n.grid AS new_grid, n.block AS new_block, b.launches, n.launches AS new_launches, n.subjects,
@@ -76,7 +70,7 @@ SELECT pair, is_new, unit, coalesce(raw_name, concat_ws(chr(10), section, label,
        arg_min({'section': section, 'label': label, 'metric': metric}, (label, series)) AS printed,
        min(raw_name) AS raw_name, min(usual_label) AS usual_label, min(role) AS role, min(factor) AS factor,
        min(preference) AS preference, sum(total) / sum(n) AS value
-FROM sums s JOIN _kernel_named_series USING (file_id, series)
+FROM sums s JOIN _kernel_known_series USING (file_id, series)
 WHERE _kernel_counts(s, role, is_resource) GROUP BY pair, is_new, unit, key;
 
 -- One row is a rule of ncu's that fired on one side of a pair.

@@ -36,10 +36,11 @@ WITH subjects AS (
 )
 FROM changed ANTI JOIN (SELECT family, name AS subject FROM changed) USING (family, subject);
 
-CREATE OR REPLACE MACRO _history_points(runs_, by_, families_, text_, metrics_, renames_, rules_) AS TABLE
+-- parts_ names a table with the parts of these runs' cases.
+CREATE OR REPLACE MACRO _history_points(parts_, runs_, by_, families_, text_, metrics_, renames_, rules_) AS TABLE
 WITH every_family AS (
     SELECT run, family, subject, metric, unit, better, label, n, coalesce(median, mean) AS value, whole
-    FROM _case_statistics(runs_, families_)
+    FROM _case_statistics(parts_)
     UNION ALL BY NAME
     FROM _shader_history(runs_, by_) WHERE _among('shaders', families_)
 ), named AS (
@@ -74,15 +75,23 @@ WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS
 --- value: The run's median, or else its mean, in unit.
 --- key: run, family, subject, metric, unit
 CREATE OR REPLACE VIEW case_history AS
-SELECT * EXCLUDE (by_value, whole)
-FROM _history_points(NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[], []::VARCHAR[], NULL);
+WITH own_parts AS (FROM _case_parts(NULL::VARCHAR[], NULL::VARCHAR[], _asked_step(NULL)))
+SELECT * EXCLUDE (by_value, whole) FROM _history_points(
+    'own_parts', NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[], []::VARCHAR[], NULL
+);
 
---- One row is a case in one run, as in case_history, but among a list of runs. Shader totals are over the
---- shaders common to those. rename and rules are as in compare_runs.
+-- The same from the arguments of history_points, with the subjects matched among those runs.
+CREATE OR REPLACE MACRO _matched_points(runs_, by_, families_, text_, metrics_, renames_, rules_, step_) AS TABLE
+WITH matched AS (FROM _matched_parts(_as_list(runs_), _as_list(families_), _asked_step(step_)))
+FROM _history_points(
+    'matched', _as_list(runs_), by_::VARCHAR, _as_list(families_), text_, _as_list(metrics_), _as_list(renames_), rules_
+);
+
+--- One row is a case in one run, as in case_history, but among a list of runs. Subjects are matched among
+--- those, and shader totals are over the shaders common to them. rename, rules and step are as in compare_runs.
 --- by_value: The run's value of the label by_label. For machine, it is the run's machine in run_machines.
 CREATE OR REPLACE MACRO history_points(
-    among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL
+    among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL,
+    step := NULL
 ) AS TABLE
-SELECT * EXCLUDE (whole) FROM _history_points(
-    _as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics), _as_list(rename), rules
-);
+SELECT * EXCLUDE (whole) FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step);

@@ -62,12 +62,11 @@ WHERE _beyond_margin(before, raw[place + 1], margin) AND _beyond_margin(before, 
   AND len(list_filter(recent, lambda value_: way * (value_ - centre) > distance / 2)) < 2
 QUALIFY place = min(place) OVER (PARTITION BY id);
 
-CREATE OR REPLACE MACRO _history_steps(margin_, runs_, by_, families_, text_, metrics_, renames_, rules_) AS TABLE
-WITH points AS MATERIALIZED (
-    FROM _history_points(runs_, by_, families_, text_, metrics_, renames_, rules_)
-), ruled_series AS MATERIALIZED (
+-- points_ names a table of _history_points.
+CREATE OR REPLACE MACRO _history_steps(points_, margin_, rules_) AS TABLE
+WITH ruled_series AS MATERIALIZED (
     SELECT *, coalesce(_case_rule(rules_, family, subject, label, metric).margin, margin_) AS margin
-    FROM _history_series('points')
+    FROM _history_series(points_)
 ), cuts AS MATERIALIZED (
     FROM _history_cuts('ruled_series')
 ), confirmed AS MATERIALIZED (
@@ -120,9 +119,7 @@ FROM placed JOIN runs USING (run);
 ---   NULL for a pending step.
 CREATE OR REPLACE MACRO history_steps(
     margin := {{margin}}, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL,
-    rename := [], rules := NULL, pending := false
+    rename := [], rules := NULL, pending := false, step := NULL
 ) AS TABLE
-FROM _history_steps(
-    margin::DOUBLE, _as_list(among), by_label::VARCHAR, _as_list(families), containing, _as_list(metrics),
-    _as_list(rename), rules
-) WHERE pending OR verdict <> 'pending';
+WITH points AS (FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step))
+FROM _history_steps('points', margin::DOUBLE, rules) WHERE pending OR verdict <> 'pending';

@@ -80,15 +80,3 @@ CREATE OR REPLACE MACRO _charted_raw_name(label_, metric_) AS CASE
     WHEN label_ = 'Pipe Utilization (% of active cycles)' AND metric_ IN ('FP64', 'Tensor (All)')
         THEN 'sm__pipe_' || lower(split_part(metric_, ' ', 1)) || '_cycles_active.avg.pct_of_peak_sustained_active'
     END;
-
--- One row is a stored series, with its raw name and its usual label where those are known.
-CREATE OR REPLACE VIEW _kernel_named_series AS
-WITH named AS (
-    SELECT s.*, coalesce(printed_raw_name, l.raw_name, _charted_raw_name(label, metric),
-                         CASE WHEN regexp_full_match(metric, '\S*_\S*') THEN metric END) AS raw_name
-    FROM _kernel_known_series s LEFT JOIN _metric_labels l
-      -- Memory Throughput is two metrics, a rate and a percentage.
-      ON lower(printed) = lower(metric)
-     AND (printed <> 'Memory Throughput' OR (unit = '%') = contains(l.raw_name, 'pct'))
-)
-FROM named LEFT JOIN (SELECT DISTINCT raw_name, usual_label FROM _metric_labels) USING (raw_name);

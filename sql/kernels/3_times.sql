@@ -24,18 +24,6 @@ JOIN _kernel_offsets USING (run, file_id)
 LEFT JOIN _kernel_durations USING (run, file_id, shape, launch)
 WHERE counts_time;
 
-CREATE OR REPLACE VIEW _kernel_shape_times AS
-WITH parts AS (
-    SELECT run, file_id, shape, count(*) AS launches, 0 AS timed, NULL::DOUBLE AS total_s
-    FROM _files JOIN _kernel_launches USING (file_id) GROUP BY ALL
-    UNION ALL
-    SELECT run, file_id, shape, 0, count(*), fsum(duration_s) FROM _kernel_durations GROUP BY ALL
-    UNION ALL
-    SELECT run, file_id, shape, n, CASE WHEN duration IS NULL THEN 0 ELSE n END, n * duration.mean
-    FROM _kernel_summary_durations
-)
-SELECT * FROM parts JOIN _kernel_sources USING (run, file_id, shape) WHERE counts_time;
-
 --- One row is a kernel's time.
 --- launches: How often it was launched.
 --- total_s: The time of all its launches, s. NULL where the profile has no durations.
@@ -43,9 +31,15 @@ SELECT * FROM parts JOIN _kernel_sources USING (run, file_id, shape) WHERE count
 --- mean_s: The mean time of a launch, s.
 --- key: run, tool, kernel
 CREATE OR REPLACE VIEW kernel_times AS
-WITH totals AS (
+WITH parts AS (
+    SELECT run, file_id, shape, count(*) AS timed, fsum(duration_s) AS total_s FROM _kernel_durations GROUP BY ALL
+    UNION ALL
+    SELECT run, file_id, shape, sum(n), fsum(n * duration.mean) FROM _kernel_summary_durations
+    WHERE duration IS NOT NULL GROUP BY ALL
+), totals AS (
     SELECT run, tool, kernel, sum(launches)::BIGINT AS launches, sum(timed) AS timed, fsum(total_s) AS total_s
-    FROM _kernel_shape_times GROUP BY ALL
+    FROM _kernel_sources LEFT JOIN parts USING (run, file_id, shape)
+    WHERE counts_time AND launches IS NOT NULL GROUP BY ALL
 )
 SELECT run, tool, kernel, short_name, launches, total_s,
        total_s / nullif(sum(total_s) OVER (PARTITION BY run, tool), 0) AS share, total_s / timed AS mean_s

@@ -1,24 +1,28 @@
 CREATE OR REPLACE MACRO _shader_key(name_) AS lower(trim(regexp_replace(name_, '[\s_-]+', ' ', 'g')));
 
+-- One row is what many shaders share: a database, an executable and a layout.
 -- An application goes by the shortest start of its fossil's name, up to a dot, that no other in the run has.
-CREATE OR REPLACE VIEW _shader_apps AS
-WITH names AS (
+CREATE OR REPLACE MACRO _derive_shader_groups(runs_) AS TABLE
+WITH sources AS MATERIALIZED (
+    SELECT run, reader, s.* FROM _files JOIN _shader_sources s USING (file_id) WHERE _among(run, runs_)
+), names AS (
     SELECT DISTINCT run, database,
            CASE WHEN reader = 'fossilize' THEN string_split(regexp_replace(database, '(.)\.foz$', '\1', 'i'), '.')
                 ELSE [database] END AS words
-    FROM _files JOIN _shader_sources USING (file_id)
+    FROM sources
 ), starts AS (
     SELECT run, database, len(words) AS whole, unnest(range(1, whole + 1)) AS length, words FROM names
 ), counted AS (
     SELECT run, database, whole, length, array_to_string(words[:length], '.') AS start,
            count(*) OVER (PARTITION BY run, start) AS uses
     FROM starts
+), apps AS (
+    SELECT run, database, arg_min(start, length) AS app
+    FROM counted WHERE (uses = 1 AND start <> '') OR length = whole GROUP BY ALL
 )
-SELECT run, database, arg_min(start, length) AS app
-FROM counted WHERE (uses = 1 AND start <> '') OR length = whole GROUP BY ALL;
+SELECT run, file_id, source, path, database, app, executable, layout FROM sources JOIN apps USING (run, database);
 
-CREATE OR REPLACE VIEW _shader_groups AS
-SELECT run, file_id, source, s.path, database, executable, layout FROM _files JOIN _shader_sources s USING (file_id);
+CREATE TABLE IF NOT EXISTS _shader_groups AS FROM _derive_shader_groups(NULL) LIMIT 0;
 
 -- What each number of a layout is. key matches a statistic between runs.
 CREATE OR REPLACE VIEW _shader_columns AS
@@ -49,8 +53,7 @@ FROM known WHERE summable IS NOT false;
 --- key: run, database, pipeline, executable, occurrence, stat
 CREATE OR REPLACE VIEW shader_stats AS
 SELECT run, database, app, pipeline, executable, occurrence, stat, numbers[position] AS value, better, subgroup_size
-FROM _shaders JOIN _shader_groups USING (file_id, source) JOIN _shader_apps USING (run, database)
-JOIN _shader_columns USING (run, file_id, layout)
+FROM _shaders JOIN _shader_groups USING (file_id, source) JOIN _shader_columns USING (run, file_id, layout)
 WHERE value IS NOT NULL;
 
 -- Whole numbers add exactly. Sums of fractions lose their noise here.
@@ -68,19 +71,20 @@ FROM _shader_sums JOIN _shader_groups USING (file_id, source)
 JOIN _shader_columns USING (run, file_id, layout, position)
 GROUP BY run, key;
 
-CREATE OR REPLACE VIEW _shader_counts AS
+-- Here and in the diffs, groups_ names a table with the rows of _shader_groups that count: all, or those of some filter.
+CREATE OR REPLACE MACRO _shader_counts(groups_) AS TABLE
 SELECT run, database, app, sum(n)::BIGINT AS shaders
-FROM _shader_sums JOIN _shader_groups USING (file_id, source) JOIN _shader_apps USING (run, database)
-WHERE position = 0 GROUP BY ALL;
+FROM _shader_sums JOIN query_table(groups_) USING (file_id, source) WHERE position = 0 GROUP BY ALL;
+
+CREATE OR REPLACE MACRO _shader_compile_times(groups_) AS TABLE
+SELECT run, database, app, pipeline, max(wall_ns) / 1e9 AS wall_s, nullif(max(pso_ns), 0) / 1e9 AS driver_s
+FROM _shaders JOIN query_table(groups_) USING (file_id, source) WHERE wall_ns IS NOT NULL GROUP BY ALL;
 
 --- One row is a pipeline's compile time, counted once however many shaders it has.
 --- wall_s: The wall time of its creation, s.
 --- driver_s: The time that the driver reported, s. NULL where it gave no feedback.
 --- key: run, database, pipeline
-CREATE OR REPLACE VIEW shader_compile_times AS
-SELECT run, database, app, pipeline, max(wall_ns) / 1e9 AS wall_s, nullif(max(pso_ns), 0) / 1e9 AS driver_s
-FROM _shaders JOIN _shader_groups USING (file_id, source) JOIN _shader_apps USING (run, database)
-WHERE wall_ns IS NOT NULL GROUP BY ALL;
+CREATE OR REPLACE VIEW shader_compile_times AS FROM _shader_compile_times('_shader_groups');
 
 --- One row is the CPU time of a run's shader-db logs.
 --- cpu_s: The sum over their threads, s.
@@ -90,7 +94,8 @@ SELECT run, fsum(seconds) AS cpu_s FROM _files JOIN _shader_threads USING (file_
 
 CREATE OR REPLACE VIEW _shaders_clashes AS
 WITH shared AS (
-    FROM _shader_groups WINDOW same AS (PARTITION BY run, database, executable)
+    SELECT run, s.* FROM _files JOIN _shader_sources s USING (file_id)
+    WINDOW same AS (PARTITION BY run, database, executable)
     QUALIFY min(file_id) OVER same < max(file_id) OVER same
 )
 SELECT run, max(s.file_id) AS file_id, min(s.file_id) AS earlier_id,

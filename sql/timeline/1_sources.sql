@@ -1,8 +1,12 @@
 -- What traces hold. runs_ is a list of runs, or NULL for all, and a parameter in query_table() names an earlier step.
+-- step_ is a pattern for the ranges that are steps, or NULL for the one that each trace was read with.
+
+-- The step_ of a public view or macro.
+CREATE OR REPLACE MACRO _asked_step(given_) AS coalesce(given_::VARCHAR, getvariable('timeline_step')::VARCHAR);
 
 -- A CSV export gives way to the same tool's database in its run, which holds the same work and more.
 CREATE OR REPLACE MACRO _traces(runs_) AS TABLE
-SELECT run, path, file_id, tool, coalesce(getvariable('timeline_step')::VARCHAR, step_pattern) AS step_pattern
+SELECT run, path, file_id, tool, step_pattern
 FROM _files JOIN _timeline_files USING (file_id) WHERE _among(run, runs_)
 QUALIFY (family = 'timeline') = bool_or(family = 'timeline') OVER (PARTITION BY run, tool);
 
@@ -25,15 +29,25 @@ CREATE OR REPLACE MACRO _activity_kind(kind_, name_) AS CASE
 CREATE OR REPLACE MACRO _trace_activities(runs_) AS TABLE
 SELECT * REPLACE (_activity_kind(kind, name) AS kind) FROM _gpu_activities SEMI JOIN _traces(runs_) USING (file_id);
 
--- Adds the call that launched each activity: its thread, and when it ran, from launch_ns to launched_ns. Where a
--- runtime call makes a driver call, both have the activity's correlation, and the outer one counts.
-CREATE OR REPLACE MACRO _with_launches(activities_, runs_) AS TABLE
-WITH calls AS (
-    SELECT file_id, process, correlation, any_value(thread) AS thread, min(start_ns) AS launch_ns,
-           max(end_ns) AS launched_ns
-    FROM _trace_ranges(runs_) WHERE kind = 'call' AND correlation IS NOT NULL GROUP BY file_id, process, correlation
+-- One row is a call that can launch work: its thread, and when it ran, from launch_ns to launched_ns. Where a runtime
+-- call makes a driver call, both have the activity's correlation, and the outer one counts.
+CREATE OR REPLACE MACRO _launch_calls(runs_) AS TABLE
+SELECT file_id, process, correlation, any_value(thread) AS thread, min(start_ns) AS launch_ns,
+       max(end_ns) AS launched_ns
+FROM _trace_ranges(runs_) WHERE kind = 'call' AND correlation IS NOT NULL GROUP BY file_id, process, correlation;
+
+-- One row is a range, with the position of the innermost one of its thread that holds it, if any. Of the ranges that
+-- start before it, that is the next to end.
+CREATE OR REPLACE MACRO _derive_range_parents(runs_) AS TABLE
+WITH parents AS (
+    SELECT file_id, position, lead(position ORDER BY end_ns, start_ns DESC, position DESC) OVER (
+        PARTITION BY file_id, process, thread ORDER BY start_ns, end_ns DESC, position ROWS UNBOUNDED PRECEDING
+    ) AS parent
+    FROM _trace_ranges(runs_)
 )
-FROM query_table(activities_) LEFT JOIN calls USING (file_id, process, correlation);
+SELECT run, file_id, position, parent FROM parents JOIN _files USING (file_id);
+
+CREATE TABLE IF NOT EXISTS _range_parents AS FROM _derive_range_parents(NULL) LIMIT 0;
 
 -- When each trace begins. Public views count from there, as a double cannot hold a clock's nanoseconds.
 CREATE OR REPLACE MACRO _trace_origins(runs_) AS TABLE

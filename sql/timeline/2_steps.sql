@@ -3,15 +3,15 @@
 CREATE OR REPLACE MACRO _is_profiler_step(name_) AS starts_with(name_, 'ProfilerStep#');
 
 -- One row is a range that is a step. Of nested ones, the outermost counts.
-CREATE OR REPLACE MACRO _step_ranges(runs_) AS TABLE
+CREATE OR REPLACE MACRO _derive_step_ranges(runs_, step_ := NULL) AS TABLE
 WITH ranges AS NOT MATERIALIZED (
     FROM _trace_ranges(runs_) WHERE kind <> 'call'
 ), patterns AS (
-    SELECT file_id, step_pattern FROM _traces(runs_) WHERE step_pattern IS NOT NULL
+    SELECT file_id, coalesce(step_, step_pattern) AS pattern FROM _traces(runs_) WHERE pattern IS NOT NULL
 ), matching_names AS (
     -- A pattern that is no constant is compiled for each row, so it sees each name only once.
-    FROM (SELECT DISTINCT file_id, kind, name, step_pattern FROM ranges JOIN patterns USING (file_id))
-    WHERE regexp_matches(name, step_pattern)
+    FROM (SELECT DISTINCT file_id, kind, name, pattern FROM ranges JOIN patterns USING (file_id))
+    WHERE regexp_matches(name, pattern)
     -- Operators count only where no annotation matches.
     QUALIFY kind = min(kind) OVER (PARTITION BY file_id)
 ), matching AS (
@@ -26,36 +26,34 @@ WITH ranges AS NOT MATERIALIZED (
         PARTITION BY file_id, process, thread ORDER BY start_ns, end_ns DESC, position
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), end_ns - 1)
 )
-SELECT * EXCLUDE (own_number),
+SELECT run, file_id, process, thread, position, name, start_ns, end_ns,
        CASE WHEN count(DISTINCT own_number) OVER own = count(*) OVER own THEN own_number
             ELSE row_number() OVER (own ORDER BY start_ns) END AS step
-FROM outermost WINDOW own AS (PARTITION BY file_id, process, thread);
+FROM outermost JOIN _files USING (file_id) WINDOW own AS (PARTITION BY file_id, process, thread);
 
--- Adds the step in which each activity was launched. A thread with no steps of its own, such as that of the backward
--- pass, follows the one with the most. A trace with no steps is step 1.
-CREATE OR REPLACE MACRO _with_steps(launched_, steps_) AS TABLE
+CREATE TABLE IF NOT EXISTS _step_ranges AS FROM _derive_step_ranges(NULL) LIMIT 0;
+
+-- The stored steps, or those that another pattern finds.
+CREATE OR REPLACE MACRO _steps(runs_, step_) AS TABLE
+WITH found_steps AS (FROM _derive_step_ranges(runs_, step_ := step_))
+FROM query_table(CASE WHEN step_ IS NULL THEN '_step_ranges' ELSE 'found_steps' END) WHERE _among(run, runs_);
+
+-- Adds the step in which each call was made. A thread with no steps of its own, such as that of the backward pass,
+-- follows the one with the most.
+CREATE OR REPLACE MACRO _with_steps(calls_, steps_) AS TABLE
 WITH stepping AS (
     SELECT file_id, process, thread, count(*) AS steps FROM query_table(steps_) GROUP BY file_id, process, thread
 ), leading_threads AS (
     SELECT file_id, process, arg_max(thread, (steps, -thread)) AS leading_thread FROM stepping GROUP BY file_id, process
 ), followers AS (
-    SELECT a.*, CASE WHEN steps IS NULL THEN leading_thread ELSE thread END AS followed,
-           file_id IN (SELECT file_id FROM stepping) AS has_steps
-    FROM query_table(launched_) a
+    SELECT c.*, CASE WHEN steps IS NULL THEN leading_thread ELSE thread END AS followed
+    FROM query_table(calls_) c
     LEFT JOIN stepping USING (file_id, process, thread) LEFT JOIN leading_threads USING (file_id, process)
 )
-SELECT a.* EXCLUDE (followed, has_steps),
-       CASE WHEN NOT has_steps THEN 1 WHEN a.launch_ns <= s.end_ns THEN s.step END AS step,
-       CASE WHEN a.launch_ns <= s.end_ns THEN s.start_ns END AS step_start_ns
-FROM followers a ASOF LEFT JOIN query_table(steps_) s
-  ON a.file_id = s.file_id AND a.process = s.process AND a.followed = s.thread AND a.launch_ns >= s.start_ns;
-
--- One row is an activity, with its launch and its step.
-CREATE OR REPLACE MACRO _stepped_activities(runs_) AS TABLE
-WITH activities AS (FROM _trace_activities(runs_)),
-     launched AS (FROM _with_launches('activities', runs_)),
-     steps AS MATERIALIZED (FROM _step_ranges(runs_))
-FROM _with_steps('launched', 'steps');
+SELECT c.* EXCLUDE (followed), CASE WHEN c.launch_ns <= s.end_ns THEN s.step END AS step,
+       CASE WHEN c.launch_ns <= s.end_ns THEN s.start_ns END AS step_start_ns
+FROM followers c ASOF LEFT JOIN query_table(steps_) s
+  ON c.file_id = s.file_id AND c.process = s.process AND c.followed = s.thread AND c.launch_ns >= s.start_ns;
 
 -- One row is a step on a GPU: from the end of the step before to the end of its own last activity.
 CREATE OR REPLACE MACRO _step_windows(activities_) AS TABLE

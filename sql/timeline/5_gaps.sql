@@ -10,12 +10,12 @@ SELECT file_id, device, process, correlation, busy_until AS start_ns, start_ns A
 FROM query_table(covered_) a WHERE a.start_ns > busy_until;
 
 -- Adds each gap's cause, and the annotation that the host was in at at_ns: halfway through its being late.
-CREATE OR REPLACE MACRO _with_causes(gaps_, runs_) AS TABLE
+CREATE OR REPLACE MACRO _with_causes(gaps_, runs_, step_) AS TABLE
 WITH launched AS MATERIALIZED (
     -- A launch can itself take long, as when it loads a module.
     SELECT *, least(launched_ns, end_ns) AS ready_ns,
            coalesce(launch_ns > start_ns OR (launch_ns IS NOT NULL AND ready_ns - start_ns >= 1e6), false) AS is_late
-    FROM _with_launches(gaps_, runs_)
+    FROM query_table(gaps_) LEFT JOIN _launch_calls(runs_) USING (file_id, process, correlation)
 ), late AS MATERIALIZED (
     SELECT *, (start_ns + ready_ns) // 2 AS at_ns FROM launched WHERE is_late
 ), waits AS (
@@ -36,7 +36,7 @@ WITH launched AS MATERIALIZED (
                 WHEN waiting_call IS NOT NULL THEN 'synchronisation'
                 ELSE 'launching' END AS cause,
            CASE WHEN cause = 'synchronisation' THEN waiting_call END AS waiting_call
-    FROM waited LEFT JOIN _annotations_at('late', runs_) USING (file_id, process, thread, at_ns)
+    FROM waited LEFT JOIN _annotations_at('late', runs_, step_) USING (file_id, process, thread, at_ns)
 ), firsts AS (
     SELECT file_id, device, min(end_ns) FILTER (launch_ns IS NOT NULL) AS first_launched_ns FROM launched GROUP BY ALL
 )
@@ -58,13 +58,13 @@ FROM query_table(caused_) g
 LEFT JOIN _innermost_at(caused_, ['operator', 'call'], runs_) USING (file_id, process, thread, at_ns)
 LEFT JOIN names USING (file_id, position);
 
-CREATE OR REPLACE MACRO _timeline_gaps(runs_) AS TABLE
+CREATE OR REPLACE MACRO _timeline_gaps(runs_, step_) AS TABLE
 WITH activities AS MATERIALIZED (
     SELECT file_id, device, process, correlation, stream, kind, start_ns, end_ns, step, step_start_ns
-    FROM _stepped_activities(runs_)
+    FROM _attributed_activities(runs_, step_)
 ), covered AS (FROM _with_cover('activities')),
    gaps AS (FROM _gaps_before('covered')),
-   caused AS MATERIALIZED (FROM _with_causes('gaps', runs_)),
+   caused AS MATERIALIZED (FROM _with_causes('gaps', runs_, step_)),
    placed AS (
     SELECT g.*, CASE WHEN g.end_ns <= to_ns THEN step END AS step
     FROM _with_host_ranges('caused', runs_) g
@@ -84,4 +84,4 @@ FROM placed JOIN _trace_gpus(runs_) USING (file_id, device) JOIN _trace_origins(
 --- host_range: Where the host was late, the annotation that it was in meanwhile, or else host_call.
 --- host_call: The call in which it waited, or else the innermost operator or call that it was in.
 --- key: run, path, device, start_s
-CREATE OR REPLACE VIEW timeline_gaps AS FROM _timeline_gaps(NULL::VARCHAR[]);
+CREATE OR REPLACE VIEW timeline_gaps AS FROM _timeline_gaps(NULL::VARCHAR[], _asked_step(NULL));

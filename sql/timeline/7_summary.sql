@@ -13,7 +13,7 @@ SELECT file_id, device,
        max({'idle_s': idle_s, 'name': annotation}) FILTER (cause = 'host work' AND annotation IS NOT NULL) AS longest
 FROM named GROUP BY file_id, device;
 
-CREATE OR REPLACE MACRO _timeline_summary(runs_) AS TABLE
+CREATE OR REPLACE MACRO _timeline_summary(runs_, step_) AS TABLE
 WITH activities AS (
     FROM _trace_activities(runs_)
 ), covered AS MATERIALIZED (
@@ -22,7 +22,7 @@ WITH activities AS (
 ), gaps AS (
     FROM _gaps_before('covered')
 ), caused AS (
-    FROM _with_causes('gaps', runs_)
+    FROM _with_causes('gaps', runs_, step_)
 ), meetings AS (
     SELECT run, path, device, count(*) AS collectives, count(waited_s) AS matched,
            count(*) FILTER (is_last) AS came_last, sum(late_s) AS late_s, sum(waited_s) AS waited_s
@@ -55,4 +55,4 @@ FROM weighed JOIN _trace_gpus(runs_) USING (file_id, device) LEFT JOIN meetings 
 --- late_s: How long it kept the first GPU waiting in them, s.
 --- waited_s: How long it waited for later GPUs, s.
 --- key: run, path, device
-CREATE OR REPLACE VIEW timeline_summary AS FROM _timeline_summary(NULL::VARCHAR[]);
+CREATE OR REPLACE VIEW timeline_summary AS FROM _timeline_summary(NULL::VARCHAR[], _asked_step(NULL));

@@ -33,10 +33,10 @@ LEFT JOIN _operator_flop('launches') f ON f.operator = a.operator AND f.shapes =
       AND f.types IS NOT DISTINCT FROM a.types AND f.arguments IS NOT DISTINCT FROM a.arguments;
 
 -- by_ is operator, shapes, annotation or kind. The columns that it does not group by are NULL, other than kind.
-CREATE OR REPLACE MACRO _operator_groups(runs_, by_) AS TABLE
+CREATE OR REPLACE MACRO _operator_groups(runs_, by_, step_) AS TABLE
 WITH annotated AS (
     SELECT file_id, kind, name, start_ns, end_ns, position, operator, shapes, types, arguments, annotation
-    FROM _annotated_activities(runs_)
+    FROM _attributed_activities(runs_, step_)
 ), by_name AS (
     SELECT run, name, category, CASE WHEN by_ IN ('operator', 'shapes') THEN operator END AS operator,
            CASE WHEN by_ = 'shapes' THEN shapes END AS shapes,
@@ -73,12 +73,12 @@ FROM totals;
 --- uncounted_s: The time of work of those three kinds whose FLOP are not known, s.
 --- key: run, operator, kernel, shapes
 CREATE OR REPLACE VIEW operator_times AS
-SELECT * EXCLUDE (annotation) FROM _operator_groups(NULL::VARCHAR[], 'shapes');
+SELECT * EXCLUDE (annotation) FROM _operator_groups(NULL::VARCHAR[], 'shapes', _asked_step(NULL));
 
 --- One row is a run's GPU work with one operator, shapes, annotation or kind, whichever grouped_by says. The columns
---- are those of operator_times and annotation. of_runs is a run or a list of runs.
-CREATE OR REPLACE MACRO timeline_operators(of_runs, grouped_by := 'operator') AS TABLE
-FROM _operator_groups(_as_list(of_runs), grouped_by)
+--- are those of operator_times and annotation. of_runs is a run or a list of runs, and step is as --step.
+CREATE OR REPLACE MACRO timeline_operators(of_runs, grouped_by := 'operator', step := NULL) AS TABLE
+FROM _operator_groups(_as_list(of_runs), grouped_by, _asked_step(step))
 WHERE CASE WHEN grouped_by IN ('operator', 'shapes', 'annotation', 'kind') THEN true
            ELSE error('grouped_by is operator, shapes, annotation or kind') END;
 
@@ -93,10 +93,10 @@ WHERE coalesce(fp64_tflops, fp32_tflops, tf32_tflops, fp16_tflops, fp8_tflops) I
 QUALIFY row_number() OVER (PARTITION BY file_id, device ORDER BY lower(model) = lower(h.name) DESC, h.rowid DESC) = 1;
 
 -- One row is a step on a GPU. ideal_s is how long its FLOP would take at the peaks of their precisions.
-CREATE OR REPLACE MACRO _step_flop(runs_) AS TABLE
+CREATE OR REPLACE MACRO _step_flop(runs_, step_) AS TABLE
 WITH launched_work AS (
     SELECT file_id, device, step, kind, name, start_ns, end_ns, position, operator, shapes, types, arguments
-    FROM _attributed_activities(runs_)
+    FROM _attributed_activities(runs_, step_)
 ), rated AS (
     SELECT *, CASE WHEN flop IS NULL THEN NULL
                    WHEN input_type = 'double' THEN fp64_tflops
@@ -112,10 +112,10 @@ SELECT run, path, device, step, sum(flop) AS flop, sum(uncounted_ns) / 1e9 AS un
 FROM rated JOIN _traces(runs_) USING (file_id) GROUP BY run, path, device, step;
 
 -- counted_runs_ are those of runs_ in which to look for FLOP.
-CREATE OR REPLACE MACRO _timeline_step_rates(runs_, counted_runs_) AS TABLE
+CREATE OR REPLACE MACRO _timeline_step_rates(runs_, counted_runs_, step_) AS TABLE
 SELECT * EXCLUDE (flop, ideal_s, uncounted_s), flop, flop / nullif(duration_s, 0) AS flop_per_s,
        ideal_s / nullif(duration_s, 0) AS peak_share, CASE WHEN flop IS NOT NULL THEN uncounted_s END AS uncounted_s
-FROM _timeline_steps(runs_) LEFT JOIN _step_flop(counted_runs_) USING (run, path, device, step);
+FROM _timeline_steps(runs_, step_) LEFT JOIN _step_flop(counted_runs_, step_) USING (run, path, device, step);
 
 --- One row is a step on a GPU, as in timeline_steps, with the FLOP of the work that was launched in it.
 --- flop: The floating-point operations of its matrix products, convolutions and attention, from their shapes.
@@ -124,4 +124,5 @@ FROM _timeline_steps(runs_) LEFT JOIN _step_flop(counted_runs_) USING (run, path
 ---   NULL where a peak is not known.
 --- uncounted_s: The time of work of those three kinds that flop leaves out, as its FLOP are not known, s.
 --- key: run, path, device, step
-CREATE OR REPLACE VIEW timeline_step_rates AS FROM _timeline_step_rates(NULL::VARCHAR[], NULL::VARCHAR[]);
+CREATE OR REPLACE VIEW timeline_step_rates AS
+FROM _timeline_step_rates(NULL::VARCHAR[], NULL::VARCHAR[], _asked_step(NULL));

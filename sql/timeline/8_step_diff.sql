@@ -39,11 +39,11 @@ SELECT *, CASE kind WHEN 'copy' THEN copy_ns ELSE communication_ns END
 FROM _with_exposure(pieces_) JOIN totals USING (file_id, device, step);
 
 -- One row is a part of a trace's steps, summed over them and its GPUs. The row with no kind counts those steps.
-CREATE OR REPLACE MACRO _step_parts(runs_) AS TABLE
+CREATE OR REPLACE MACRO _step_parts(runs_, step_) AS TABLE
 WITH work AS MATERIALIZED (
     SELECT file_id, device, process, correlation, stream, kind, name, start_ns, end_ns, step, step_start_ns, position,
            _named_operator(operator, collective) AS operator
-    FROM _attributed_activities(runs_)
+    FROM _attributed_activities(runs_, step_)
 ), work_windows AS MATERIALIZED (
     FROM _step_windows('work')
 ), pieces AS MATERIALIZED (
@@ -55,7 +55,7 @@ WITH work AS MATERIALIZED (
     SELECT file_id, device, process, correlation, greatest(busy_until, from_ns) AS start_ns, p.start_ns AS end_ns
     FROM pieces p WHERE p.start_ns > greatest(busy_until, from_ns)
 ), caused_gaps AS MATERIALIZED (
-    FROM _with_causes('step_gaps', runs_)
+    FROM _with_causes('step_gaps', runs_, step_)
 )
 SELECT file_id, kind, coalesce(operator, kernel) AS part, sum(share_ns) AS total_ns,
        -- With no operator, each launch is a call.
@@ -71,7 +71,8 @@ UNION ALL BY NAME
 SELECT file_id, count(DISTINCT (device, step)) AS steps FROM pieces GROUP BY file_id;
 
 --- One row is a part of a step, costliest change first. Times are means per step and GPU, and add up to the mean of
---- timeline_steps. Each side is a run or a list of runs. There are no rows unless both sides have work in steps.
+--- timeline_steps. Each side is a run or a list of runs, and step is as --step. There are no rows unless both sides
+--- have work in steps.
 --- kind: operator (time spent computing), communication or copy (as far as they are exposed), or idle.
 --- part: The operator, or the kernel where there is none. For idle time, the host's range where the cause is host
 ---   work, and else the cause.
@@ -84,13 +85,14 @@ SELECT file_id, count(DISTINCT (device, step)) AS steps FROM pieces GROUP BY fil
 --- slower_calls_s: The rest of the change, which the time per call makes, s.
 --- kernels_gone: The short names of the kernels that it launched only in the base.
 --- kernels_new: Those that it launched only in the new run.
-CREATE OR REPLACE MACRO timeline_diff(base_runs, new_runs) AS TABLE
+CREATE OR REPLACE MACRO timeline_diff(base_runs, new_runs, step := NULL) AS TABLE
 WITH sides AS (
     SELECT file_id, false AS is_new FROM _traces(_as_list(base_runs))
     UNION ALL
     SELECT file_id, true FROM _traces(_as_list(new_runs))
 ), parts AS MATERIALIZED (
-    FROM _step_parts(list_concat(_as_list(base_runs), _as_list(new_runs))) JOIN sides USING (file_id)
+    FROM _step_parts(list_concat(_as_list(base_runs), _as_list(new_runs)), _asked_step(step))
+    JOIN sides USING (file_id)
 ), counts AS (
     SELECT sum(steps) FILTER (NOT is_new) AS base_steps, sum(steps) FILTER (is_new) AS new_steps FROM parts
 ), paired AS (

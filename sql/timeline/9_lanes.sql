@@ -34,9 +34,9 @@ SELECT dense_rank() OVER (ORDER BY first_ns, thread, list_position(['annotation'
 FROM ranges JOIN busiest USING (thread);
 
 -- One row is an activity or a gap in a lane. Beyond the eight busiest streams, the others share one.
-CREATE OR REPLACE MACRO _gpu_lanes(run_, path_, device_, from_, to_) AS TABLE
+CREATE OR REPLACE MACRO _gpu_lanes(run_, path_, device_, from_, to_, step_) AS TABLE
 WITH activities AS MATERIALIZED (
-    SELECT stream, kind, name, operator, start_s, start_s + duration_s AS end_s FROM _gpu_activity_rows([run_])
+    SELECT stream, kind, name, operator, start_s, start_s + duration_s AS end_s FROM _gpu_activity_rows([run_], step_)
     WHERE path = path_ AND device = device_ AND start_s < to_ AND end_s > from_
 ), streams AS (
     SELECT stream, least(row_number() OVER (ORDER BY sum(end_s - start_s) DESC, stream), 9) AS place
@@ -49,7 +49,8 @@ SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.s
 FROM activities a JOIN streams s ON a.stream IS NOT DISTINCT FROM s.stream
 UNION ALL
 SELECT 200, 'GPU idle', 'idle', concat_ws(': ', cause, host_range), NULL, start_s, start_s + duration_s
-FROM _timeline_gaps([run_]) WHERE path = path_ AND device = device_ AND start_s < to_ AND start_s + duration_s > from_
+FROM _timeline_gaps([run_], step_)
+WHERE path = path_ AND device = device_ AND start_s < to_ AND start_s + duration_s > from_
 UNION ALL
 -- The first step opens with a wait that is no gap, as no activity comes before it.
 SELECT 200, 'GPU idle', 'idle', 'before the first activity', NULL, from_, min(start_ns - origin_ns) / 1e9 AS first_s
@@ -59,12 +60,12 @@ WHERE path = path_ AND device = device_ HAVING first_s > from_;
 
 -- One row is a bar, cut to the figure's edges. Time is cut into this many cells, and the events of a lane that are
 -- shorter than a cell and start in the same one merge: into a bar as long as all of them, named after the longest.
-CREATE OR REPLACE MACRO _timeline_bars(run_, path_, device_, from_, to_, cells_) AS TABLE
+CREATE OR REPLACE MACRO _timeline_bars(run_, path_, device_, from_, to_, cells_, step_) AS TABLE
 WITH events AS (
     SELECT *, greatest(start_s, from_) AS left_s, least(end_s, to_) - left_s AS shown_s,
            (to_ - from_) / cells_ AS cell_s
     FROM (FROM _host_lanes(run_, path_, device_, from_, to_)
-          UNION ALL BY NAME FROM _gpu_lanes(run_, path_, device_, from_, to_))
+          UNION ALL BY NAME FROM _gpu_lanes(run_, path_, device_, from_, to_, step_))
 ), bars AS (
     SELECT lane, lane_name, kind, min(left_s) AS left_s,
            least(sum(shown_s), max(left_s + shown_s) - min(left_s)) AS shown_s,

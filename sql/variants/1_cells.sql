@@ -75,15 +75,16 @@ SELECT * EXCLUDE (others), coalesce(array_to_string([other_.words FOR other_ IN 
            AS series
 FROM listed;
 
-CREATE OR REPLACE MACRO _variant_parts(runs_, families_, text_, metrics_) AS TABLE
-SELECT *, _case_summary(samples, n, mean, median, stddev) AS summary FROM _case_parts(runs_, families_)
-WHERE _passes(subject, label, metric, text_, metrics_);
+-- written_at orders parts as their files do.
+CREATE OR REPLACE MACRO _variant_parts(runs_, families_, text_, metrics_, step_) AS TABLE
+SELECT *, (file_id::BIGINT << 32) + item AS written_at FROM _matched_parts(runs_, families_, step_)
+WHERE mix IS NULL AND _passes(subject, label, metric, text_, metrics_);
 
 -- One row is a variant at a setting, as a side of a comparison. The parameter run makes each run a variant.
 -- Subjects that share a setting are never pooled: each then has its own name as its setting.
-CREATE OR REPLACE MACRO _variant_cells(runs_, parameter_, families_, text_, metrics_) AS TABLE
+CREATE OR REPLACE MACRO _variant_cells(runs_, parameter_, families_, text_, metrics_, step_) AS TABLE
 WITH parts AS MATERIALIZED (
-    FROM _variant_parts(runs_, families_, text_, metrics_)
+    FROM _variant_parts(runs_, families_, text_, metrics_, step_)
 ), parameters AS MATERIALIZED (
     FROM _subject_parameters('parts')
 ), settings AS (
@@ -94,12 +95,11 @@ WITH parts AS MATERIALIZED (
     SELECT family, subject, metric, unit, CASE WHEN parameter_ = 'run' THEN run ELSE settings.variant END AS variant,
            setting, series, x_name, x, max(better) AS better, min(label) AS label,
            min(CASE WHEN parameter_ = 'run' THEN list_position(runs_, run) ELSE written_at END) AS written_at,
-           avg(whole) AS whole, _case_pooled(samples, summary) AS own
+           avg(whole) AS whole, _pooled_parts(samples, n, mean, median, stddev) AS own
     FROM parts JOIN settings USING (family, subject)
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 )
 SELECT * EXCLUDE (own), hash(family, metric, unit, setting) AS row_id,
-       {'samples': own.samples, 'n': own.n, 'centre': coalesce(own.mean, own.median), 'stddev': own.stddev,
-        'runs': 1, 'last_seen': 0} AS side,
+       _side(own, 1, false) AS side,
        coalesce(list_min(own.samples), own.mean, own.median) > 0 AND whole IS NULL AS is_positive
 FROM cells;

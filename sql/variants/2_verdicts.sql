@@ -20,28 +20,29 @@ WITH variants AS (
 )
 SELECT *, coalesce(position = leading_position, false) AS leads FROM valued JOIN leaders USING (row_id);
 
--- One row is a test of a cell, n, against the baseline or the leader of its row, b.
+-- One row is a test of a cell against the baseline or the leader of its row.
 CREATE OR REPLACE MACRO _variant_tests(cells_, margin_, alpha_, rules_) AS TABLE
-WITH pairs AS (
-    SELECT n.row_id, n.position, b.position AS against, b.is_baseline AS is_against_baseline,
-           n.family, n.subject, n.label, n.metric, n.better, n.in_logs, b.side AS b, n.side AS n, b.whole,
-           false AS is_total, NULL::BOOLEAN AS mix_differs, 0 AS pool, NULL::INTEGER AS jumps,
-           NULL::DOUBLE AS drift, NULL::DOUBLE AS df, NULL::DOUBLE AS shared_drift, NULL::DOUBLE AS shared_df,
-           NULL::DOUBLE[] AS rises, NULL::DOUBLE[] AS falls
+WITH pairs AS MATERIALIZED (
+    SELECT hash(n.row_id, n.position, b.position) AS id, 0 AS pool, n.row_id, n.position, b.position AS against,
+           b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole, b.side AS base, n.side AS new,
+           coalesce(_case_rule(rules_, n.family, n.subject, n.label, n.metric).margin, margin_) AS margin
     FROM query_table(cells_) n JOIN query_table(cells_) b ON n.row_id = b.row_id AND n.position <> b.position
     WHERE b.is_baseline OR (b.leads AND NOT n.is_baseline)
-), differences AS (
-    FROM _differences('pairs')
+), changes AS (
+    SELECT *, 0 AS batch,
+           CASE WHEN false THEN _drift_of_change(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL) END AS drift
+    FROM _changes('pairs')
 )
-SELECT row_id, position, against, is_against_baseline, in_logs, e, half, least(q_worse, q_better) AS q,
-       CASE WHEN e.se IS NULL OR least(base_n, new_n) = 1 THEN 'untested' ELSE verdict END AS verdict
-FROM _judged('differences', false, margin_, alpha_, rules_);
+SELECT row_id, position, against, is_against_baseline, in_logs, estimate, half_width, q,
+       CASE WHEN estimate.se IS NULL OR least(base.n, new.n) = 1 THEN 'untested'
+            ELSE _verdict(finding, better) END AS verdict
+FROM pairs JOIN _findings('changes', margin_, alpha_) USING (id);
 
 CREATE OR REPLACE MACRO _compare_variants(
-    runs_, parameter_, baseline_, margin_, alpha_, rules_, families_, text_, metrics_
+    runs_, parameter_, baseline_, margin_, alpha_, rules_, families_, text_, metrics_, step_
 ) AS TABLE
 WITH unplaced AS MATERIALIZED (
-    FROM _variant_cells(runs_, parameter_, families_, text_, metrics_)
+    FROM _variant_cells(runs_, parameter_, families_, text_, metrics_, step_)
 ), cells AS MATERIALIZED (
     FROM _placed_cells('unplaced', baseline_, rules_)
 ), tests AS MATERIALIZED (
@@ -50,12 +51,12 @@ WITH unplaced AS MATERIALIZED (
     -- A test tells of both its sides.
     SELECT row_id, unnest([position, against]) AS position, unnest([against, position]) AS leading_position,
            true AS ties
-    FROM tests WHERE verdict IN ('same', 'undecided') OR e.step = 0
+    FROM tests WHERE verdict IN ('same', 'undecided') OR estimate.step = 0
 )
 SELECT metric, setting, variant, printf('%.13g', value)::DOUBLE AS value,
-       CASE WHEN is_baseline THEN 1 ELSE _ratio_at(e.step, e.base, tests.in_logs) END AS ratio,
-       _ratio_at(e.step - half, e.base, tests.in_logs) AS ratio_low,
-       _ratio_at(e.step + half, e.base, tests.in_logs) AS ratio_high,
+       CASE WHEN is_baseline THEN 1 ELSE _ratio_at(estimate.step, estimate.base, tests.in_logs) END AS ratio,
+       _ratio_at(estimate.step - half_width, estimate.base, tests.in_logs) AS ratio_low,
+       _ratio_at(estimate.step + half_width, estimate.base, tests.in_logs) AS ratio_high,
        CASE WHEN is_baseline THEN 'baseline' ELSE coalesce(verdict, 'no baseline') END AS verdict,
        CASE WHEN better IS NOT NULL THEN rivals > 1 AND (leads OR ties IS NOT NULL) END AS is_best,
        family, subject, unit, better, side.n AS n, side.stddev AS stddev, q, position, series, x_name, x
@@ -84,7 +85,7 @@ LEFT JOIN ties USING (row_id, position, leading_position);
 --- x: Its value.
 CREATE OR REPLACE MACRO compare_variants(
     run_names, parameter, baseline := NULL, margin := {{margin}}, alpha := {{alpha}},
-    families := NULL, containing := NULL, metrics := NULL, rules := NULL
+    families := NULL, containing := NULL, metrics := NULL, rules := NULL, step := NULL
 ) AS TABLE
 FROM _compare_variants(_as_list(run_names), parameter::VARCHAR, baseline::VARCHAR, margin::DOUBLE, alpha::DOUBLE, rules,
-                       _as_list(families), containing, _as_list(metrics));
+                       _as_list(families), containing, _as_list(metrics), _asked_step(step));

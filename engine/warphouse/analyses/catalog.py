@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from warphouse.errors import UsageError
 from warphouse.ingest.request import Outcome
-from warphouse.results import Column, Query
+from warphouse.results import Column, Query, listing
 from warphouse.store.session import Session
 
 RUNS = Query(
@@ -20,21 +20,22 @@ RUNS = Query(
 )
 
 
-def runs_named(names: Sequence[str]) -> Query:
-    sql = """SELECT run, measured_at, labels, families, files FROM runs
-             WHERE run IN (SELECT unnest($names::VARCHAR[])) ORDER BY sequence"""
+def runs_named(names: Sequence[str], *, newest_first: bool = False) -> Query:
+    sql = f"""SELECT run, measured_at, labels, families, files FROM runs
+              WHERE list_contains($names::VARCHAR[], run) ORDER BY sequence{" DESC" * newest_first}"""
     return replace(RUNS, sql=sql, params={"names": names})
 
 
 def outcomes(found: Sequence[Outcome]) -> Query:
     """What an ingest did, as rows."""
-    names = ("run", "path", "reader", "status", "rows", "detail")
-    types = {name: "BIGINT" if name == "rows" else "VARCHAR" for name in names}
-    return Query(
-        "SELECT " + ", ".join(f"unnest(${name}::{kind}[]) AS {name}" for name, kind in types.items()),
-        {name: [getattr(outcome, name) for outcome in found] for name in types},
-        [Column(name, optional=True) for name in ("path", "status", "reader", "rows", "run")],
-    )
+    types = {"run": "TEXT", "path": "TEXT", "reader": "TEXT", "status": "TEXT", "rows": "BIGINT", "detail": "TEXT"}
+    shown = [Column(name, optional=True) for name in ("path", "status", "reader", "rows", "run")]
+    return listing(types, [[getattr(outcome, name) for name in types] for outcome in found], shown)
+
+
+def families_by_run(session: Session) -> dict[str, list[str]]:
+    """Oldest run first."""
+    return dict(session.all("SELECT run, families FROM runs ORDER BY sequence"))
 
 
 def families_of(session: Session, run: str) -> list[str]:
@@ -44,3 +45,22 @@ def families_of(session: Session, run: str) -> list[str]:
 def require_family(session: Session, run: str, family: str) -> None:
     if family not in (held := families_of(session, run)):
         raise UsageError(f"the run '{run}' holds no {family} results, only {' and '.join(held) or 'labels'}.")
+
+
+def files(runs: list[str]) -> Query:
+    return Query(
+        """SELECT path, CASE WHEN count(*) > 1 THEN count(*) || ' runs' ELSE min(run) END AS run,
+                  reader, sum(rows) AS rows, bytes, sha256
+           FROM files WHERE list_contains($runs, run) GROUP BY path, reader, bytes, sha256 ORDER BY run, path""",
+        {"runs": runs},
+        [*map(Column, ("path", "run", "reader", "rows")), Column("bytes", "size", "byte"), Column("sha256", "SHA-256")],
+    )
+
+
+def notices(runs: list[str]) -> Query:
+    shown = [Column("run"), Column("path", optional=True), Column("line", optional=True), Column("message")]
+    return Query("SELECT * FROM notices WHERE list_contains($runs, run) ORDER BY ALL", {"runs": runs}, shown)
+
+
+def count(session: Session, query: Query) -> int:
+    return int(session.value(f"SELECT count(*) FROM ({query.sql})", **query.params))

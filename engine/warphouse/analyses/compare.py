@@ -7,9 +7,8 @@ from typing import Any
 from warphouse.analyses import kernel_diff
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import UNDECIDED, VERDICTS, Comparison, gathered
-from warphouse.analyses.gate import outcome
 from warphouse.analyses.renames import check_renames
-from warphouse.analyses.sides import values_of
+from warphouse.analyses.sides import earlier_runs, values_of
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
@@ -40,6 +39,7 @@ class Rule:
             "containing": self.chosen.params["subject"],
             "metrics": self.chosen.params["metrics"],
             "rules": self.settings.rules,
+            "step": self.chosen.step,
         }
 
     def call(self, macro: str, **leading: Any) -> Query:
@@ -49,11 +49,11 @@ class Rule:
 
 
 # What `compare_runs` does, with the earlier runs as a constant, which lets DuckDB skip the rows of all others.
-_COMPARED = """CREATE OR REPLACE TEMP TABLE _compared AS FROM _compare(
+_COMPARED = """FROM _compare(
     $base, $new, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[], $rules,
-    $families, $containing::VARCHAR[], $metrics::VARCHAR[])"""
-_EARLIER = "SELECT run FROM _earlier_runs($base, $new, $families) ORDER BY sequence"
+    $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
 _SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
+_LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed') FROM _compared"
 _ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC,
          time_lost_s * (CASE verdict WHEN 'better' THEN -1 ELSE 1 END) DESC NULLS LAST,
          abs(ln(greatest(ratio, 1e-300))) DESC, family, subject, metric, unit"""
@@ -75,34 +75,35 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     check_renames(session, rule.settings.renames, [*base, *new], resolved.chosen.families)
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
-    earlier = session.column(_EARLIER, **params) if rule.learns_drift else []
-    earlier = [run for run in earlier if run not in rule.bystanders]
-    session.run(_COMPARED, **params, earlier=earlier, learns=rule.learns_drift)
-    listing = Query(f"SELECT * EXCLUDE (parameters) FROM _compared {_ORDER}", shown=_SHOWN)
-    cases = session.rows(listing)
-    (summary,) = session.records("FROM _comparison_summary('_compared')")
+    earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
+    session.keep("_compared", Query(_COMPARED, {**params, "earlier": earlier, "learns": rule.learns_drift}))
+    cases = session.rows(Query(f"SELECT * EXCLUDE (parameters) FROM _compared {_ORDER}", shown=_SHOWN))
+    summed = "FROM _comparison_summary('_compared', $base, $new, $strict)"
+    (summary,) = session.records(summed, **params, strict=rule.strict)
     if not summary["matched"]:
         raise UsageError(_nothing_in_common(base, new, cases, rule))
-    unseen = dict(session.all("SELECT verdict, count(*) FROM _compared WHERE unseen AND excused IS NULL GROUP BY ALL"))
-    knows_drift = session.value("SELECT bool_and(drift_source IS NOT DISTINCT FROM 'history') FROM _compared")
-    is_mixed = len(base) > 1 and _mixes_other_machines(session, base, new)
-    code, reason = outcome(summary, unseen, knows_drift=knows_drift, is_mixed=is_mixed, strict=rule.strict)
     may_group = max(summary[verdict] for verdict in ("worse", "better", "changed")) >= 3
     return Comparison(
         base,
         new,
-        code,
-        reason,
+        summary["gate"],
+        summary["gate_reason"],
         rule.settings,
         cases=cases,
-        types=session.column(f"SELECT column_type FROM (DESCRIBE {listing.sql})"),
+        types=cases.types,
         summary=summary,
         groups=session.records("FROM _comparison_groups('_compared')") if may_group else (),
         earlier=earlier if rule.learns_drift else None,
         causes=_causes(session, params),
-        warnings=[*rule.settings.notices, *_warnings(session, params, summary, unseen)],
+        warnings=[*rule.settings.notices, *_warnings(session, params, summary)],
         query=replace(call, sql=f"{call.sql}\n{_ORDER}"),
     )
+
+
+def share_a_family(session: Session, base: list[str], new: list[str]) -> bool:
+    """Cases come from a file's own family, and not from others that it feeds."""
+    of_side = "SELECT family FROM _files WHERE list_contains(${}, run)"
+    return any(session.column(f"{of_side.format('base')} INTERSECT {of_side.format('new')}", base=base, new=new))
 
 
 def compare_by(session: Session, base: list[str], new: list[str], by: str | None, rule: Rule) -> Comparison:
@@ -126,18 +127,10 @@ def compare_by(session: Session, base: list[str], new: list[str], by: str | None
     return answer
 
 
-def _mixes_other_machines(session: Session, base: list[str], new: list[str]) -> bool:
-    machines = values_of(session, "machine")
-    before, after = ({machines[run] for run in side} - {""} for side in (base, new))
-    return len(before) > 1 and not before <= after
-
-
-def _warnings(
-    session: Session, params: Mapping[str, Any], summary: Mapping[str, Any], unseen: Mapping[str, int]
-) -> Iterator[str]:
+def _warnings(session: Session, params: Mapping[str, Any], summary: Mapping[str, Any]) -> Iterator[str]:
     macro = "compare_warnings" if "kernels" in params["families"] else "_machine_warnings"
     yield from session.column(f"SELECT message FROM {macro}($base, $new) ORDER BY kind, message", **params)
-    if unseen.get("removed"):
+    if summary["removed"] and session.value(_LACKS_CASES):
         renamed = "--rename matches renamed subjects, and " if summary["added"] else ""
         yield f"Some of the base's cases have no match. {renamed}{FILE_NAME} can ignore those that were dropped."
     if "shaders" in params["families"]:

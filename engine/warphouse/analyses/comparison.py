@@ -53,11 +53,7 @@ class Comparison:
 
     def frame(self) -> "pl.DataFrame":
         """The cases, as `Warehouse.compare` gives them."""
-        import polars as pl
-
-        kinds = {"VARCHAR": pl.String, "DOUBLE": pl.Float64, "BIGINT": pl.Int64, "BOOLEAN": pl.Boolean}
-        schema = {name: kinds[kind] for name, kind in zip(self.cases.names, self.types, strict=True)}
-        return pl.DataFrame(self.cases.values, schema, orient="row")
+        return replace(self.cases, types=self.types).frame()
 
 
 def gathered(key: str, parts: Mapping[str, Comparison]) -> Comparison:
@@ -67,13 +63,19 @@ def gathered(key: str, parts: Mapping[str, Comparison]) -> Comparison:
     reasons = [f"{part.reason} on {name}" for name, part in named.items() if part.code == gravest.code]
     fullest = max(parts.values(), key=lambda part: len(part.cases))
     values = [(*row, value) for value, part in parts.items() for row in part.cases.values]
+    types = [*fullest.types, "VARCHAR"]
     return replace(
         gravest,
         base=[run for part in parts.values() for run in part.base],
         new=[run for part in parts.values() for run in part.new],
         reason=gravest.reason if gravest.passed else "; ".join(reasons),
-        cases=Rows([*fullest.cases.names, "by_value"], values, [Column("by_value", key), *fullest.cases.shown]),
-        types=[*fullest.types, "VARCHAR"],
+        cases=Rows(
+            [*fullest.cases.names, "by_value"],
+            values,
+            [Column("by_value", key), *fullest.cases.shown],
+            types,
+        ),
+        types=types,
         summary={name: sum(part.summary.get(name, 0) for part in parts.values()) for name in (*VERDICTS, "excused")},
         groups=[group for part in parts.values() for group in part.groups],
         warnings=[f"{name}: {warning}" for name, part in named.items() for warning in part.warnings],

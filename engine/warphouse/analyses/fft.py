@@ -21,6 +21,17 @@ _SPEEDUP = [
     *(Column(name, unit="×", optional=True) for name in ("low", "high")),
     Column("p", unit="p", optional=True),
 ]
+# Each field in words. Outer strides and distances follow from the lengths, so only the innermost stride is a field.
+_FIELDS = """
+    array_to_string(lengths, '×') AS size, dimension || 'D' AS dimensions, domain, direction, precision,
+    CASE placement WHEN 'ip' THEN 'in-place' WHEN 'op' THEN 'out-of-place' END AS place, 'batch ' || batch AS batches,
+    devices || CASE devices WHEN 1 THEN ' device' ELSE ' devices' END AS spread,
+    concat_ws(' ', CASE WHEN contains(concat(itype, otype), 'P') THEN itype || '→' || otype END,
+              CASE WHEN greatest(istride[-1], ostride[-1]) > 1 THEN concat('stride ', istride[-1], '→', ostride[-1]) END,
+              CASE WHEN ioffset[1] + ooffset[1] > 0 THEN concat('offset ', ioffset[1], '→', ooffset[1]) END,
+              CASE WHEN callbacks THEN 'callbacks' END, CASE WHEN scaled THEN 'scaled' END,
+              'autoallocation ' || autoallocation, extra) AS rest,
+    suite, token, elements, batch, devices, caption, figtype, ivariable"""
 
 
 @dataclass(frozen=True)
@@ -101,3 +112,38 @@ def unmatched_notice(session: Session, base: str, new: str) -> str | None:
         if own > shared
     ]
     return f"left out: {' and '.join(parts)}" if parts else None
+
+
+def timed_runs(session: Session) -> set[str]:
+    """Those that hold more than reported speed-ups."""
+    return set(
+        session.column("SELECT DISTINCT run FROM _files JOIN _fft_rows USING (file_id) WHERE kind <> 'reported'")
+    )
+
+
+def count_and_best(session: Session, run: str) -> tuple[int, float | None]:
+    """How many transforms the run timed, and their highest GFLOP/s."""
+    return session.all("SELECT count(*), max(gflops) FROM fft_cases WHERE run = $run", run=run)[0]
+
+
+def drawn_cases(runs: list[str], measure: str) -> Query:
+    """Each transform in words, with its `time` or `throughput` as y, from low to high. The next two give speed-ups so."""
+    values = {
+        "time": "median_s AS y, low_s AS low, high_s AS high",
+        "throughput": "gflops AS y, gflops * median_s / high_s AS low, gflops * median_s / low_s AS high",
+    }[measure]
+    sql = f"SELECT run, {values}, {_FIELDS} FROM fft_cases WHERE list_contains($runs, run) ORDER BY {ORDER}, run"
+    return Query(sql, {"runs": runs})
+
+
+def drawn_speedups(base: str, new: str) -> Query:
+    sql = f"SELECT speedup AS y, low, high, {_FIELDS} FROM fft_speedups WHERE {PAIR} ORDER BY {ORDER}"
+    return Query(sql, {"base": base, "new": new})
+
+
+def drawn_reported(runs: list[str]) -> Query:
+    return Query(
+        f"""SELECT speedup AS y, low, high, {_FIELDS}, run, coalesce(new_name || ' over ' || base_name, run) AS series
+            FROM fft_reported_speedups WHERE list_contains($runs, run) ORDER BY {ORDER}, series""",
+        {"runs": runs},
+    )

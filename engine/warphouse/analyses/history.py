@@ -8,7 +8,7 @@ from warphouse.analyses import cases
 from warphouse.analyses.renames import check_renames
 from warphouse.errors import UsageError, counted, listed, unknown
 from warphouse.families import COMPARABLE
-from warphouse.results import Column, Query
+from warphouse.results import Column, Query, Rows
 from warphouse.settings import Settings, margin_text
 from warphouse.store.runs import labelled
 from warphouse.store.session import Session
@@ -17,6 +17,18 @@ from warphouse.units import quantity
 # A level is three runs, so a step takes twice that.
 FEWEST_RUNS = 6
 _MOST_HANDOVERS = 5
+_KEY = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
+
+
+@dataclass(frozen=True)
+class HistoryAnswer:
+    """The steps, and what is said beside them."""
+
+    steps: Rows
+    rule: str
+    warnings: list[str]
+    # All that is said, for outputs that have room for the rows alone.
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,30 +58,37 @@ class History:
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
         history = cls(None if is_all else names, by, settings, chosen.resolved(session, names, COMPARABLE))
         check_renames(session, settings.renames, history.runs, history.chosen.families)
-        return history
+        return history.kept(session)
 
-    def query(self, sql: str, shown: Sequence[Column] = ()) -> Query:
-        """`sql` may read from {points} and {steps}, which include the pending ones."""
-        params = {
-            "runs": self.runs,
-            "by": self.by,
-            "margin": self.settings.margin,
+    def query(self, sql: str, shown: Sequence[Column] = (), **more: Any) -> Query:
+        """`sql` may read from {points} and {steps}, which include the pending ones. They must have been kept."""
+        named = {
+            "among": self.runs,
+            "by_label": self.by,
+            "families": list(self.chosen.families),
+            "containing": self.chosen.texts or None,
+            "metrics": list(self.chosen.metrics) or None,
             "rename": list(self.settings.renames),
             "rules": self.settings.rules,
-            **self.chosen.params,
+            "step": self.chosen.step,
         }
-        names = {
-            "among": "runs",
-            "by_label": "by",
-            "families": "families",
-            "containing": "subject",
-            "metrics": "metrics",
-            "rename": "rename",
-            "rules": "rules",
-        }
-        given = ", ".join(f"{name} := ${key}" for name, key in names.items() if params[key])
+        given = ", ".join(f"{name} := ${name}" for name, value in named.items() if value)
         steps = f"history_steps(margin := $margin, pending := true, {given})"
-        return Query(sql.format(points=f"history_points({given})", steps=steps), params, shown)
+        return Query(
+            sql.format(points="_followed", steps="_followed_steps"),
+            {**named, "margin": self.settings.margin, **more},
+            shown,
+            equivalent=sql.format(points=f"history_points({given})", steps=steps),
+        )
+
+    def kept(self, session: Session) -> "History":
+        """Work out the points and the steps, which the other methods read until the next history is kept."""
+        params = self.query("").params
+        points = """FROM _matched_points($among::VARCHAR[], $by_label, $families, $containing::VARCHAR[],
+                                         $metrics::VARCHAR[], $rename::VARCHAR[], $rules, $step)"""
+        session.keep("_followed", Query(points, params))
+        session.keep("_followed_steps", Query("FROM _history_steps('_followed', $margin::DOUBLE, $rules)", params))
+        return self
 
     def steps(self, *, largest_first: bool = False) -> Query:
         # A step from or to zero is larger than any other.
@@ -89,6 +108,40 @@ class History:
                 Column("verdict"),
             ],
         )
+
+    def keyed_steps(self) -> Query:
+        """To draw, each with the `key` of its series."""
+        columns = f"{_KEY}, run, before, after, ratio, verdict, runs_before, runs_after"
+        return self.query(f"SELECT {columns} FROM {{steps}} ORDER BY ALL")
+
+    def keyed_points(self, first_keys: list[str], most_series: int, most_runs: int) -> Query:
+        """The latest runs of the series with these keys, and then of the longest. `cases` counts all that could be drawn."""
+        return self.query(
+            f"""WITH points AS (
+                    SELECT {_KEY}, unit, run, measured_at, sequence, value, count(*) OVER own AS runs,
+                           min(concat_ws(' · ', label, metric, by_value)) OVER own AS name
+                    FROM {{points}} WINDOW own AS (PARTITION BY key)
+                ), long_enough AS (
+                    FROM points QUALIFY (runs >= least(max(runs) OVER (), {FEWEST_RUNS}) AND runs > 1)
+                                     OR list_contains($first::VARCHAR[], key)
+                ), placed AS (
+                    SELECT *, dense_rank() OVER (ORDER BY list_position($first::VARCHAR[], key), runs DESC, name, key) AS place
+                    FROM long_enough
+                )
+                SELECT * EXCLUDE (place, runs), max(place) OVER () AS cases FROM placed
+                QUALIFY place <= {most_series} AND row_number() OVER (PARTITION BY key ORDER BY sequence DESC) <= {most_runs}
+                ORDER BY place, sequence""",
+            first=first_keys,
+        )
+
+    def answer(self, session: Session) -> "HistoryAnswer":
+        steps, handovers = session.rows(self.steps()), list(self.handovers(session))
+        warnings = [each for each in (self.mixed_machines(session), *handovers, *self.settings.notices) if each]
+        notices = [self.rule(), *warnings] if self.settings.path else [*warnings]
+        # Where a series ends as another starts, a step may lie between them.
+        if not steps and not handovers:
+            notices.append(self.why_no_steps(session))
+        return HistoryAnswer(steps, self.rule(), warnings, notices)
 
     def rule(self) -> str:
         source = f", following {self.settings.path}" if self.settings.path else ""
@@ -112,10 +165,7 @@ class History:
 
     def handovers(self, session: Session) -> Iterator[str]:
         """Where a series ends and another starts, in words, latest first."""
-        query = self.query(
-            "WITH followed AS (FROM {points}) FROM _history_handovers('followed') ORDER BY sequence DESC"
-        )
-        found = session.rows(query).records()
+        found = session.records("FROM _history_handovers('_followed') ORDER BY sequence DESC")
         yield from map(_handover_text, found[:_MOST_HANDOVERS])
         if earlier := found[_MOST_HANDOVERS:]:
             yield f"Series also end where others start at {listed(each['run'] for each in earlier)}."
@@ -125,6 +175,11 @@ class History:
         lengths = "SELECT count(*) AS runs FROM {points} GROUP BY family, subject, metric, unit, by_value"
         ((count, longest),) = session.rows(self.query(f"SELECT count(*), max(runs) FROM ({lengths})")).values
         return count, longest or 0
+
+    def longest_on_one_machine(self, session: Session) -> int:
+        longest = """SELECT count(*) FROM _followed JOIN run_machines USING (run)
+                     GROUP BY family, subject, metric, unit, machine ORDER BY 1 DESC LIMIT 1"""
+        return int(session.value(longest))
 
     def why_no_steps(self, session: Session) -> str:
         count, longest = self.extent(session)

@@ -45,6 +45,13 @@ _ADVICE = """
     )
     FROM fired SEMI JOIN (SELECT pair FROM _diffed_rules GROUP BY pair HAVING min(is_new) < max(is_new)) USING (pair)
     ORDER BY percent DESC, rule"""
+# Cycles per instruction alone would hide more work.
+_STALLS = """
+    SELECT pair, is_new, reason, cycles, cycles / sum_of_all * signs.time AS time_s
+    FROM _pair_stalls('_diffed_values', '_diffed_rules') JOIN _diffed_signs USING (pair, is_new)
+    JOIN (SELECT pair, is_new, value AS sum_of_all FROM _diffed_values
+          WHERE raw_name = 'smsp__average_warp_latency_per_inst_issued.ratio') USING (pair, is_new)
+    WHERE time_s IS NOT NULL ORDER BY max(time_s) OVER (PARTITION BY pair, reason) DESC, reason, is_new"""
 _WITH_MATCHES = f"""
     WITH members AS (FROM _members({_ARGUMENTS}))
     SELECT DISTINCT kernel FROM members SEMI JOIN (FROM members WHERE list_contains($chosen, kernel)) USING (pair)"""
@@ -154,10 +161,14 @@ def diagnoses(chosen: Sides, margin: float) -> Query:
 def prepare(session: Session, chosen: Sides, margin: float) -> None:
     """Work out the steps of `kernel_diagnoses` as temporary tables, as several answers build on them."""
     params = {**chosen.params, "margin": margin}
-    if session.made_with.pop("_diffed", None) != params:
-        for name, call in _STEPS.items():
-            session.run(f"CREATE OR REPLACE TEMP TABLE _diffed{name} AS FROM {call}", **params)
-    session.made_with["_diffed"] = params
+    for name, call in _STEPS.items():
+        session.keep(f"_diffed{name}", Query(f"FROM {call}", params))
+
+
+def stalls(chosen: Sides) -> Query:
+    """Of each prepared pair: a reason's share of the warps' cycles, times the kernel's time."""
+    steps = ",\n".join(f"_diffed{name} AS (FROM {call})" for name, call in _STEPS.items() if name != "_causes")
+    return Query(_STALLS, chosen.params, equivalent=f"WITH {steps}{_STALLS}")
 
 
 def causes(session: Session) -> dict[int, list[Record]]:

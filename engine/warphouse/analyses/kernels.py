@@ -40,7 +40,7 @@ def metrics_named(session: Session, runs: list[str], text: str) -> list[str]:
     """The metrics, as printed, whose label or raw name is `text`, or else holds it."""
     names = session.all(
         """SELECT DISTINCT unnest(list_distinct([metric, raw_name, usual_label])), metric
-           FROM _kernel_named_series WHERE list_contains($runs, run)""",
+           FROM _kernel_known_series WHERE list_contains($runs, run)""",
         runs=runs,
     )
     return matching("metric", text, names)
@@ -151,6 +151,33 @@ def stats_by_time(run: str) -> Query:
            ORDER BY t.share DESC, tool, s.short_name, section, label, metric, unit""",
         {"run": run},
         [_TOOL, KERNEL, *_SERIES, Column("n"), *_VALUES],
+    )
+
+
+def times(chosen: Query) -> Query:
+    """To draw, like the next two. `chosen` is a `condition`."""
+    return Query(
+        f"""SELECT tool, short_name, kernel, launches, total_s, share FROM kernel_times
+            WHERE {chosen.sql} AND total_s IS NOT NULL ORDER BY tool, total_s DESC, short_name""",
+        chosen.params,
+    )
+
+
+def ranges(chosen: Query) -> Query:
+    return Query(
+        f"""SELECT tool, section, label, metric, unit, short_name, kernel, n, mean, min, max
+            FROM kernel_stats WHERE {chosen.sql} ORDER BY tool, metric, unit, section, label, mean DESC, short_name""",
+        chosen.params,
+    )
+
+
+def roofline_points(chosen: Query) -> Query:
+    return Query(
+        f"""SELECT short_name, precision, intensity, flop_per_s, flop_per_launch, peak_flop_per_s, peak_bytes_per_s,
+                   not_counted, flop_per_s / nullif(sum(flop_per_s) OVER (PARTITION BY kernel), 0) AS share_of_work
+            FROM kernel_roofline JOIN (SELECT run, tool, kernel, total_s FROM kernel_times) USING (run, tool, kernel)
+            WHERE {chosen.sql} ORDER BY total_s DESC, short_name, flop_per_s DESC""",
+        chosen.params,
     )
 
 

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from warphouse import settings
 from warphouse.analyses.compare import Rule
 from warphouse.analyses.renames import check_renames
-from warphouse.analyses.sides import values_of
 from warphouse.results import Column, Query
 from warphouse.store.session import Session
 
@@ -20,16 +18,6 @@ _SHOWN = (
     Column("spikes"),
     Column("detectable", "shows over", "fraction"),
 )
-
-
-def latest_of_each_machine(session: Session, among: list[str]) -> list[str]:
-    """The runs that the gate would learn from."""
-    by_machine: dict[tuple[str, str], list[str]] = {}
-    machines, families = values_of(session, "machine"), dict(session.all("SELECT run, families FROM runs"))
-    for run in among:
-        for family in families[run]:
-            by_machine.setdefault((machines[run], family), []).append(run)
-    return sorted({run for runs in by_machine.values() for run in runs[-settings.DRIFT_RUNS :]})
 
 
 def noise(session: Session, runs: list[str], rule: Rule) -> Query:

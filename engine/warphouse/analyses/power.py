@@ -160,6 +160,24 @@ def table(session: Session, run: str, wanted: PowerTable) -> Query:
     return query
 
 
+def overview(session: Session, run: str) -> tuple[int, int]:
+    """How many configurations the run has, and on how many GPUs."""
+    return session.all("SELECT count(*), count(DISTINCT hardware) FROM power_configs WHERE run = $run", run=run)[0]
+
+
+def exclusions(runs: list[str]) -> Query:
+    return Query(
+        """SELECT hardware, concat_ws('; ',
+                      CASE WHEN NOT utilization_usable THEN 'utilisation from all fits and figures' END,
+                      CASE WHEN NOT meter_validated THEN 'meter readings, as no meter was validated' END) AS excluded,
+                  note
+           FROM power_gpus WHERE list_contains($runs, run) AND excluded <> ''
+           GROUP BY ALL ORDER BY min(position), hardware""",
+        {"runs": runs},
+        [_GPU, Column("excluded"), Column("note", optional=True)],
+    )
+
+
 def peak_columns(peaks: Mapping[str, float | str]) -> dict[str, float]:
     columns = {}
     for precision, given in peaks.items():

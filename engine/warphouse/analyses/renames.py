@@ -10,7 +10,7 @@ from warphouse.store.session import Session
 
 _COLLISIONS = """
     SELECT run, min(subject), max(subject), _renamed(subject, $renames) AS name
-    FROM _case_parts($runs::VARCHAR[], $families)
+    FROM _matched_parts($runs::VARCHAR[], $families, NULL) WHERE mix IS NULL
     GROUP BY run, family, name HAVING min(subject) < max(subject) ORDER BY ALL LIMIT 1"""
 
 

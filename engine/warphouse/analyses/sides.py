@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from warphouse import settings
 from warphouse.errors import UsageError, listed, unknown
-from warphouse.store.runs import labelled
+from warphouse.store.runs import labelled, names
 from warphouse.store.session import Session
+
+# The base runs and the new runs of a comparison.
+Sides = tuple[list[str], list[str]]
 
 
 def values_of(session: Session, key: str | None) -> dict[str, str]:
     """Each run's value of the label `key`, oldest run first. A machine may also be told by its GPU."""
     if key == "machine":
-        return dict(session.all("SELECT run, machine FROM runs JOIN run_machines USING (run) ORDER BY sequence"))
+        return dict(session.all("SELECT run, machine FROM _run_order JOIN run_machines USING (run) ORDER BY sequence"))
     labels = dict(session.all("SELECT run, labels FROM runs ORDER BY sequence"))
     if key and not any(key in own for own in labels.values()):
         raise unknown("label", key, sorted({name for own in labels.values() for name in own}))
@@ -36,20 +38,56 @@ def labelled_base(
     return [run for runs in chosen.values() for run in runs[-(last or 0) :]]
 
 
-def possible_teachers(session: Session, base: Sequence[object]) -> list[str]:
-    """The stored runs that may show the drift for a side that is a path, and whose machine is not known yet."""
+def earlier_runs(
+    session: Session,
+    base: Sequence[str],
+    new: Sequence[str],
+    families: Sequence[str] | None = None,
+    bystanders: Sequence[str] = (),
+    *,
+    also_stored: bool = False,
+) -> list[str]:
+    """The other runs that a comparison learns its drift from, oldest first.
+
+    With `also_stored`, the sides are in memory, and the runs of the attached warehouse stand beside them.
+    """
+    stored = "UNION ALL FROM warehouse._run_places ANTI JOIN _runs USING (run)" * also_stored
     return session.column(
-        """WITH placed AS (
-               SELECT run, sequence, machine, coalesce(labels['branch'], '') AS branch
-               FROM runs JOIN run_machines USING (run)
-           ), base AS (
-               FROM placed WHERE list_contains($base::VARCHAR[], run)
-           )
-           SELECT run FROM placed
-           WHERE (machine, branch) IN (SELECT (machine, branch) FROM base) OR (branch = '' AND NOT EXISTS (FROM base))
-           QUALIFY row_number() OVER (PARTITION BY machine, branch ORDER BY sequence DESC) <= $most""",
-        base=[run for run in base if isinstance(run, str)],
-        most=settings.DRIFT_RUNS,
+        f"""WITH places AS MATERIALIZED (
+                FROM _run_places WHERE NOT list_contains($bystanders::VARCHAR[], run) {stored}
+            )
+            SELECT run FROM _earlier_runs('places', $base, $new, $families::VARCHAR[]) ORDER BY moment""",
+        base=base,
+        new=new,
+        families=families,
+        bystanders=[run for run in bystanders if run not in (*base, *new)],
+    )
+
+
+def stored_teachers(session: Session, comparisons: Sequence[Sides], by: str | None) -> list[str]:
+    """The runs of the attached warehouse that these comparisons in memory learn from, and that are not there yet."""
+    values = values_of(session, by) if by else dict.fromkeys(names(session), "")
+    found = [
+        run
+        for base, new in comparisons
+        for value in {values[run] for run in base}
+        for run in earlier_runs(
+            session,
+            [run for run in base if values[run] == value],
+            [run for run in new if values[run] == value],
+            bystanders=list(values),
+            also_stored=True,
+        )
+    ]
+    return list(dict.fromkeys(found))
+
+
+def usual_runs(session: Session, among: list[str]) -> list[str]:
+    """The runs that the gate would learn from, for each machine on its usual branch."""
+    return session.column(
+        """WITH places AS MATERIALIZED (FROM _run_places WHERE list_contains($among::VARCHAR[], run))
+           SELECT run FROM _usual_runs('places') ORDER BY moment""",
+        among=among,
     )
 
 

@@ -5,18 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from warphouse.analyses.cases import naturally
+from warphouse.analyses.cases import LEADING_METRICS, naturally
 from warphouse.analyses.compare import Rule
 from warphouse.errors import UsageError, choose, listed
 from warphouse.results import Column, Query, Rows
 from warphouse.store.session import Session
 
-# The metric that stands for a benchmark, where it has several.
-LEADING_METRICS = ("gpu_time", "real_time", "duration", "time", "throughput")
 _NAMES_OF_THE_NAME = ("name", "benchmark", "kernel")
 
 _PARAMETERS = r"""
-    WITH parts AS (FROM _variant_parts($runs, $families, $containing::VARCHAR[], $metrics::VARCHAR[])),
+    WITH parts AS (FROM _variant_parts($runs, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)),
     texts AS (
         SELECT name, value, min(place) AS place, min(written_at) AS written_at
         FROM _subject_parameters('parts') JOIN parts USING (family, subject) GROUP BY name, value
@@ -31,7 +29,7 @@ _MEANS = """
     FROM _variants GROUP BY ALL ORDER BY min(position)"""
 # Words are likelier to be variants than numbers are, and a benchmark's name is the last resort.
 _LIKELIEST = f"""
-    WITH parts AS (FROM _variant_parts($runs, $families, NULL::VARCHAR[], NULL::VARCHAR[])),
+    WITH parts AS (FROM _variant_parts($runs, $families, NULL::VARCHAR[], NULL::VARCHAR[], NULL)),
     parameters AS MATERIALIZED (FROM _subject_parameters('parts')),
     subjects AS (
         SELECT subject, list(pair ORDER BY pair) AS everything
@@ -84,7 +82,7 @@ def likeliest(session: Session, run: str, family: str) -> str | None:
     return next(iter(session.column(_LIKELIEST, runs=[run], families=[family])), None)
 
 
-def query(session: Session, runs: list[str], by: str, baseline: str | None, rule: Rule) -> Query:
+def _query(session: Session, runs: list[str], by: str, baseline: str | None, rule: Rule) -> Query:
     """The rows of `compare_variants`, once the parameter and the baseline are known to exist."""
     rule = replace(rule, chosen=rule.chosen.resolved(session, runs))
     held = {name: values for name, _, values in session.all(_PARAMETERS, runs=runs, **rule.arguments())}
@@ -101,9 +99,9 @@ def query(session: Session, runs: list[str], by: str, baseline: str | None, rule
     return Query(sql, {"runs": runs, "parameter": parameter, **named}, _SHOWN)
 
 
-def compared(session: Session, call: Query) -> Query:
+def _compared(session: Session, call: Query) -> Query:
     """Work the rows out, and give a query for them. Variants that never meet are an error."""
-    session.run(f"CREATE OR REPLACE TEMP TABLE _variants AS {call.sql}", **call.params)
+    session.keep("_variants", call)
     if not session.value("SELECT count(*) > count(DISTINCT (family, metric, unit, setting)) FROM _variants"):
         found = session.all(
             "SELECT variant, list(DISTINCT setting ORDER BY setting) FROM _variants GROUP BY 1 ORDER BY min(position)"
@@ -114,10 +112,20 @@ def compared(session: Session, call: Query) -> Query:
 
 
 def variants(session: Session, runs: list[str], by: str, baseline: str | None, rule: Rule) -> Variants:
-    call = query(session, runs, by, baseline, rule)
-    rows = session.rows(compared(session, call))
+    call = _query(session, runs, by, baseline, rule)
+    rows = session.rows(_compared(session, call))
     parameter, baseline = call.params["parameter"], call.params["baseline"]
     return Variants(parameter, baseline, rule.settings.margin, call, rows, session.records(_MEANS))
+
+
+def drawn(family: str, metric: str, unit: str) -> Query:
+    """One metric of the variants that were compared last, with the `half` width of each mean's 90% interval."""
+    return Query(
+        """SELECT series AS panel, setting, variant AS series, x_name, x, value, ratio, ratio_low, ratio_high, verdict, n,
+                  position, CASE WHEN n > 1 THEN t_quantile(0.95, n - 1) * stddev / sqrt(n) END AS half
+           FROM _variants WHERE family = $family AND metric = $metric AND unit = $unit""",
+        {"family": family, "metric": metric, "unit": unit},
+    )
 
 
 def _parameter(by: str, held: Mapping[str, list[str]]) -> str:

@@ -21,6 +21,7 @@ from warphouse.api.storage import Storage
 from warphouse.api.telemetry import Telemetry
 from warphouse.api.timeline import Timelines
 from warphouse.api.variants import Ranking
+from warphouse.api.workspace import Workspace
 from warphouse.options import ReadOptions
 from warphouse.results import Query, Rows
 from warphouse.settings import WAIT_SECONDS
@@ -61,8 +62,8 @@ class Warehouse(_Methods["pl.DataFrame"]):
     def _deliver(self, session: Session, query: Query) -> "pl.DataFrame":
         return session.frame(query)
 
-    def _cases_of(self, comparison: Comparison) -> "pl.DataFrame":
-        return comparison.frame()
+    def _converted(self, rows: Rows) -> "pl.DataFrame":
+        return rows.frame()
 
 
 class PlainWarehouse(_Methods[Rows]):
@@ -71,13 +72,13 @@ class PlainWarehouse(_Methods[Rows]):
     def _deliver(self, session: Session, query: Query) -> Rows:
         return session.rows(query)
 
-    def _cases_of(self, comparison: Comparison) -> Rows:
-        return comparison.cases
+    def _converted(self, rows: Rows) -> Rows:
+        return rows
 
-    # Commands print these whole answers, of which the public methods give the rows.
-    history_answer = Following._history
-    variants_answer = Ranking._variants
-    kernels_answer = Kernels._kernels_explained
+    @property
+    def workspace(self) -> Workspace:
+        """Where a command asks for a whole answer, of which a method gives the rows."""
+        return self._workspace
 
 
 def connect(

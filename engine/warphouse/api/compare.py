@@ -1,85 +1,44 @@
 """Methods that say what changed, and when."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from warphouse.analyses import noise
-from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.compare import Rule, compare_by
+from warphouse.analyses import noise, sides
+from warphouse.analyses.compare import compare_by
 from warphouse.analyses.comparison import Comparison
-from warphouse.api.base import R, many
-from warphouse.api.sides import Side, Sided
+from warphouse.api.base import Base, R
+from warphouse.api.comparing import CompareRequest, Side, opened_sides, takes_compare_options
+from warphouse.api.workspace import Workspace
+from warphouse.families import OF_CASES
 from warphouse.ingest.inputs import PathLike
 from warphouse.store.runs import labelled
 
 
-class Comparing(Sided[R]):
-    def compare(
-        self,
-        base: Side = None,
-        new: Side = None,
-        *,
-        base_labels: Mapping[str, str] | None = None,
-        new_labels: Mapping[str, str] | None = None,
-        margin: str | float | None = None,
-        alpha: float | None = None,
-        rename: str | Sequence[str] = (),
-        family: str | Sequence[str] = (),
-        subject: str | Sequence[str] | None = None,
-        metric: str | Sequence[str] = (),
-        last: int | None = None,
-        by: str | None = None,
-        drift: bool = True,
-    ) -> R:
+def answer(workspace: Workspace, request: CompareRequest) -> Comparison:
+    rule = request.rule(workspace.settings(), workspace.step)
+    with opened_sides(workspace, request, OF_CASES) as (session, (base, new)):
+        return compare_by(session, base, new, request.by, rule)
+
+
+class Comparing(Base[R]):
+    @takes_compare_options
+    def compare(self, base: Side = None, new: Side = None, **options: Any) -> R:
         """Each case with its `verdict`, regressions first. A side is a run, a list of runs, or those with some labels."""
-        comparison = self.gate(
-            base,
-            new,
-            base_labels=base_labels,
-            new_labels=new_labels,
-            margin=margin,
-            alpha=alpha,
-            rename=rename,
-            family=family,
-            subject=subject,
-            metric=metric,
-            last=last,
-            by=by,
-            drift=drift,
-        )
+        comparison = answer(self._workspace, CompareRequest(base, new, False, **options))
         if comparison.settings.path:
             self._notify(f"following {comparison.settings.path}")
         for warning in comparison.warnings:
             self._notify(warning)
-        return self._cases_of(comparison)
+        return self._converted(comparison.cases)
 
-    def gate(
-        self,
-        base: Side = None,
-        new: Side = None,
-        *,
-        base_labels: Mapping[str, str] | None = None,
-        new_labels: Mapping[str, str] | None = None,
-        margin: str | float | None = None,
-        alpha: float | None = None,
-        rename: str | Sequence[str] = (),
-        family: str | Sequence[str] = (),
-        subject: str | Sequence[str] | None = None,
-        metric: str | Sequence[str] = (),
-        last: int | None = None,
-        by: str | None = None,
-        drift: bool = True,
-        strict: bool = False,
-    ) -> Comparison:
+    @takes_compare_options
+    def gate(self, base: Side = None, new: Side = None, *, strict: bool = False, **options: Any) -> Comparison:
         """The whole answer of `compare --gate`: its exit `code` and `reason`, its cases and its warnings.
 
         `last` takes the latest so many runs with `base_labels` from before the new side. `by` names a label, such as
         machine, and judges each of its values apart. Without `drift`, the samples alone decide.
         """
-        chosen = CaseFilter(many(family), subject, many(metric))
-        rule = Rule(self._settings.overridden(margin, alpha, many(rename)), chosen, drift, strict)
-        arguments = self._sides(base, new, base_labels, new_labels, last, by, drift)
-        with self._opened_sides([arguments]) as (session, [(base_runs, new_runs)]):
-            return compare_by(session, base_runs, new_runs, by, rule)
+        return answer(self._workspace, CompareRequest(base, new, strict, **options))
 
     def noise(
         self,
@@ -91,13 +50,11 @@ class Comparing(Sided[R]):
         metric: str | Sequence[str] = (),
     ) -> R:
         """Each case's drift and the smallest change that it can show, over these runs or each machine's latest."""
-        rule = Rule(self._settings.overridden(margin), CaseFilter(many(family), subject, many(metric)))
+        request = CompareRequest(margin=margin, family=family, subject=subject, metric=metric)
+        rule = request.rule(self._workspace.settings(), self._workspace.step)
         if rule.settings.path:
             self._notify(f"following {rule.settings.path}")
-        with self._opened(runs) as (session, found):
+        with self._workspace.opened(runs) as (session, found):
             chosen = labelled(session, labels or {}, {run for each in found for run in each} or None)
-            query = noise.noise(session, chosen if runs else noise.latest_of_each_machine(session, chosen), rule)
+            query = noise.noise(session, chosen if runs else sides.usual_runs(session, chosen), rule)
             return self._some(session, query, "no case passes the filters.")
-
-    def _cases_of(self, comparison: Comparison) -> R:
-        raise NotImplementedError

@@ -20,7 +20,7 @@ class Fft(Base[R]):
         dimension: int | None = None,
     ) -> R:
         """Each transform's median time, its 95% interval and its throughput."""
-        with self._family("fft", run) as (session, (name,)):
+        with self._workspace.family("fft", run) as (session, (name,)):
             query = fft.cases(session, name, fft.TransformFilter(suite, precision, placement, dimension))
             return self._some(session, query, f"no timed case of '{name}' passes the filters.")
 
@@ -43,10 +43,10 @@ class Fft(Base[R]):
         if new is None:
             if by == "suite":
                 raise UsageError("the mean by suite takes two runs.")
-            with self._family("fft", base) as (session, (name,)):
+            with self._workspace.family("fft", base) as (session, (name,)):
                 cause = f"'{name}' has no such reported speed-ups (.sdat). Name a second run to compute them."
                 return self._some(session, fft.reported(session, name, chosen), cause)
-        with self._family("fft", base, new) as (session, (first, second)):
+        with self._workspace.family("fft", base, new) as (session, (first, second)):
             self._match(session, first, second)
             query = (fft.speedups if by == "case" else fft.suite_speedups)(session, first, second, chosen)
             return self._some(session, query, _NO_CASE)
@@ -66,7 +66,7 @@ class Fft(Base[R]):
         from warphouse.render.documents import as_text
 
         chosen = fft.TransformFilter(suite, precision, placement, dimension)
-        with self._family("fft", base, new) as (session, (first, second)):
+        with self._workspace.family("fft", base, new) as (session, (first, second)):
             self._match(session, first, second)
             cases, suites = (
                 session.rows(each(session, first, second, chosen)) for each in (fft.speedups, fft.suite_speedups)

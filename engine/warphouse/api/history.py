@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic
 
 from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.history import History
+from warphouse.analyses.history import History, HistoryAnswer
 from warphouse.api.base import Base, R, many
+from warphouse.api.workspace import Workspace
 from warphouse.ingest.inputs import PathLike
 
 
 @dataclass(frozen=True)
-class HistoryAnswer(Generic[R]):
-    """The steps, and what is said beside them."""
+class HistoryRequest:
+    runs: Sequence[PathLike]
+    labels: Mapping[str, str]
+    by: str | None
+    margin: str | float | None
+    renames: Sequence[str]
+    chosen: CaseFilter
 
-    steps: R
-    rule: str
-    warnings: list[str]
-    # All that is said, for outputs that have room for the rows alone.
-    notices: list[str]
+
+def answer(workspace: Workspace, request: HistoryRequest) -> HistoryAnswer:
+    settings = workspace.settings().overridden(request.margin, renames=request.renames)
+    with workspace.opened(request.runs) as (session, found):
+        runs = [name for each in found for name in each]
+        return History.of(session, runs, request.labels, request.by, settings, request.chosen).answer(session)
 
 
 class Following(Base[R]):
@@ -37,29 +43,8 @@ class Following(Base[R]):
 
         A change in the last one or two runs has the `verdict` pending, as it may yet prove an outlier.
         """
-        chosen = CaseFilter(many(family), subject, many(metric))
-        answer = self._history(runs, labels or {}, by, margin, many(rename), chosen)
-        for notice in answer.notices:
+        chosen = CaseFilter(many(family), subject, many(metric), self._workspace.step)
+        found = answer(self._workspace, HistoryRequest(runs, labels or {}, by, margin, many(rename), chosen))
+        for notice in found.notices:
             self._notify(notice)
-        return answer.steps
-
-    def _history(
-        self,
-        runs: Sequence[PathLike],
-        labels: Mapping[str, str],
-        by: str | None,
-        margin: str | float | None,
-        renames: Sequence[str],
-        chosen: CaseFilter,
-    ) -> HistoryAnswer[R]:
-        settings = self._settings.overridden(margin, renames=renames)
-        with self._opened(runs) as (session, found):
-            history = History.of(session, [name for each in found for name in each], labels, by, settings, chosen)
-            steps = self._deliver(session, history.steps())
-            handovers = list(history.handovers(session))
-            warnings = [each for each in (history.mixed_machines(session), *handovers, *settings.notices) if each]
-            notices = [history.rule(), *warnings] if settings.path else [*warnings]
-            # Where a series ends as another starts, a step may lie between them.
-            if not len(steps) and not handovers:
-                notices.append(history.why_no_steps(session))
-            return HistoryAnswer(steps, history.rule(), warnings, notices)
+        return self._converted(found.steps)

@@ -2,16 +2,45 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from warphouse.analyses import kernel_diff, kernels
 from warphouse.analyses.renames import check_renames
 from warphouse.api.base import Base, R, many
+from warphouse.api.workspace import Workspace
 from warphouse.errors import UsageError
+from warphouse.families import OF_KERNELS
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import whole_file
-from warphouse.settings import Settings
 from warphouse.store.session import Session
+
+
+@dataclass(frozen=True)
+class DiffRequest:
+    base: PathLike
+    new: PathLike
+    kernel: str | None
+    new_kernel: str | None
+    renames: Sequence[str]
+    margin: str | float | None = None
+    # Picks the metrics to list. The empty text picks all.
+    metric: str | None = None
+
+
+def answer(workspace: Workspace, request: DiffRequest) -> kernel_diff.KernelDiff:
+    with _opened(workspace, request) as (session, sides, margin):
+        return kernel_diff.kernel_diff(session, sides, margin, request.metric)
+
+
+@contextmanager
+def _opened(workspace: Workspace, request: DiffRequest) -> Iterator[tuple[Session, kernel_diff.Sides, float]]:
+    settings = workspace.settings().overridden(request.margin, renames=request.renames)
+    with workspace.family("kernels", *dict.fromkeys([request.base, request.new]), needs=OF_KERNELS) as (session, names):
+        check_renames(session, settings.renames, names, ["kernels"])
+        sides = kernel_diff.sides(session, names[0], names[-1], request.kernel, request.new_kernel, settings.renames)
+        kernel_diff.require_a_match(session, sides)
+        yield session, sides, settings.margin
 
 
 class Kernels(Base[R]):
@@ -30,18 +59,18 @@ class Kernels(Base[R]):
 
         `summary_csv` also writes them as analyze_ncu.py does, with `raw` unguarded against spreadsheet formulas.
         """
-        with self._family("kernels", run) as (session, (name,)):
+        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
             query = kernels.stats(session, name, kernel, metric, section, by)
             if summary_csv:
                 from warphouse.render import summary_csv as layout
 
-                with whole_file(Path(summary_csv), self._protected) as staged:
+                with whole_file(Path(summary_csv), self._workspace.protected) as staged:
                     staged.write_text(layout.summary_csv(session.rows(query), raw=raw), encoding="utf-8", newline="")
             return self._deliver(session, query)
 
     def kernels_top(self, run: PathLike, *, kernel: str | None = None, limit: int | None = None) -> R:
         """Kernels by total time, each with what limits it."""
-        with self._family("kernels", run) as (session, (name,)):
+        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
             if not kernels.duration_metric(session, name):
                 self._notify("the profile has no durations, so kernels are ordered by their launches")
             return self._deliver(session, kernels.top(session, name, kernel).limited(limit))
@@ -56,12 +85,12 @@ class Kernels(Base[R]):
         limit: int | None = None,
     ) -> R:
         """For each metric, the kernels by falling mean; at most `limit` of them."""
-        with self._family("kernels", run) as (session, (name,)):
+        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
             return self._deliver(session, kernels.rank(session, name, kernel, metric, section, limit))
 
     def kernels_advice(self, run: PathLike, *, kernel: str | None = None, limit: int | None = None) -> R:
         """The profiler's rules: global estimates by the time they could save, then local ones, then the rest."""
-        with self._family("kernels", run) as (session, (name,)):
+        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
             if not kernels.has_advice(session, name):
                 raise UsageError(
                     f"the run '{name}' holds no rules. ncu writes them with --set full --csv --page details."
@@ -79,8 +108,7 @@ class Kernels(Base[R]):
         rename: str | Sequence[str] = (),
     ) -> R:
         """Every metric of each matched kernel, side by side. `new_kernel` names the one to hold against `kernel`."""
-        settings = self._settings.overridden(renames=many(rename))
-        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
+        with _opened(self._workspace, DiffRequest(base, new, kernel, new_kernel, many(rename))) as (session, sides, _):
             return self._deliver(session, kernel_diff.metrics(session, sides, metric))
 
     def kernels_diagnoses(
@@ -94,31 +122,6 @@ class Kernels(Base[R]):
         margin: str | float | None = None,
     ) -> R:
         """Why each matched kernel's time changed: a row per `cause`, from `position` 1 for the likeliest."""
-        settings = self._settings.overridden(margin, renames=many(rename))
-        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
-            return self._deliver(session, kernel_diff.diagnoses(sides, settings.margin))
-
-    def _kernels_explained(
-        self,
-        base: PathLike,
-        new: PathLike,
-        kernel: str | None,
-        new_kernel: str | None,
-        rename: Sequence[str],
-        margin: str | None,
-        metric: str | None,
-    ) -> kernel_diff.KernelDiff:
-        """With the metrics that `metric` picks, of which the empty text picks all."""
-        settings = self._settings.overridden(margin, renames=rename)
-        with self._kernel_sides(base, new, kernel, new_kernel, settings) as (session, sides):
-            return kernel_diff.kernel_diff(session, sides, settings.margin, metric)
-
-    @contextmanager
-    def _kernel_sides(
-        self, base: PathLike, new: PathLike, kernel: str | None, new_kernel: str | None, settings: Settings
-    ) -> Iterator[tuple[Session, kernel_diff.Sides]]:
-        with self._family("kernels", *dict.fromkeys([base, new])) as (session, names):
-            check_renames(session, settings.renames, names, ["kernels"])
-            sides = kernel_diff.sides(session, names[0], names[-1], kernel, new_kernel, settings.renames)
-            kernel_diff.require_a_match(session, sides)
-            yield session, sides
+        request = DiffRequest(base, new, kernel, new_kernel, many(rename), margin)
+        with _opened(self._workspace, request) as (session, sides, fraction):
+            return self._deliver(session, kernel_diff.diagnoses(sides, fraction))

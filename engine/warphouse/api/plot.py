@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warphouse.api.base import R, many
-from warphouse.api.sides import Sided
-from warphouse.families import figure_named
-from warphouse.figures import FigureOptions
-from warphouse.figures.style import Style
+from warphouse.api.base import Base, R, many
+from warphouse.api.comparing import CompareRequest, resolve_sides
+from warphouse.api.workspace import one_run
+from warphouse.families import OF_CASES, figure_named
 from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import whole_file
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from warphouse.figures.data import Chart
 
 
-class Plotting(Sided[R]):
+class Plotting(Base[R]):
     def plot(
         self,
         figure: str,
@@ -55,11 +54,13 @@ class Plotting(Sided[R]):
         from warphouse.figures.charts import as_chart
         from warphouse.figures.data import draw
         from warphouse.figures.images import image_writer
+        from warphouse.figures.options import FigureOptions
         from warphouse.figures.sizing import styled
         from warphouse.figures.specs import keep_panels
+        from warphouse.figures.style import Style
 
         wanted = figure_named(figure)
-        settings = self._announced_settings() if wanted.follows_settings else Settings()
+        settings = self._workspace.settings(announced=True) if wanted.follows_settings else Settings()
         options = FigureOptions(
             title,
             legend,
@@ -70,28 +71,30 @@ class Plotting(Sided[R]):
             margin,
             labels or {},
             by,
+            step or self._workspace.step,
             settings,
             baseline=None if baseline is None else str(baseline),
             step_number=step_number,
             gpu=None if gpu is None else str(gpu),
         )
-        wanted.check(options, len(runs))
+        options.check(wanted, len(runs))
         style = Style.of(width, height, theme, many(panel))
         write = image_writer(Path(output)) if output else None
-        teachers = (
-            self._sides(runs[0], runs[1], None, None, None, None, True).teachers if wanted.name == "compare" else []
-        )
-        with self._opened(runs, besides=teachers) as (session, found):
-            if wanted.runs[1] and wanted.name != "compare":  # Only a comparison pools a side's runs.
-                found = [[self._one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
+        with self._workspace.session(runs, OF_CASES, of_stored=not runs) as session:
+            if wanted.name == "compare":
+                found = list(resolve_sides(self._workspace, session, [CompareRequest(runs[0], runs[1])], OF_CASES)[0])
+            else:
+                found = self._workspace.resolve(session, runs, OF_CASES)
+                if wanted.runs[1]:  # Only a comparison pools a side's runs.
+                    found = [[one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
-            steps.use(session, step, names)
+            steps.check(session, step, names)
             drawn = draw(session, wanted, names, replace(options, sides=found)).spec
         if style.panels:
             keep_panels(drawn, style.panels)
         finished = styled(drawn, style, self._notify)
         if output and write:
             content = write(drawn, finished, style)
-            with whole_file(Path(output), self._protected) as staged:
+            with whole_file(Path(output), self._workspace.protected) as staged:
                 staged.write_bytes(content.encode() if isinstance(content, str) else content)
         return as_chart(finished)

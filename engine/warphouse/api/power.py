@@ -12,7 +12,7 @@ class Power(Base[R]):
     def power(self, table: str, run: PathLike) -> R:
         """One table of the power study, such as `model-errors`."""
         wanted = power.named_table(table)
-        with self._family("power", run) as (session, (name,)):
+        with self._workspace.family("power", run) as (session, (name,)):
             return self._deliver(session, power.table(session, name, wanted))
 
     def hardware(

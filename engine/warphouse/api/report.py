@@ -3,38 +3,31 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.compare import Rule
-from warphouse.api.base import R, flattened, many
-from warphouse.api.sides import Side, SideArguments, Sided
+from warphouse.analyses.sides import Sides
+from warphouse.api.base import Base, R, flattened
+from warphouse.api.comparing import CompareRequest, Side, resolve_sides, takes_compare_options
 from warphouse.errors import UsageError
+from warphouse.families import DERIVED
 from warphouse.ingest.inputs import PathLike
 from warphouse.outputs import check_target, whole_file
-from warphouse.store.runs import labelled
+from warphouse.store.runs import labelled, names
+from warphouse.store.session import Session
 
 _MANY_COMPARISONS = 50
 
 
-class Reporting(Sided[R]):
+class Reporting(Base[R]):
+    @takes_compare_options
     def report(
         self,
         *runs: PathLike,
         base: Side = None,
         output: PathLike | None = None,
         labels: Mapping[str, str] | None = None,
-        base_labels: Mapping[str, str] | None = None,
-        new_labels: Mapping[str, str] | None = None,
-        margin: str | float | None = None,
-        alpha: float | None = None,
-        rename: str | Sequence[str] = (),
-        family: str | Sequence[str] = (),
-        subject: str | Sequence[str] | None = None,
-        metric: str | Sequence[str] = (),
-        last: int | None = None,
-        by: str | None = None,
-        drift: bool = True,
         strict: bool = False,
+        **options: Any,
     ) -> str:
         """One self-contained HTML page on these runs, or on all stored ones; also written to `output` if given.
 
@@ -45,37 +38,45 @@ class Reporting(Sided[R]):
         start_bundling()
         from warphouse.report import report_html
 
+        workspace, request = self._workspace, CompareRequest(base, None, strict, **options)
         if output:
-            check_target(Path(output), self._protected)
-        settings = self._announced_settings().overridden(margin, alpha, many(rename))
-        rule = Rule(settings, CaseFilter(many(family), subject, many(metric)), drift, strict)
-        if base or base_labels or new_labels or last is not None:
-            judged: Sequence[Side] = runs or ([None] if new_labels else [*self._besides(base, base_labels, labels)])
-            arguments = [self._sides(base, new, base_labels, new_labels, last, by, drift) for new in judged]
-        else:
-            arguments = [SideArguments([], list(runs), [])]
-        if len(arguments) > _MANY_COMPARISONS:
-            self._notify(f"comparing {len(arguments):,} runs one by one. Naming some, or a --label, takes less time")
-        with self._opened_sides(arguments, fingerprint=True) as (session, sides):
-            named = {run for _, new in sides for run in new}
-            kept = labelled(session, labels or {}, named or None)
+            check_target(Path(output), workspace.protected)
+        rule = request.rule(workspace.settings(announced=True), workspace.step)
+        named = flattened([base or (), runs])
+        with workspace.session(named, DERIVED, of_stored=bool(not runs or request.base_labels)) as session:
+            stored = set(names(session))
+            sides = self._sides(session, runs, labels or {}, request)
+            judged = {run for _, new in sides for run in new}
+            kept = labelled(session, labels or {}, judged or None)
             sides = [(first, [run for run in new or kept if run in kept and run not in first]) for first, new in sides]
             if not (sides := [(first, new) for first, new in sides if new]):
-                raise UsageError("there is no run to report on" + (" besides the base." if named else "."))
-            if any(self._may_be_path(each) for one in arguments for each in (*one.base, *one.new)):
-                rule = replace(rule, bystanders=list(named - {run for one in arguments for run in one.teachers}))
-            page = report_html(session, sides, rule, by)
+                raise UsageError("there is no run to report on" + (" besides the base." if judged else "."))
+            # A path teaches no other comparison, as it would not in a `compare` of that alone.
+            read = judged - stored
+            page = report_html(session, sides, replace(rule, bystanders=list(read)), request.by)
         if output:
-            with whole_file(Path(output), self._protected) as staged:
+            with whole_file(Path(output), workspace.protected) as staged:
                 staged.write_text(page, encoding="utf-8")
         return page
 
-    def _besides(
-        self, base: Side, base_labels: Mapping[str, str] | None, labels: Mapping[str, str] | None
-    ) -> list[str]:
-        """The stored runs with these labels that are no part of the base."""
-        with self._file.reading() as session:
-            of_base = labelled(session, base_labels) if base_labels else flattened([base or ()])
-            if not (others := [run for run in labelled(session, labels or {}) if run not in of_base]):
-                raise UsageError("there is no run to report on besides the base. Name one, such as latest.")
-        return others
+    def _sides(
+        self, session: Session, runs: Sequence[PathLike], labels: Mapping[str, str], request: CompareRequest
+    ) -> list[Sides]:
+        """A comparison for each run. Without a base there is one, whose new side is all the runs."""
+        if not (request.base or request.base_labels or request.new_labels or request.last is not None):
+            found = self._workspace.resolve(session, list(dict.fromkeys(runs)), DERIVED, fingerprint=True)
+            return [([], list(dict.fromkeys(run for each in found for run in each)))]
+        judged: Sequence[Side] = runs or ([None] if request.new_labels else [*_besides_base(session, labels, request)])
+        requests = [replace(request, new=new) for new in judged]
+        requests[0].check()
+        if len(requests) > _MANY_COMPARISONS:
+            self._notify(f"comparing {len(requests):,} runs one by one. Naming some, or a --label, takes less time")
+        return resolve_sides(self._workspace, session, requests, DERIVED, fingerprint=True)
+
+
+def _besides_base(session: Session, labels: Mapping[str, str], request: CompareRequest) -> list[str]:
+    """The stored runs with these labels that are no part of the base."""
+    of_base = labelled(session, request.base_labels) if request.base_labels else flattened([request.base or ()])
+    if not (others := [run for run in labelled(session, labels) if run not in of_base]):
+        raise UsageError("there is no run to report on besides the base. Name one, such as latest.")
+    return others

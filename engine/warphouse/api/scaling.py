@@ -8,5 +8,5 @@ from warphouse.ingest.inputs import PathLike
 class Scaling(Base[R]):
     def scaling(self, run: PathLike, *, by: str = "point") -> R:
         """Frames per second and speed-up over sequential by `point`, fastest series first; or the ranking of `series`."""
-        with self._family("scaling", run) as (session, (name,)):
+        with self._workspace.family("scaling", run) as (session, (name,)):
             return self._some(session, scaling.table(name, by), f"'{name}' has no points: {scaling.NO_POINTS}.")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from warphouse.analyses import shaders
+from warphouse.analyses.shaders import diff as diffs
+from warphouse.analyses.shaders import runs as shaders
 from warphouse.api.base import Base, R, many
 from warphouse.ingest.inputs import PathLike
 from warphouse.options import TextLayout
 
 Names = str | Sequence[str]
+_NEEDS = ("_shader_groups",)
 
 
 class Shaders(Base[R]):
@@ -78,17 +80,15 @@ class Shaders(Base[R]):
         self, run: PathLike, *, stat: str | None = None, best: bool = False, apps: Names = (), limit: int | None = None
     ) -> R:
         """A run's shaders from the worst, or from the best, by one statistic: by default, Instructions."""
-        with self._family("shaders", run) as (session, (name,)):
+        with self._workspace.family("shaders", run, needs=_NEEDS) as (session, (name,)):
             return self._deliver(session, shaders.top(session, name, stat, best=best, apps=many(apps)).limited(limit))
 
     @contextmanager
     def _diff(
         self, base: PathLike, new: PathLike, apps: Names, stats: Names, stage: str | None
-    ) -> Iterator[shaders.Diff]:
-        with (
-            self._family("shaders", base, new) as (session, (first, second)),
-            shaders.diff(session, first, second, many(apps), many(stats), stage) as diff,
-        ):
+    ) -> Iterator[diffs.Diff]:
+        with self._workspace.family("shaders", base, new, needs=_NEEDS) as (session, (first, second)):
+            diff = diffs.diff(session, first, second, many(apps), many(stats), stage)
             for notice in diff.notices():
                 self._notify(notice)
             yield diff

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace as with_changes
 from pathlib import Path
 
@@ -10,11 +9,11 @@ from warphouse.api.base import Base, R, flattened
 from warphouse.errors import UsageError, choose
 from warphouse.ingest.inputs import PathLike, run_names
 from warphouse.outputs import staging_path
-from warphouse.results import Query
+from warphouse.results import listing
 from warphouse.store import export
 from warphouse.store import runs as stored_runs
 from warphouse.store.compact import compact
-from warphouse.store.merge import Merge, Other
+from warphouse.store.merge import Merge, Merged, Other
 from warphouse.store.session import Session
 
 _README_START = "# Results exported by warphouse\n"
@@ -41,19 +40,15 @@ class Sharing(Base[R]):
             file.require()
             if self._file.exists() and file.path.samefile(self.path):
                 raise UsageError(f"{file.path} is the warehouse being merged into. Leave it out.")
-        self._protected += paths
+        self._workspace.protected.extend(paths)
+
+        sources = [Other(file, f"{name}/" * prefix) for file, name in zip(files, run_names(paths), strict=True)]
+        merge = Merge(sources, rename or {})
 
         def work(session: Session) -> R:
-            columns = map(list, zip(*merged, strict=True)) if (merged := merge.work(session)) else ([], [], [])
-            listing = ", ".join(f"unnest(${name}::VARCHAR[]) AS {name}" for name in ("path", "run", "status"))
-            return self._deliver(
-                session, Query(f"SELECT {listing}", dict(zip(("path", "run", "status"), columns, strict=True)))
-            )
+            return self._deliver(session, listing(dict.fromkeys(Merged._fields, "TEXT"), merge.work(session)))
 
-        with ExitStack() as cleanup:
-            sources = [Other(file, f"{name}/" * prefix) for file, name in zip(files, run_names(paths), strict=True)]
-            merge = Merge(sources, rename or {}, cleanup)
-            result = self._file.write(work, merge.prepare)
+        result = self._file.write(work, merge.prepare)
         for notice in merge.notices:
             self._notify(notice)
         return result
@@ -76,8 +71,7 @@ class Sharing(Base[R]):
                     raise UsageError("the warehouse holds no runs to export.")
                 counts = export.write_parquet(session, names, staging)
                 documentation = _README + sql_reference(session, export.VIEWS)
-                listing = "SELECT unnest($views) AS view, unnest($rows::BIGINT[]) AS rows"
-                result = self._deliver(session, Query(listing, {"views": list(counts), "rows": list(counts.values())}))
+                result = self._deliver(session, listing({"view": "TEXT", "rows": "BIGINT"}, list(counts.items())))
             (staging / "README.md").write_text(documentation, encoding="utf-8", newline="")
             swapped = export.publish(staging, target, names, replace=replace)
         except OSError as error:

@@ -1,29 +1,22 @@
 """Methods that fill, list and query the warehouse."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as with_changes
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, cast
 
-import duckdb
-
 from warphouse.analyses import catalog
 from warphouse.api.base import Base, R, many
-from warphouse.errors import QueryError, UsageError
+from warphouse.errors import UsageError
 from warphouse.ingest.frames import Frame, frame_arguments, is_frame
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Ingested, Outcome, time_before, utc
 from warphouse.options import command_line
-from warphouse.outputs import check_target
 from warphouse.results import Query, Rows
-from warphouse.store import descriptions, editing, runs
+from warphouse.store import descriptions, editing, runs, statements
 from warphouse.store.session import Session
-
-_UNDOES = re.compile(r"\b(rollback|abort)\b", re.IGNORECASE)
 
 
 class Storage(Base[R]):
@@ -70,8 +63,10 @@ class Storage(Base[R]):
             "count": None if count is None else str(count),
         }
         request = with_changes(
-            self._request,
-            reading=with_changes(self._request.reading, **{name: v for name, v in given.items() if v is not None}),
+            self._workspace.request,
+            reading=with_changes(
+                self._workspace.request.reading, **{name: v for name, v in given.items() if v is not None}
+            ),
             run=run,
             labels=_as_text(labels),
             at=None if at is None else utc(at),
@@ -97,16 +92,16 @@ class Storage(Base[R]):
 
                 with Session() as session:
                     return self._report(session, list(identify(found, request)))
-            result = self._file.write(work, asks_for_views=True)
+            result = self._file.write(work)
         for notice in notices:
             self._notify(notice)
         return result
 
     def _report(self, session: Session, outcomes: list[Outcome]) -> R:
-        self._protected += [Path(outcome.path) for outcome in outcomes]
+        self._workspace.protected.extend([Path(outcome.path) for outcome in outcomes])
         result = self._deliver(session, catalog.outcomes(outcomes))
         if isinstance(result, Rows):  # The command sums the outcomes up.
-            return cast(R, Ingested(result.names, result.values, result.shown, outcomes))
+            return cast(R, Ingested(result.names, result.values, result.shown, result.types, outcomes))
         return result
 
     def runs(self, *, labels: Mapping[str, str] | None = None) -> R:
@@ -190,19 +185,11 @@ class Storage(Base[R]):
         """
 
         def work(session: Session) -> R:
-            session.use_stored_names()
-            with _query_errors(), _unread(session, must_not_read):
-                statements = session.connection.extract_statements(query)
-                if not statements:
-                    raise UsageError("the query is empty.")
-                # Ours is the one transaction, so that a failure leaves the file as it was.
-                texts = [each.query for each in statements if each.type != duckdb.StatementType.TRANSACTION]
-                if any(_UNDOES.search(each.query) for each in statements if each.query not in texts):
-                    raise UsageError("the statements run as one transaction, so they cannot hold a ROLLBACK or ABORT.")
-                for text in texts[:-1]:
+            with statements.as_users(session, must_not_read):
+                *earlier, last = statements.split(session, query)
+                for text in earlier:
                     session.rows(Query(text, params or {}, is_users=True))
-                last = Query(texts[-1] if texts else "", params or {}, is_users=True, exact_types=exact_types)
-                return self._deliver(session, last)
+                return self._deliver(session, Query(last, params or {}, is_users=True, exact_types=exact_types))
 
         if write:
             return self._file.write(work, prepare=lambda _: None)
@@ -223,26 +210,3 @@ def _inputs(given: Sequence[Any]) -> list[Any]:
 
 def _as_text(labels: Mapping[str, str] | None) -> dict[str, str]:
     return {str(name): str(value) for name, value in (labels or {}).items()}
-
-
-@contextmanager
-def _unread(session: Session, target: PathLike | None) -> Iterator[None]:
-    """Fail if the block opens `target`. Only DuckDB knows which files the globs, views and macros of a query reach."""
-    if target is None or not Path(target).is_file():
-        yield
-        return
-    session.all("CALL enable_logging('FileSystem', storage = 'memory')")
-    yield
-    opened = session.column("SELECT DISTINCT path FROM duckdb_logs_parsed('FileSystem') WHERE op = 'OPEN'")
-    check_target(Path(target), (Path(path.removeprefix("file://")).expanduser() for path in opened))
-
-
-@contextmanager
-def _query_errors() -> Iterator[None]:
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise
-    except duckdb.Error as error:
-        hint = "\nPass --write to change the warehouse." if "read-only mode" in str(error) else ""
-        raise QueryError(f"{str(error).strip()}{hint}") from error

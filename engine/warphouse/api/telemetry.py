@@ -9,7 +9,7 @@ from warphouse.ingest.inputs import PathLike
 class Telemetry(Base[R]):
     def telemetry(self, run: PathLike, *, by: str | None = None) -> R:
         """Energy with mean and peak power by `gpu`; or the range of each `metric`, as for a log with no power."""
-        with self._family("telemetry", run) as (session, (name,)):
+        with self._workspace.family("telemetry", run) as (session, (name,)):
             if choose("grouping", by or "gpu", ("gpu", "metric")) == "gpu":
                 if len(result := self._deliver(session, telemetry.energy(name))):
                     if notice := telemetry.no_energy_notice(session, name):

@@ -2,15 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from warphouse.analyses import variants
 from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.compare import Rule
 from warphouse.analyses.variants import Variants
 from warphouse.api.base import Base, R, flattened, many
+from warphouse.api.workspace import Workspace
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
 from warphouse.store.session import Session
+
+
+@dataclass(frozen=True)
+class VariantsRequest:
+    runs: Sequence[PathLike]
+    by: str | None
+    baseline: str | None
+    margin: str | float | None
+    alpha: float | None
+    chosen: CaseFilter
+
+
+def answer(workspace: Workspace, request: VariantsRequest) -> Variants:
+    with _opened(workspace, request) as (session, names, rule):
+        return variants.variants(session, names, request.by or "", request.baseline, rule)
+
+
+@contextmanager
+def _opened(workspace: Workspace, request: VariantsRequest) -> Iterator[tuple[Session, list[str], Rule]]:
+    rule = Rule(workspace.settings().overridden(request.margin, request.alpha), request.chosen)
+    if not request.runs:
+        raise UsageError("name at least one run or file.")
+    with workspace.opened(request.runs) as (session, found):
+        names = list(dict.fromkeys(name for each in found for name in each))
+        if rule.settings.path:
+            workspace.notify(f"following {rule.settings.path}")
+        if len(names) > 1 and request.by and request.by.casefold() != "run":
+            workspace.notify(f"the {len(names)} runs are pooled. --by run sets them side by side")
+        yield session, names, rule
 
 
 class Ranking(Base[R]):
@@ -29,37 +60,12 @@ class Ranking(Base[R]):
 
         With `by="run"` each run is a variant. With no `by`, the rows are the parameters to choose from.
         """
-        rule = Rule(self._settings.overridden(margin, alpha), CaseFilter(many(family), subject, many(metric)))
-        with self._variant_runs(flattened(runs), by, rule) as (session, names):
-            if by is None:
-                none = "no parameter varies. To set runs side by side, name several, with --by run."
-                return self._some(session, variants.parameters(session, names, rule), none)
-            call = variants.query(session, names, by, None if baseline is None else str(baseline), rule)
-            return self._deliver(session, variants.compared(session, call))
-
-    def _variants(
-        self,
-        runs: Sequence[PathLike],
-        by: str,
-        baseline: str | None,
-        margin: str | None,
-        alpha: float | None,
-        chosen: CaseFilter,
-    ) -> Variants:
-        rule = Rule(self._settings.overridden(margin, alpha), chosen)
-        with self._variant_runs(runs, by, rule) as (session, names):
-            return variants.variants(session, names, by, baseline, rule)
-
-    @contextmanager
-    def _variant_runs(
-        self, runs: Sequence[PathLike], by: str | None, rule: Rule
-    ) -> Iterator[tuple[Session, list[str]]]:
-        if not runs:
-            raise UsageError("name at least one run or file.")
-        with self._opened(runs) as (session, found):
-            names = list(dict.fromkeys(name for each in found for name in each))
-            if rule.settings.path:
-                self._notify(f"following {rule.settings.path}")
-            if len(names) > 1 and by and by.casefold() != "run":
-                self._notify(f"the {len(names)} runs are pooled. --by run sets them side by side")
-            yield session, names
+        chosen = CaseFilter(many(family), subject, many(metric), self._workspace.step)
+        request = VariantsRequest(
+            flattened(runs), by, None if baseline is None else str(baseline), margin, alpha, chosen
+        )
+        if by is not None:
+            return self._converted(answer(self._workspace, request).rows)
+        with _opened(self._workspace, request) as (session, names, rule):
+            none = "no parameter varies. To set runs side by side, name several, with --by run."
+            return self._some(session, variants.parameters(session, names, rule), none)

@@ -221,7 +221,15 @@ def command(
     """A command that `judges` cases, as any with a margin does, follows the settings file."""
 
     def register(function: Callable[..., None]) -> None:
-        _, *own = inspect.signature(function).parameters.values()
+        _, *declared = inspect.signature(function).parameters.values()
+        # A parameter called `options` stands for those of the function in its annotation, and gets that function's result.
+        gather = next((each.annotation.__metadata__[0] for each in declared if each.name == "options"), None)
+        gathered = inspect.signature(gather).parameters if gather else {}
+        own = [
+            one.replace(kind=each.kind)
+            for each in declared
+            for one in (gathered.values() if each.name == "options" else [each])
+        ]
         offered = {
             **(_JUDGING if judges or any(each.name == "margin" for each in own) else {}),
             **(_PRINTING if prints_rows else {}),
@@ -237,6 +245,8 @@ def command(
                 options["metric"] = [metric] if isinstance(metric, str) else metric
                 names = [Metric.parse(text).name for text in words(options["metric"])]
                 given["metric"] = names[0] if isinstance(metric, str) else names
+            if gather:
+                given["options"] = gather(**{name: given.pop(name) for name in gathered})
             progress = ProgressBar()
             output = Output(options.get("format"), options.get("output"), options.get("raw", False), progress.stop)
             try:

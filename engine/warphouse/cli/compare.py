@@ -1,6 +1,6 @@
 """Commands that say what changed, and when."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,33 +13,56 @@ from warphouse.cli.output import to_stderr
 app = group()
 
 Labels = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Take runs with this label; repeatable.")]
-BaseLabels = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Take the runs with this label as the base; repeatable.")
-]
-NewLabels = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Judge the runs with this label; repeatable.")
-]
 By = Annotated[str | None, typer.Option(metavar="KEY", help="Treat each value of this label, such as machine, apart.")]
 Alpha = Annotated[
     float | None, typer.Option(help=f"The share of reported changes that may be false. [default: {settings.ALPHA}]")
 ]
-Renames = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="REGEX=REPLACEMENT",
-        help="Rename the base's subjects, so that they match the new run's; repeatable.",
-    ),
-]
-Last = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."),
-]
-Drift = Annotated[
-    bool,
-    typer.Option(help="Allow for how much unchanged code moves between runs, or let the samples alone decide."),
-]
-
 _OUTCOMES = {0: "passed", 1: "failed", 3: "undecided"}
+
+
+def compare_options(
+    margin: Margin = None,
+    alpha: Alpha = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="REGEX=REPLACEMENT",
+            help="Rename the base's subjects, so that they match the new run's; repeatable.",
+        ),
+    ] = None,
+    base_label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Take the runs with this label as the base; repeatable."),
+    ] = None,
+    new_label: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Judge the runs with this label; repeatable.")
+    ] = None,
+    last: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."
+        ),
+    ] = None,
+    by: By = None,
+    drift: Annotated[
+        bool,
+        typer.Option(help="Allow for how much unchanged code moves between runs, or let the samples alone decide."),
+    ] = True,
+    family: Family = None,
+    subject: Subject = None,
+    metric: Metrics = None,
+) -> dict[str, Any]:
+    """The options of every command that compares, as the methods take them."""
+    sides = {
+        "base_labels": pairs(base_label, "--base-label"),
+        "new_labels": pairs(new_label, "--new-label"),
+        "last": last,
+    }
+    cases = {"family": words(family), "subject": subject, "metric": metric or (), "rename": rename or ()}
+    return {**sides, **cases, "margin": margin, "alpha": alpha, "by": by, "drift": drift}
+
+
+Options = Annotated[dict[str, Any], compare_options]
 
 
 @command(
@@ -59,17 +82,8 @@ def compare(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 1 on a regression, and with 3 on any undecided or removed case.")
     ] = False,
-    margin: Margin = None,
-    alpha: Alpha = None,
-    rename: Renames = None,
-    base_label: BaseLabels = None,
-    new_label: NewLabels = None,
-    last: Last = None,
-    by: By = None,
-    drift: Drift = True,
-    family: Family = None,
-    subject: Subject = None,
-    metric: Metrics = None,
+    *,
+    options: Options,
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=0, help="Show at most this many cases of each verdict.")
     ] = None,
@@ -82,30 +96,15 @@ def compare(
     from warphouse.render.comparison import comparison_document, footnotes
     from warphouse.render.documents import as_text
 
-    if base_label and new is None:
+    if options["base_labels"] and new is None:
         base, new = None, base
-    comparison = call.warehouse().gate(
-        base,
-        new,
-        base_labels=pairs(base_label, "--base-label"),
-        new_labels=pairs(new_label, "--new-label"),
-        margin=margin,
-        alpha=alpha,
-        rename=rename or (),
-        family=words(family),
-        subject=subject,
-        metric=metric or (),
-        last=last,
-        by=by,
-        drift=drift,
-        strict=strict,
-    )
+    comparison = call.plain().gate(base, new, strict=strict, **options)
     if call.output.takes_documents:
         call.output.text(as_text(comparison_document(comparison, limit), call.output.layout))
     else:
         for notice in (*footnotes(comparison), *comparison.warnings):
             call.notice(notice)
-        call.output.rows(comparison.frame() if call.output.is_parquet else comparison.cases)
+        call.output.rows(comparison.cases)
     if gate or strict:
         to_stderr(f"gate: {_OUTCOMES[comparison.code]}: {comparison.reason}.")
         raise typer.Exit(comparison.code)

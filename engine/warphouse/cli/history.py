@@ -35,21 +35,22 @@ def history(
     CSV, JSON, LaTeX and Parquet hold a row for each step.
     """
     from warphouse.analyses.cases import CaseFilter
+    from warphouse.api import history as question
     from warphouse.render.documents import as_text
     from warphouse.render.history import history_document
 
-    labels = pairs(label, "--label")
-    if not call.output.takes_documents:
-        filters = {"family": words(family), "subject": subject or (), "metric": metric or (), "rename": rename or ()}
-        call.output.rows(call.warehouse().history(*runs or [], labels=labels, by=by, margin=margin, **filters))
-        return
-    chosen = CaseFilter(words(family), subject, metric or ())
-    answer = call.plain().history_answer(runs or [], labels, by, margin, rename or (), chosen)
-    if answer.steps:
+    workspace = call.plain().workspace
+    chosen = CaseFilter(words(family), subject, metric or (), workspace.step)
+    request = question.HistoryRequest(runs or [], pairs(label, "--label"), by, margin, rename or (), chosen)
+    answer = question.answer(workspace, request)
+    if answer.steps and call.output.takes_documents:
         call.output.text(as_text(history_document(answer.steps, answer.rule, answer.warnings), call.output.layout))
         return
     for notice in answer.notices:
         call.notice(notice)
+    if not call.output.takes_documents:
+        call.output.rows(answer.steps)
+        return
     # A file or a comment is read without standard error beside it.
     is_kept = call.output.target or call.output.layout.markdown
     said = [f"{capitalised(notice).rstrip('.')}." for notice in answer.notices]

@@ -106,6 +106,7 @@ def diff(
 
     One launch a side is enough. CSV, JSON, LaTeX and Parquet hold every metric.
     """
+    from warphouse.api.kernels import DiffRequest, answer
     from warphouse.render.documents import as_text
     from warphouse.render.kernel_diff import kernel_diff_document
 
@@ -113,7 +114,5 @@ def diff(
     if not call.output.takes_documents:
         call.output.rows(call.warehouse().kernels_diff(base, new, rename=rename or (), **chosen))
         return
-    answer = call.plain().kernels_answer(
-        base, new, kernel, new_kernel, rename or (), margin, "" if every and not metric else metric
-    )
-    call.output.text(as_text(kernel_diff_document(answer, limit), call.output.layout))
+    request = DiffRequest(base, new, kernel, new_kernel, rename or (), margin, "" if every and not metric else metric)
+    call.output.text(as_text(kernel_diff_document(answer(call.plain().workspace, request), limit), call.output.layout))

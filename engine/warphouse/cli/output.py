@@ -68,10 +68,10 @@ class Output:
     def rows(self, result: "Rows | pl.DataFrame") -> None:
         from warphouse.results import Rows
 
-        if isinstance(result, Rows):
+        if self.target and self.is_parquet:
+            self._write_parquet(result.frame() if isinstance(result, Rows) else result, self.target)
+        elif isinstance(result, Rows):
             self.text(self.rendered(result))
-        elif self.target:
-            self._write_parquet(result, self.target)
 
     @property
     def takes_documents(self) -> bool:

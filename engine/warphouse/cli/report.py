@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from warphouse.cli import completion
-from warphouse.cli.cases import Family, Metrics, Subject
-from warphouse.cli.commands import Call, Margin, Runs, command, group, pairs, words
-from warphouse.cli.compare import Alpha, BaseLabels, By, Drift, Labels, Last, NewLabels, Renames
+from warphouse.cli.commands import Call, Runs, command, group, pairs
+from warphouse.cli.compare import Labels, Options
 from warphouse.cli.output import to_stderr
 
 app = group()
@@ -30,17 +29,8 @@ def report(
     strict: Annotated[
         bool, typer.Option("--strict", help="Let any undecided or removed case make the headline undecided.")
     ] = False,
-    margin: Margin = None,
-    alpha: Alpha = None,
-    rename: Renames = None,
-    base_label: BaseLabels = None,
-    new_label: NewLabels = None,
-    last: Last = None,
-    by: By = None,
-    drift: Drift = True,
-    family: Family = None,
-    subject: Subject = None,
-    metric: Metrics = None,
+    *,
+    options: Options,
 ) -> None:
     """Write one HTML page that opens offline.
 
@@ -48,24 +38,8 @@ def report(
     options. It exits with 0 whatever it finds, so that a job can publish the page before it gates.
     """
     # NAME:UNIT:BETTER describes a file's column, and chooses no cases.
-    if described := [text for text in metric or () if text.endswith((":lower", ":higher"))]:
+    if described := [text for text in options["metric"] if text.endswith((":lower", ":higher"))]:
         call = replace(call, options={**call.options, "metric": described})
-    call.plain().report(
-        *runs or [],
-        base=base,
-        output=output,
-        labels=pairs(label, "--label"),
-        base_labels=pairs(base_label, "--base-label"),
-        new_labels=pairs(new_label, "--new-label"),
-        margin=margin,
-        alpha=alpha,
-        rename=rename or (),
-        family=words(family),
-        subject=subject,
-        metric=[text for text in metric or () if text not in described],
-        last=last,
-        by=by,
-        drift=drift,
-        strict=strict,
-    )
+        options["metric"] = [text for text in options["metric"] if text not in described]
+    call.plain().report(*runs or [], base=base, output=output, labels=pairs(label, "--label"), strict=strict, **options)
     to_stderr(f"Wrote {output}.")

@@ -1,6 +1,6 @@
 """The command that says which variant wins."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -38,15 +38,17 @@ def variants(
     parameters to choose from. CSV, JSON, LaTeX and Parquet hold a row for each variant, setting and metric.
     """
     from warphouse.analyses.cases import CaseFilter
+    from warphouse.api import variants as question
     from warphouse.render.documents import as_text
     from warphouse.render.variants import variants_document
 
-    if by is None or not call.output.takes_documents:
-        filters: dict[str, Any] = {"family": words(family), "subject": subject, "metric": metric or ()}
-        call.output.rows(
-            call.warehouse().variants(runs, by=by, baseline=baseline, margin=margin, alpha=alpha, **filters)
-        )
+    if by is None:
+        call.output.rows(call.warehouse().variants(runs, family=words(family), subject=subject, metric=metric or ()))
         return
-    chosen = CaseFilter(words(family), subject, metric or ())
-    answer = call.plain().variants_answer(runs, by, baseline, margin, alpha, chosen)
-    call.output.text(as_text(variants_document(answer, limit, every_metric=bool(metric)), call.output.layout))
+    workspace = call.plain().workspace
+    chosen = CaseFilter(words(family), subject, metric or (), workspace.step)
+    answer = question.answer(workspace, question.VariantsRequest(runs, by, baseline, margin, alpha, chosen))
+    if call.output.takes_documents:
+        call.output.text(as_text(variants_document(answer, limit, every_metric=bool(metric)), call.output.layout))
+    else:
+        call.output.rows(answer.rows)

@@ -1,6 +1,5 @@
 """The script of Vega that a page carries, so that it opens offline."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +11,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from warphouse.errors import UsageError
-from warphouse.outputs import whole_file
+from warphouse.outputs import cache_folder, whole_file
 
 
 @cache
@@ -36,6 +35,4 @@ def _bundle() -> bytes:
 
 
 def _kept_at() -> Path:
-    """Raises RuntimeError for a user who has no home."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return caches / "warphouse" / f"vega-{version('vl-convert-python')}.js"
+    return cache_folder() / f"vega-{version('vl-convert-python')}.js"

@@ -5,8 +5,7 @@ import json
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.cases import NATURAL_ORDER, CaseFilter
-from warphouse.analyses.variants import LEADING_METRICS
+from warphouse.analyses import cases as analysis
 from warphouse.errors import choose, listed
 from warphouse.figures.data import Chart, Data, heading, in_order
 from warphouse.figures.panels import Look, along, by_name, cut_note
@@ -20,17 +19,10 @@ _ONLY_DESCRIBE = ("benchmark", "Device", "repeats", "iterations", "min_time")
 
 def cases(data: Data) -> Chart:
     chosen = data.filter().resolved(data.session, data.runs)
-    among = "run = $run" if len(data.runs) == 1 else "list_contains($runs, run)"
-    family, metric, unit = _most_telling(data, chosen)
-    rows = data.rows(
-        f"""SELECT run, subject, label, n, coalesce(mean, median) AS value, stddev, to_json(parameters)::VARCHAR AS parameters
-            FROM case_stats WHERE {among} AND family = $family AND metric = $metric AND unit = $unit AND {chosen.condition()}
-            ORDER BY {NATURAL_ORDER}, run""",
-        family=family,
-        metric=metric,
-        unit=unit,
-        **chosen.params,
-    )
+    if not (telling := analysis.most_telling(data.session, data.runs, chosen)):
+        raise data.nothing("no case passes the filters")
+    family, metric, unit = telling
+    rows = data.rows(analysis.of_metric(data.runs, chosen, family, metric, unit))
     parameters = rows["parameters"].str.json_decode(pl.Struct(dict.fromkeys(_names(rows), pl.String))).struct.unnest()
     x = choose("parameter", data.options.x, [*parameters.columns, "subject"]) if data.options.x else None
     rows, symbol = scaled(rows.drop("parameters"), unit, value="value", stddev="stddev")
@@ -98,21 +90,6 @@ def _tips(title: str, symbol: str) -> dict[str, str]:
     deviation, low, high = (axis_title(name, symbol) for name in ("Deviation", "Bar from", "Bar to"))
     names = {"label": "Subject", "series": "Run"}
     return names | {"value": title, "stddev": deviation, "low": low, "high": high, "n": "Samples"}
-
-
-def _most_telling(data: Data, chosen: CaseFilter) -> tuple[str, str, str]:
-    """One family, metric and unit: a benchmark's time before all else."""
-    found = data.session.all(
-        f"""SELECT family, metric, unit FROM _case_statistics($runs, $families) WHERE {chosen.condition()} GROUP BY 1, 2, 3
-            ORDER BY family NOT IN ('benchmarks', 'tables'), list_position($leading, metric), unit <> 's', count(*) DESC, 1, 2, 3
-            LIMIT 1""",
-        runs=data.runs,
-        leading=list(LEADING_METRICS),
-        **chosen.params,
-    )
-    if not found:
-        raise data.nothing("no case passes the filters")
-    return found[0]
 
 
 def _names(rows: pl.DataFrame) -> list[str]:

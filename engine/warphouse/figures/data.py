@@ -9,7 +9,8 @@ import polars as pl
 
 from warphouse.analyses.cases import CaseFilter
 from warphouse.errors import UsageError, listed
-from warphouse.figures import Figure, FigureOptions
+from warphouse.families import Figure
+from warphouse.figures.options import FigureOptions
 from warphouse.figures.specs import Spec
 from warphouse.render.text import visible
 from warphouse.results import Query
@@ -31,12 +32,12 @@ class Data:
     options: FigureOptions
     queries: list[tuple[Query, pl.DataFrame]] = field(default_factory=list)
 
-    def rows(self, sql: str, or_else: str | None = None, **params: Any) -> pl.DataFrame:
-        """The query may use $runs, $run (the last of them) and $base (the first). No rows raise `or_else`."""
-        query = Query(sql, {"runs": self.runs, "run": self.runs[-1], "base": self.runs[0], **params})
-        return self.of(query, or_else)
+    @property
+    def run(self) -> str:
+        return self.runs[-1]
 
-    def of(self, query: Query, or_else: str | None = None) -> pl.DataFrame:
+    def rows(self, query: Query, or_else: str | None = None) -> pl.DataFrame:
+        """No rows raise `or_else`."""
         frame = self.session.frame(query)
         if or_else and frame.is_empty():
             raise self.nothing(or_else)
@@ -47,9 +48,8 @@ class Data:
         return NothingToDrawError(f"nothing to draw for {listed(self.runs)}: {cause}.")
 
     def filter(self) -> CaseFilter:
-        return CaseFilter(
-            self.options.family, self.options.subjects, [self.options.metric] if self.options.metric else ()
-        )
+        options = self.options
+        return CaseFilter(options.family, options.subjects, [options.metric] if options.metric else (), options.step)
 
     def legend(self) -> dict[str, str]:
         """What the legend calls each run."""

@@ -15,81 +15,59 @@ from warphouse.figures.tooltips import tooltips
 
 _X_ALIASES = {"length": "lengths", "placement": "placeness", "devices": "ndev"}
 _MOST_SUITES = 24
-# Each field in words. Outer strides and distances follow from the lengths, so only the innermost stride is a field.
-_FIELDS = """
-    array_to_string(lengths, '×') AS size, dimension || 'D' AS dimensions, domain, direction, precision,
-    CASE placement WHEN 'ip' THEN 'in-place' WHEN 'op' THEN 'out-of-place' END AS place, 'batch ' || batch AS batches,
-    devices || CASE devices WHEN 1 THEN ' device' ELSE ' devices' END AS spread,
-    concat_ws(' ', CASE WHEN contains(concat(itype, otype), 'P') THEN itype || '→' || otype END,
-              CASE WHEN greatest(istride[-1], ostride[-1]) > 1 THEN concat('stride ', istride[-1], '→', ostride[-1]) END,
-              CASE WHEN ioffset[1] + ooffset[1] > 0 THEN concat('offset ', ioffset[1], '→', ooffset[1]) END,
-              CASE WHEN callbacks THEN 'callbacks' END, CASE WHEN scaled THEN 'scaled' END,
-              'autoallocation ' || autoallocation, extra) AS rest,
-    suite, token, elements, batch, devices, caption, figtype, ivariable"""
 
 
-def _of_runs(data: Data, values: str) -> pl.DataFrame:
-    rows = data.rows(
-        f"SELECT run, {values}, {_FIELDS} FROM fft_cases WHERE list_contains($runs, run) ORDER BY {fft.ORDER}, run",
-        "there are no FFT timings",
-    )
+def _of_runs(data: Data, measure: str) -> pl.DataFrame:
+    rows = data.rows(fft.drawn_cases(data.runs, measure), "there are no FFT timings")
     if missing := [run for run in data.runs if run not in rows["run"]]:
         raise data.nothing(f"'{missing[0]}' has no FFT timings")
     return rows.with_columns(series=pl.col("run").replace_strict(data.legend()))
 
 
 def fft_time(data: Data) -> Chart:
-    rows = _of_runs(data, "median_s AS y, low_s AS low, high_s AS high")
+    rows = _of_runs(data, "time")
     title = heading("FFT time", "Medians, with 95% intervals.")
     return _panels(data, rows, list(data.legend().values()), Measure("Time", "s"), title)
 
 
 def fft_throughput(data: Data) -> Chart:
-    rows = _of_runs(data, "gflops AS y, gflops * median_s / high_s AS low, gflops * median_s / low_s AS high")
+    rows = _of_runs(data, "throughput")
     title = heading("FFT throughput", "At the median time, with 95% intervals.")
     return _panels(data, rows, list(data.legend().values()), Measure("Throughput", "GFLOP/s"), title)
 
 
-def _speedups(data: Data, columns: str) -> tuple[pl.DataFrame, list[str], str]:
+def _speedups(data: Data) -> tuple[pl.DataFrame, list[str], str]:
     """Of each later run over the first; or else as the runs' .sdat files report them."""
-    computed = len(data.runs) > 1 and data.session.value(
-        "SELECT count(*) FROM fft_cases WHERE run = $run", run=data.runs[0]
-    )
-    if computed:
+    if len(data.runs) > 1 and data.runs[0] in fft.timed_runs(data.session):
         names = data.legend()
         frames = [
             data.rows(
-                f"SELECT {columns} FROM fft_speedups WHERE {fft.PAIR} ORDER BY {fft.ORDER}",
+                fft.drawn_speedups(data.runs[0], run),
                 f"'{run}' has no FFT case in common with the first run",
-                new=run,
             ).with_columns(series=pl.lit(f"{names[run]} over {names[data.runs[0]]}"))
             for run in data.runs[1:]
         ]
         rows = pl.concat(frames)
         return rows, in_order(rows, "series"), "Base median over new median, with bounds from their 95% intervals."
-    rows = data.rows(
-        f"""SELECT {columns}, run, coalesce(new_name || ' over ' || base_name, run) AS series FROM fft_reported_speedups
-            WHERE list_contains($runs, run) ORDER BY {fft.ORDER}, series""",
-        "speed-ups take two runs with timings, or .sdat files",
-    )
+    rows = data.rows(fft.drawn_reported(data.runs), "speed-ups take two runs with timings, or .sdat files")
     if data.options.legend:
         rows = rows.with_columns(series=pl.col("run").replace_strict(data.legend()))
     return rows, sorted(in_order(rows, "series")), "As rocFFT reported them; its bounds are a spread of single samples."
 
 
 def fft_speedup(data: Data) -> Chart:
-    rows, names, note = _speedups(data, f"speedup AS y, low, high, {_FIELDS}")
+    rows, names, note = _speedups(data)
     return _panels(data, rows, names, Measure("Speed-up", "×", 1), heading("FFT speed-up", note))
 
 
 def fft_histogram(data: Data) -> Chart:
-    rows, names, _ = _speedups(data, "suite, speedup")
-    known = rows.filter(pl.col("speedup") > 0, pl.col("speedup").is_finite())
+    rows, names, _ = _speedups(data)
+    known = rows.filter(pl.col("y") > 0, pl.col("y").is_finite())
     if known.is_empty():
         raise data.nothing("no case has a speed-up")
     suites, note = _suites(data, known)
     panels = [
-        _histogram(cases["speedup"], f"{suite}, {name}" if len(names) > 1 else suite)
+        _histogram(cases["y"], f"{suite}, {name}" if len(names) > 1 else suite)
         for suite, own in suites
         for (name,), cases in own.partition_by("series", as_dict=True).items()
     ]

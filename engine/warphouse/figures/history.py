@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.history import FEWEST_RUNS, History
+from warphouse.analyses.history import History
 from warphouse.figures.data import Chart, Data, chart, heading
 from warphouse.figures.scales import axis_title
 from warphouse.figures.theme import BLUE, GREY, VERMILION, panel_title
@@ -19,30 +19,14 @@ _CHARACTER_PIXELS = 7
 def history(data: Data) -> Chart:
     options = data.options
     settings = options.settings.overridden(options.margin)
-    found = History.of(data.session, data.runs, options.label, options.by, settings, data.filter())
-    key = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
-    steps = data.of(
-        found.query(
-            f"SELECT {key}, run, before, after, ratio, verdict, runs_before, runs_after FROM {{steps}} ORDER BY ALL"
-        )
-    )
+    found = options.history or History.of(data.session, data.runs, options.label, options.by, settings, data.filter())
+    steps = data.rows(found.keyed_steps())
     weights = steps.group_by("key").agg(
         pl.col("ratio").log().abs().fill_nan(None).max().fill_null(9), confirmed=(pl.col("verdict") != "pending").any()
     )
     stepped = weights.sort("confirmed", "ratio", "key", descending=True)["key"].head(_MOST_SERIES).to_list()
-    query = found.query(
-        f"""SELECT * EXCLUDE (place, runs, longest), max(place) OVER () AS cases FROM (
-                SELECT *, dense_rank() OVER (ORDER BY list_position($stepped::VARCHAR[], key), runs DESC, name, key) AS place
-                FROM (SELECT *, max(runs) OVER () AS longest FROM (
-                    SELECT {key}, concat_ws(' · ', label, metric, by_value) AS title, unit, run, measured_at, sequence, value,
-                           count(*) OVER own AS runs, min(title) OVER own AS name
-                    FROM {{points}} WINDOW own AS (PARTITION BY key)
-                )) WHERE (runs >= least(longest, {FEWEST_RUNS}) AND runs > 1) OR list_contains($stepped::VARCHAR[], key)
-            ) QUALIFY place <= {_MOST_SERIES} AND row_number() OVER (PARTITION BY key ORDER BY sequence DESC) <= {_MOST_RUNS}
-            ORDER BY place, sequence"""
-    )
-    points = data.rows(query.sql, "no case is in two runs or more", **{**query.params, "stepped": stepped})
-    cases = [_with_levels(own, steps) for own in points.drop("title").partition_by("key")]
+    points = data.rows(found.keyed_points(stepped, _MOST_SERIES, _MOST_RUNS), "no case is in two runs or more")
+    cases = [_with_levels(own, steps) for own in points.partition_by("key")]
     panels = [_panel(rows) for rows in cases]
     notes = ["Each run's median. Lines are the levels between steps."]
     notes += [f"{len(panels)} of {points['cases'][0]:,} cases, those with steps first."] * (

@@ -10,22 +10,9 @@ from warphouse.figures.scales import labels, scaled
 from warphouse.figures.theme import BLUE, GREY, panel_title
 from warphouse.figures.tooltips import constant, tooltips
 from warphouse.render.kernel_diff import cause_name
-from warphouse.results import Query
 from warphouse.units import quantity
 
 _MOST_KERNELS, _MOST_REASONS = 6, 6
-# A reason's share of the warps' cycles, times the kernel's time. Cycles per instruction alone would hide more work.
-_STALLS = """
-    SELECT pair, is_new, reason, cycles, cycles / sum_of_all * signs.time AS time_s
-    FROM _pair_stalls('_diffed_values', '_diffed_rules') JOIN _diffed_signs USING (pair, is_new)
-    JOIN (SELECT pair, is_new, value AS sum_of_all FROM _diffed_values
-          WHERE raw_name = 'smsp__average_warp_latency_per_inst_issued.ratio') USING (pair, is_new)
-    WHERE time_s IS NOT NULL ORDER BY max(time_s) OVER (PARTITION BY pair, reason) DESC, reason, is_new"""
-# What stands in for the temporary tables when the report shows the query.
-_PREAMBLE = """WITH _diffed_members AS (
-    FROM _members($base, $new, $rename::VARCHAR[], $base_kernels::VARCHAR[], $new_kernels::VARCHAR[])
-), _diffed_values AS (FROM _pair_values('_diffed_members')), _diffed_rules AS (FROM _pair_rules('_diffed_members')),
-_diffed_signs AS (FROM _pair_signs('_diffed_values', '_diffed_rules'))"""
 
 
 def kernel_stalls(data: Data) -> Chart:
@@ -33,8 +20,8 @@ def kernel_stalls(data: Data) -> Chart:
     settings = data.options.settings
     sides = kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
     kernel_diff.prepare(data.session, sides, settings.margin)
-    stalls = data.of(
-        Query(_STALLS, sides.params, preamble=_PREAMBLE),
+    stalls = data.rows(
+        kernel_diff.stalls(sides),
         "no kernel on both sides has stall reasons. ncu records them with --set full --page raw",
     )
     causes = kernel_diff.causes(data.session)

@@ -25,10 +25,7 @@ def _first(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 def kernel_time(data: Data) -> Chart:
     chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
     times = data.rows(
-        f"""SELECT tool, short_name, kernel, launches, total_s, share FROM kernel_times
-            WHERE {chosen.sql} AND total_s IS NOT NULL ORDER BY tool, total_s DESC, short_name""",
-        "it has no kernel durations. ncu collects them with --metrics gpu__time_duration.sum",
-        **chosen.params,
+        kernels.times(chosen), "it has no kernel durations. ncu collects them with --metrics gpu__time_duration.sum"
     )
     panels = []
     for (tool,), own in times.partition_by("tool", as_dict=True).items():
@@ -55,12 +52,7 @@ def kernel_metric(data: Data) -> Chart:
     chosen = kernels.condition(data.session, run, data.options.subject, metric)
     if len(chosen.params["metrics"]) > 6:
         raise UsageError(f"'{metric}' matches {listed(chosen.params['metrics'])}. Name one with --metric.")
-    stats = data.rows(
-        f"""SELECT tool, section, label, metric, unit, short_name, kernel, n, mean, min, max
-            FROM kernel_stats WHERE {chosen.sql} ORDER BY tool, metric, unit, section, label, mean DESC, short_name""",
-        f"'{metric}' has no numbers",
-        **chosen.params,
-    )
+    stats = data.rows(kernels.ranges(chosen), f"'{metric}' has no numbers")
     panels = []
     for key, own in stats.partition_by("tool", "section", "label", "metric", "unit", as_dict=True).items():
         tool, section, label, name, base_unit = map(str, key)

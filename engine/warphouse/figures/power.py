@@ -3,6 +3,7 @@
 import altair as alt
 import polars as pl
 
+from warphouse.analyses.power_figures import drawn
 from warphouse.errors import choose
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.theme import GREY, SHAPES, panel_title, series
@@ -14,7 +15,6 @@ _MODELS = {"pooled": "one fit per GPU", "cell": "a fit per data type and batch s
 _MODEL_NOTE = " ".join(f"{model.capitalize()}: {meaning}." for model, meaning in _MODELS.items())
 # From small batches to large. Each can be seen on white and on the dark theme's background.
 _BATCH_COLOURS = ["#8a63d2", "#1f9fae", "#62b53f", "#e69f00"]
-_IN_GPU_ORDER = "JOIN power_gpus g USING (run, hardware) WHERE run = $run"
 _NO_POINTS = "it has no power configurations with a predictor"
 
 
@@ -55,13 +55,10 @@ def _fixed(column: str, decimals: int) -> pl.Expr:
 
 def power_meter(data: Data) -> Chart:
     points = data.rows(
-        f"""SELECT hardware, model_name AS series, model_name, dtype, batch_size, watts, meter_watts
-            FROM power_meter_points {_IN_GPU_ORDER} ORDER BY g.position, hardware, series, watts""",
+        drawn("meter points", data.run),
         "no GPU in it has a validated meter with readings. `warphouse hardware` lists the validated ones",
     )
-    fits = data.rows(
-        "SELECT hardware, model_name AS series, slope, intercept, r2 FROM power_meter_fits WHERE run = $run ORDER BY ALL"
-    )
+    fits = data.rows(drawn("meter fits", data.run))
     look = series(sorted(in_order(points, "series")), "Model")
     panels = []
     for gpu, own in _by_gpu(points):
@@ -87,16 +84,11 @@ def power_meter(data: Data) -> Chart:
 
 def power_predictors(data: Data) -> Chart:
     points = data.rows(
-        f"""SELECT hardware, predictor, coalesce(dtype, 'unknown') AS series, model_name, dtype, batch_size, percent, watts
-            FROM power_points {_IN_GPU_ORDER} AND watts IS NOT NULL
-            ORDER BY g.position, hardware, predictor, series, percent""",
+        drawn("points", data.run),
         _NO_POINTS,
     )
-    fits = data.rows("""SELECT hardware, predictor, coalesce(dtype, 'unknown') AS series, slope, intercept, r2
-                        FROM power_dtype_fits WHERE run = $run ORDER BY ALL""")
-    excluded = dict(
-        data.rows("SELECT hardware, note FROM power_gpus WHERE run = $run AND NOT utilization_usable").rows()
-    )
+    fits = data.rows(drawn("fits", data.run))
+    excluded = dict(data.rows(drawn("excluded", data.run)).rows())
     look = series(sorted(in_order(points, "series")), "Data type")
     panels: list[Chart] = []
     for gpu, own in _by_gpu(points):
@@ -132,18 +124,10 @@ def _not_available() -> alt.Chart:
 def power_predicted(data: Data) -> Chart:
     predictor = choose("predictor", data.options.x or "mfu", PREDICTORS)
     points = data.rows(
-        f"""SELECT hardware, model, coalesce(dtype, 'unknown') AS series, model_name, dtype, batch_size, watts,
-                   predicted_watts
-            FROM power_predictions {_IN_GPU_ORDER} AND predictor = $predictor
-            ORDER BY g.position, hardware, model, batch_size, series, watts""",
+        drawn("predictions", data.run, predictor),
         f"it has too few configurations with {predictor}. --x chooses mfu or gpu_utilization",
-        predictor=predictor,
     )
-    errors = data.rows(
-        """SELECT hardware, model, mape_percent, holdout_mape_percent FROM power_model_errors
-           WHERE run = $run AND predictor = $predictor ORDER BY ALL""",
-        predictor=predictor,
-    )
+    errors = data.rows(drawn("errors", data.run, predictor))
     batches = sorted(size for size in in_order(points, "batch_size") if size > 0) or [1]
     colour = alt.Color(
         "batch_size:Q",
@@ -178,15 +162,7 @@ def power_predicted(data: Data) -> Chart:
 
 def power_error(data: Data) -> Chart:
     bins = data.rows(
-        f"""WITH spans AS (
-                SELECT hardware, g.position, predictor, model, source, list(error_percent) AS errors,
-                       quantile_cont(error_percent, 0.005) - 0.01 AS low, quantile_cont(error_percent, 0.995) + 0.01 AS high,
-                       median(error_percent) AS median
-                FROM power_relative_errors {_IN_GPU_ORDER} GROUP BY ALL
-            )
-            SELECT hardware, predictor, model, source, median, low + bin * (high - low) / 48 AS error_percent,
-                   len(list_filter(errors, lambda error: round(48 * (error - low) / (high - low)) = bin)) AS n
-            FROM spans, range(49) AS bins (bin) ORDER BY position, hardware, predictor DESC, model DESC, bin""",
+        drawn("error bins", data.run),
         _NO_POINTS,
     )
     violin = ("hardware", "predictor", "model")
@@ -238,8 +214,7 @@ def _violins(rows: pl.DataFrame, domain: list[float]) -> alt.LayerChart | alt.Fa
 
 def power_batch(data: Data) -> Chart:
     rows = data.rows(
-        f"""SELECT hardware AS series, predictor, batch_size, mean, sem, mean - sem AS low, mean + sem AS high
-            FROM power_by_batch {_IN_GPU_ORDER} AND batch_size > 0 ORDER BY g.position, hardware, predictor, batch_size""",
+        drawn("batches", data.run),
         _NO_POINTS,
     )
     look = series(in_order(rows, "series"), "GPU")

@@ -24,14 +24,7 @@ _HOW_TO_RECORD = "ncu records the counters with --set roofline --print-details a
 
 def kernel_roofline(data: Data) -> Chart:
     chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
-    rows = data.rows(
-        f"""SELECT short_name, precision, intensity, flop_per_s, flop_per_launch, peak_flop_per_s, peak_bytes_per_s,
-                   not_counted, flop_per_s / nullif(sum(flop_per_s) OVER (PARTITION BY kernel), 0) AS share_of_work
-            FROM kernel_roofline JOIN (SELECT run, tool, kernel, total_s FROM kernel_times) USING (run, tool, kernel)
-            WHERE {chosen.sql} ORDER BY total_s DESC, short_name, flop_per_s DESC""",
-        f"it has no roofline metrics. {_HOW_TO_RECORD}",
-        **chosen.params,
-    )
+    rows = data.rows(kernels.roofline_points(chosen), f"it has no roofline metrics. {_HOW_TO_RECORD}")
     # The little that a tensor-core kernel does elsewhere would put it at the foot of the chart.
     uncounted = rows.filter(pl.col("not_counted").is_not_null())["short_name"].implode()
     counted = rows.filter(~pl.col("short_name").is_in(uncounted))

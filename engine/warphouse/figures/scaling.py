@@ -5,7 +5,7 @@ from collections import Counter
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.scaling import NO_POINTS
+from warphouse.analyses.scaling import NO_POINTS, table
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import log_axis
 from warphouse.figures.theme import series
@@ -30,11 +30,8 @@ _TIPS = {
 
 
 def scaling(data: Data) -> Chart:
-    points = data.rows(
-        """SELECT label AS series, vendor, grid_size, n, fps, speedup FROM scaling_points
-           WHERE run = $run ORDER BY rank, grid_size""",
-        NO_POINTS,
-    )
+    points = data.rows(table(data.run, "point"), NO_POINTS)
+    points = points.select(series="label").hstack(points["vendor", "grid_size", "n", "fps", "speedup"])
     rows = points.filter(pl.col("fps") > 0)
     if rows.is_empty():
         raise data.nothing("every point is at 0 frames per second")

@@ -5,19 +5,24 @@ import math
 import altair as alt
 import polars as pl
 
-from warphouse.analyses import shaders
+from warphouse.analyses.shaders import lists
+from warphouse.analyses.shaders.diff import Diff, diff
+from warphouse.analyses.shaders.runs import statistic
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels
 from warphouse.figures.theme import BLUE, VERMILION, panel_title
 from warphouse.figures.tooltips import tooltips
 from warphouse.units import number, quantity
 
-_PAIR = "base_run = $base AND new_run = $run"
 _UNCHANGED = "no statistic changed in the shaders that both have"
 _MOST_APPS, _MOST_STATS, _STATS_A_PANEL = 30, 10, 5
 # The edges of the histogram's bins, in percent.
 _EDGES = [0, 1, 2, 5, 10, 20, 50, 100]
 _TOTAL_TIPS = {"stat": "Statistic", "base": "Base total", "new": "New total", "change": "Change", "series": "Verdict"}
+
+
+def _diff(data: Data) -> Diff:
+    return data.options.shader_diff or diff(data.session, data.runs[0], data.run)
 
 
 def _title(data: Data, text: str, *notes: str) -> alt.TitleParams:
@@ -37,11 +42,8 @@ def _verdicts(*names: str) -> alt.Color:
 
 
 def shader_totals(data: Data) -> Chart:
-    totals = data.rows(
-        f"""SELECT stat, base, new, ratio, better, helped, hurt FROM shader_diff_totals
-            WHERE {_PAIR} AND helped + hurt > 0 ORDER BY position, stat""",
-        _UNCHANGED,
-    )
+    totals = data.rows(_diff(data).table("stat", only_changed=True), _UNCHANGED)
+    totals = totals["stat", "base", "new", "ratio", "better", "helped", "hurt"]
     percent = (pl.col("ratio") - 1) * 100
     # One total that grew a hundredfold would leave the others no bar.
     size = percent.abs().filter(percent.is_finite())
@@ -75,19 +77,13 @@ def shader_totals(data: Data) -> Chart:
 
 
 def shader_changes(data: Data) -> Chart:
-    counts = f"""SELECT stat FROM shader_diffs WHERE {_PAIR} GROUP BY stat
-                 ORDER BY stat <> 'Instructions', count(*) DESC, stat LIMIT 4"""
-    chosen = [shaders.statistic(data.session, data.runs, data.options.metric)] if data.options.metric else []
-    stats = chosen or data.session.column(counts, base=data.runs[0], run=data.runs[-1])
-    rows = data.rows(
-        f"""SELECT stat, verdict AS series,
-                   (sign(new - base) * len(list_filter($edges, lambda edge_: abs(ratio - 1) * 100 > edge_ + 1e-9)))::INT AS bin,
-                   count(*) AS shaders
-            FROM shader_diffs WHERE {_PAIR} AND list_contains($stats::VARCHAR[], stat) GROUP BY ALL ORDER BY ALL""",
-        f"{stats[0]} did not change" if chosen else _UNCHANGED,
-        edges=_EDGES,
-        stats=stats,
+    found = _diff(data)
+    chosen = [statistic(data.session, data.runs, data.options.metric)] if data.options.metric else []
+    commonest = sorted(
+        found.changed, key=lambda row: (row["stat"] != "Instructions", -row["helped"] - row["hurt"], row["stat"])
     )
+    stats = chosen or [row["stat"] for row in commonest[:4]]
+    rows = data.rows(lists.binned_changes(found, stats, _EDGES), f"{stats[0]} did not change" if chosen else _UNCHANGED)
     # Each bar spans two edges on an axis whose edges are evenly spaced.
     high = pl.col("bin") + (pl.col("bin") < 0).cast(pl.Int32)
     rows = rows.with_columns(low=high - 0.95, high=high - 0.05, range=pl.Series(map(_bin_name, rows["bin"])))
@@ -132,11 +128,7 @@ def _bin_name(place: int) -> str:
 
 
 def shader_apps(data: Data) -> Chart:
-    every = data.rows(
-        f"""SELECT app, stat, base, new, ratio, better, helped + hurt AS changed FROM shader_diff_apps
-            WHERE {_PAIR} AND base <> new ORDER BY position, stat, app""",
-        _UNCHANGED,
-    )
+    every = data.rows(lists.changed_apps(_diff(data)), _UNCHANGED)
     rows, notes = _changes(every).with_columns(gain=pl.col("gain").clip(-1000, 1000)), []
     for column, weight, most, noun in (
         ("stat", pl.col("changed").sum(), _MOST_STATS, "statistics"),

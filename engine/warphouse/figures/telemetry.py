@@ -4,6 +4,7 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.filters import matching
+from warphouse.analyses.telemetry import over_time, readings
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import axis_title, scaled
 from warphouse.figures.theme import BLUE, panel_title, series
@@ -19,33 +20,15 @@ _USUAL = (
 )
 _INTERVALS = 150
 
-# The least and the greatest reading of each interval, at their own times. A line breaks where its stretch changes.
-_OVER_TIME = f"""
-    WITH moments AS (
-        SELECT gpu, metric, unit, sampled_at,
-               sum(coalesce(after_gap, false)::INT) OVER (PARTITION BY gpu, metric ORDER BY sampled_at) AS stretch
-        FROM _telemetry_intervals WHERE run = $run AND list_contains($metrics, metric)
-    ), placed AS (
-        SELECT gpu, metric, unit, stretch, value, epoch(sampled_at - min(sampled_at) OVER ()) AS elapsed_s
-        FROM telemetry JOIN moments USING (gpu, metric, unit, sampled_at) WHERE run = $run AND value IS NOT NULL
-    ), extremes AS (
-        SELECT gpu, metric, unit, min(stretch)::INT AS stretch, count(*) AS n,
-               unnest([min({{'value': value, 'at': elapsed_s}}), max({{'value': value, 'at': elapsed_s}})]) AS reading
-        FROM (SELECT *, floor(elapsed_s * {_INTERVALS} / (max(elapsed_s) OVER () + 1e-6)) AS bin FROM placed)
-        GROUP BY gpu, metric, unit, bin
-    )
-    SELECT DISTINCT gpu, metric, unit, stretch, reading['at'] AS elapsed_s, reading['value'] AS value, n
-    FROM extremes ORDER BY length(gpu), gpu, metric, elapsed_s, value"""
-
 
 def telemetry(data: Data) -> Chart:
-    stats = data.rows("FROM telemetry_stats WHERE run = $run ORDER BY length(gpu), gpu, metric", "it has no readings")
+    stats = data.rows(readings(data.run), "it has no readings")
     held = stats["metric"].unique(maintain_order=True).to_list()
     if data.options.metric:
         metrics = matching("metric", data.options.metric, [(name, name) for name in held])[:8]
     else:
         metrics = [found[0] for names in _USUAL if (found := [name for name in names if name in held])] or held[:5]
-    points = data.rows(_OVER_TIME, metrics=metrics)
+    points = data.rows(over_time(data.run, metrics, _INTERVALS))
     if points.is_empty() or points.n_unique(["gpu", "metric"]) == points.n_unique(["gpu", "metric", "elapsed_s"]):
         panels = [_by_gpu(stats.filter(metric=metric)) for metric in metrics]
         return alt.concat(*panels, columns=2, title=heading("GPU telemetry", f"{data.runs[-1]}. Mean by GPU."))

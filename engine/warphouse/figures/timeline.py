@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from warphouse.analyses.timeline import split
+from warphouse.analyses.timeline import lanes, split
 from warphouse.errors import UsageError, choose, listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.theme import BLUE, LIGHT, PALETTE, PURPLE, SKY
@@ -19,23 +19,13 @@ _SERIES = {"memset": "compute", "copy": "copies"}
 # What many names start with, and so tells nothing in a narrow bar.
 _PREFIXES = r"^(autograd::engine::evaluate_function: |aten::|ncclDevKernel_|ncclKernel_)"
 
-_HOST_START = """
-    SELECT min(start_ns - origin_ns) / 1e9 AS start_s
-    FROM _step_ranges([$run]) JOIN _trace_origins([$run]) USING (file_id) JOIN _trace_gpus([$run]) USING (file_id, process)
-    WHERE path = $path AND device = $device AND step = $step"""
-_BARS = f"""
-    SELECT lane, lane_name, kind, left(name, 120) AS name, operator, events, left_s, shown_s, duration_s
-    FROM _timeline_bars($run, $path, $device, $start::DOUBLE, $finish::DOUBLE, {_WIDTH // _SLIVER})
-    ORDER BY lane, left_s, kind"""
-
 
 def timeline(data: Data) -> Chart:
     step = _chosen_step(data)
-    place = {key: step[key] for key in ("path", "device")}
     # The host runs ahead of the GPU. Up to a step's length of that lead is drawn.
-    host_start = data.rows(_HOST_START, step=step["step"], **place).item()
+    host_start = data.rows(lanes.host_start(data.run, data.options.step, step)).item()
     lead = 0 if host_start is None else min(max(step["start_s"] - host_start, 0), step["duration_s"])
-    bars = data.rows(_BARS, start=step["start_s"] - lead, finish=step["start_s"] + step["duration_s"], **place)
+    bars = data.rows(lanes.bars(data.run, data.options.step, step, lead, _WIDTH // _SLIVER))
 
     divisor, unit = readable_scale(step["duration_s"], "s")
     domain = [-lead / divisor, step["duration_s"] / divisor]
@@ -62,7 +52,7 @@ def timeline(data: Data) -> Chart:
 
 def _chosen_step(data: Data) -> dict[str, Any]:
     """The step and GPU that were asked for, or else the first GPU's step of median length."""
-    steps = data.session.frame(split.steps(data.runs[-1])).filter(pl.col("duration_s") > 0)
+    steps = data.session.frame(split.steps(data.run, data.options.step)).filter(pl.col("duration_s") > 0)
     if steps.is_empty():
         raise data.nothing(NO_STEPS)
     gpus = steps["gpu"].unique(maintain_order=True).to_list()
@@ -101,13 +91,13 @@ def _placed(bars: pl.DataFrame, zero_s: float, divisor: float, pixel: float) -> 
 
 
 def _layers(rows: pl.DataFrame, x: alt.X, unit: str) -> list[alt.Chart]:
-    lanes = rows.select("lane", "lane_name").unique(maintain_order=True)
+    named = rows.select("lane", "lane_name").unique(maintain_order=True)
     # The names are made of fixed words and numbers, so they are safe in an expression.
-    names = f"{ {str(lane): name for lane, name in lanes.rows()} }[datum.value]"
+    names = f"{ {str(lane): name for lane, name in named.rows()} }[datum.value]"
     y = alt.Y(
         "lane:O",
         title=None,
-        scale=alt.Scale(domain=in_order(lanes, "lane"), paddingInner=0.12),
+        scale=alt.Scale(domain=in_order(named, "lane"), paddingInner=0.12),
         axis=alt.Axis(ticks=False, domain=False, labelPadding=6, labelExpr=names),
     )
     kinds = [kind for kind in _COLOURS if kind in rows["series"]]

@@ -3,6 +3,7 @@
 import altair as alt
 import polars as pl
 
+from warphouse.analyses.timeline import diff
 from warphouse.errors import counted
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import labels
@@ -17,11 +18,8 @@ _COLOURS = {"slower": VERMILION, "faster": BLUE}
 
 
 def timeline_diff(data: Data) -> Chart:
-    parts = data.rows(
-        """SELECT kind, part, coalesce(base_s, 0) AS base_s, coalesce(new_s, 0) AS new_s, change_s
-           FROM timeline_diff($base, $run) ORDER BY abs(change_s) DESC, kind, part""",
-        NO_STEPS,
-    )
+    parts = data.rows(diff.parts(data.runs[0], data.run, data.options.step), NO_STEPS)
+    parts = parts.sort(-pl.col("change_s").abs(), "kind", "part")
     base, new = parts.select(pl.sum("base_s", "new_s")).row(0)
     divisor, unit = readable_scale(max(base, new), "s")
     bars = _leading(parts).with_columns(end=(base + pl.col("change_s").cum_sum()) / divisor)

@@ -17,7 +17,7 @@ _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 
 
 def timeline_steps(data: Data) -> Chart:
-    steps = data.of(split.steps(data.runs[-1]), NO_STEPS)
+    steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
     mean = quantity(steps.select(pl.mean("duration_s")).item(), "s")
     steps, on_gpus = _outer_gpus(steps)
     steps, on_steps = _slowest_steps(steps)

@@ -15,13 +15,8 @@ from warphouse.figures.panels import Look, along, by_name, cut_note
 from warphouse.figures.scales import axis_title, labels, scaled
 from warphouse.figures.theme import panel_title, series
 from warphouse.render.text import visible
-from warphouse.results import Query
 
 _MOST_PANELS, _MOST_SETTINGS = 12, 40
-_ROWS = """
-    SELECT series AS panel, setting, variant AS series, x_name, x, value, ratio, ratio_low, ratio_high, verdict, n, position,
-           CASE WHEN n > 1 THEN t_quantile(0.95, n - 1) * stddev / sqrt(n) END AS half
-    FROM _variants WHERE family = $family AND metric = $metric AND unit = $unit"""
 
 
 def variants(data: Data) -> Chart:
@@ -57,8 +52,7 @@ def _answer(data: Data) -> tuple[Variants, pl.DataFrame]:
         rule = Rule(options.settings.overridden(options.margin, None), data.filter())
         answer = analysis.variants(data.session, data.runs, options.by, options.baseline, rule)
     first = _first(answer)
-    leading = {name: first[name] for name in ("family", "metric", "unit")}
-    rows = data.session.frame(Query(_ROWS, leading))
+    rows = data.session.frame(analysis.drawn(first["family"], first["metric"], first["unit"]))
     data.queries.append((answer.query, rows))
     return answer, rows
 

@@ -6,7 +6,7 @@ A family states its rules in the optional views `_FAMILY_clashes` and `_FAMILY_r
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from warphouse.store import schema, views
+from warphouse.store import schema
 from warphouse.store.session import Session
 
 
@@ -33,7 +33,7 @@ def first_clash(session: Session, touched: list[str]) -> Clash | None:
 
 
 def refresh_remarks(session: Session, touched: list[str]) -> list[str]:
-    session.run("DELETE FROM _run_notices WHERE path IS NULL AND list_contains($runs, run)", runs=touched)
+    session.run("DELETE FROM _run_notices WHERE path IS NULL AND list_contains($runs::VARCHAR[], run)", runs=touched)
     messages = []
     for view, shared in _views(session, touched, "remarks"):
         found = session.all(
@@ -71,5 +71,4 @@ def _views(session: Session, touched: list[str], rule: str) -> Iterator[tuple[st
     )
     for family, shared in crowded:
         if (view := f"_{family}_{rule}") in schema.own_objects():
-            views.wait_for(session)
             yield view, shared

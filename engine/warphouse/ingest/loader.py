@@ -1,10 +1,11 @@
 """The rules for runs: what joins one, what changes nothing, what is refused and what is replaced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from warphouse.errors import InputError, NotAnInputError, counted, listed, place
+from warphouse.families import OF_LABELS
 from warphouse.ingest import checks, replacing, steps
 from warphouse.ingest.files import NewFile, options_of, store
 from warphouse.ingest.inputs import Argument, InputFile
@@ -12,7 +13,7 @@ from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
 from warphouse.readers import reader_for
 from warphouse.readers.reader import Reader
-from warphouse.store import runs
+from warphouse.store import derived, runs
 from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
 
@@ -27,6 +28,8 @@ class Loaded:
     routine_notices: int = 0
     # For each argument, the runs that it fed.
     runs: list[list[str]] = field(default_factory=list)
+    # Those whose files changed.
+    changed: list[str] = field(default_factory=list)
 
     def told(self, how_to_list: str) -> list[str]:
         """The notices to print, of which the routine ones share a line."""
@@ -46,8 +49,18 @@ def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcom
                 yield _not_read(file, error)
 
 
-def load(session: Session, arguments: Sequence[Argument], request: Request) -> Loaded:
-    return _Loader(session, arguments, request).load()
+def load(
+    session: Session, arguments: Sequence[Argument], request: Request, derive: Callable[[Loaded], None] | None = None
+) -> Loaded:
+    """Store the files, and derive their runs' rows. `derive` does that in another way."""
+    loaded = _Loader(session, arguments, request).load()
+    if derive:
+        derive(loaded)
+    else:
+        derived.refresh(session, loaded.changed)
+        derived.refresh(session, [run for fed in loaded.runs for run in fed if run not in loaded.changed], OF_LABELS)
+    loaded.notices += checks.refresh_remarks(session, loaded.changed)
+    return loaded
 
 
 class _Loader:
@@ -70,8 +83,7 @@ class _Loader:
         if self.request.replace:
             self._remove_replaced()
         touched = self._touched()
-        if self.request.reading.step is not None:
-            steps.check(self.session, self.request.reading.step, touched)
+        steps.check(self.session, self.request.reading.step, touched)
         self._record_runs(touched)
         for new in self.new_files:
             told = {text: line for text, line in new.source.notices.items() if text not in new.source.routine_notices}
@@ -79,8 +91,8 @@ class _Loader:
             self.result.routine_notices += len(new.source.routine_notices)
         if any(new.outcome.family == "power" for new in self.new_files):
             self.result.notices += checks.register_gpus(self.session)
-        if self.new_files:
-            self.result.notices += checks.refresh_remarks(self.session, touched)
+        changed = {run for new in self.new_files for run in new.stored.ids}
+        self.result.changed = [run for run in touched if run in changed]
         return self.result
 
     def _touched(self) -> list[str]:

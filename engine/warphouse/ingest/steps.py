@@ -10,8 +10,10 @@ _NAMES = """SELECT name, regexp_matches(name, $pattern) FROM _host_ranges JOIN _
             GROUP BY name ORDER BY min(kind), sum(end_ns - start_ns) DESC, name"""
 
 
-def check(session: Session, pattern: str, runs: list[str]) -> None:
+def check(session: Session, pattern: str | None, runs: list[str]) -> None:
     """Refuse a pattern that is broken, or that fits no range in one of these runs' traces."""
+    if pattern is None:
+        return
     try:
         session.value("SELECT regexp_matches('', $pattern)", pattern=pattern)
     except duckdb.InvalidInputException as error:
@@ -22,10 +24,3 @@ def check(session: Session, pattern: str, runs: list[str]) -> None:
         if not any(names.values()):
             held = f"Its ranges are {listed((name[:60] for name in names), 8)}." if names else "It has no named ranges."
             raise UsageError(f"--step '{pattern}' fits no range of the run '{run}'. {held}")
-
-
-def use(session: Session, pattern: str | None, runs: list[str]) -> None:
-    """Make this session's views follow the pattern, whichever the traces were read with."""
-    if pattern is not None:
-        check(session, pattern, runs)
-        session.run("SET VARIABLE timeline_step = $pattern", pattern=pattern)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from warphouse.analyses.compare import Rule
 from warphouse.analyses.renames import check_patterns
-from warphouse.analyses.sides import values_of
+from warphouse.analyses.sides import Sides, values_of
 from warphouse.errors import listed
 from warphouse.families import COMPARABLE, FAMILIES
 from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
 from warphouse.report import changes, history, provenance, tables
-from warphouse.report.page import Page, Sides
+from warphouse.report.page import Page
 from warphouse.store.session import Session
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.compare import compare_by
+from warphouse.analyses.compare import compare_by, share_a_family
 from warphouse.analyses.comparison import CODES, Comparison
 from warphouse.errors import UsageError, listed
 from warphouse.render import comparison as words
@@ -24,10 +24,6 @@ _SHOWN = (
     *(Column(side, unit_column="unit") for side in ("base", "new")),
     Column("time_lost_s", "time lost", "s", optional=True),
     Column("why", optional=True),
-)
-# Cases come from a file's own family, and not from others that it feeds.
-_SHARED = (
-    "SELECT family FROM _files WHERE _among(run, $new) INTERSECT SELECT family FROM _files WHERE _among(run, $base)"
 )
 
 
@@ -71,7 +67,7 @@ def _judge(page: Page) -> tuple[dict[str, Comparison], dict[str, list[str]]]:
     judged, failures = {}, dict[str, list[str]]()
     for base, new in reversed(page.sides):
         try:
-            if not any(page.session.column(_SHARED, base=base, new=new)):
+            if not share_a_family(page.session, base, new):
                 raise UsageError("not compared, as the base holds other kinds of results.")
             judged[listed(new, 2)] = compare_by(page.session, base, new, page.by, page.rule)
         except UsageError as error:

@@ -8,9 +8,7 @@ from warphouse.units import quantity
 
 def add_section(page: Page, family: str) -> None:
     session, every = page.session, fft.TransformFilter()
-    timed = set(
-        session.column("SELECT DISTINCT run FROM _files JOIN _fft_rows USING (file_id) WHERE kind <> 'reported'")
-    )
+    timed = fft.timed_runs(session)
     shown = page.in_detail(family)
     bases = {
         run: next((each for each in reversed(page.holding(family, page.bases[run])) if each in timed), None)
@@ -24,7 +22,7 @@ def add_section(page: Page, family: str) -> None:
             _fft_speedups(page, base, run)
         elif run in timed:
             page.table(f"Cases of {run}", fft.cases(session, run, every), "low to high is the median's 95% interval.")
-            count, best = session.all("SELECT count(*), max(gflops) FROM fft_cases WHERE run = $run", run=run)[0]
+            count, best = fft.count_and_best(session, run)
             page.finding(
                 counted(count, "transform") + (f", at up to {quantity(best * 1e9, 'FLOP/s')}." if best else "."), run
             )

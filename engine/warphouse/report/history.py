@@ -37,14 +37,13 @@ def _by_machine(page: Page, history: History) -> History:
     """Machines are kept apart, unless another label was asked for or that would leave no case enough runs."""
     if not (machines := history.machines(page.session)):
         return history
-    apart = replace(history, by="machine")
     if history.by:
         _say(page, history.mixed_machines(page.session) or "")
-    elif apart.extent(page.session)[1] >= FEWEST_RUNS:
+    elif history.longest_on_one_machine(page.session) >= FEWEST_RUNS:
         page.paragraph(
             f"The {len(machines):,} machines are kept apart. A step shows in {FEWEST_RUNS} runs on one of them."
         )
-        return apart
+        return replace(history, by="machine").kept(page.session)
     else:
         _say(
             page,
@@ -55,10 +54,7 @@ def _by_machine(page: Page, history: History) -> History:
 
 
 def _add_steps(page: Page, history: History) -> None:
-    chosen = page.rule.chosen
-    metric = chosen.metrics[0] if len(chosen.metrics) == 1 else None
-    families = history.chosen.families
-    page.figure("history", *page.all_runs, family=families, subjects=chosen.texts, metric=metric, by=history.by)
+    page.figure("history", *page.all_runs, history=history)
     steps = page.table("Steps, largest first", history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
     leading = [step for step, *_ in as_changes(steps)]
     confirmed = [step for step in leading if step["verdict"] != "pending"]

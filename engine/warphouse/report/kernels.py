@@ -5,20 +5,15 @@ from warphouse.errors import counted, listed
 from warphouse.report.page import Page
 from warphouse.units import quantity
 
-# What the section's queries build on.
-_SHARED_VIEWS = ("_kernel_sources", "_kernel_known_series", "_kernel_role_values", "kernel_times")
-
 
 def add_section(page: Page, family: str) -> None:
     for run in page.each_run(family):
-        base = page.base_of(run, family)
-        with page.pinned(_SHARED_VIEWS, "run IN ($run, $base)", run=run, base=base or run):
-            _add_times(page, run)
-            if base:
-                page.figure("kernel-stalls", base, run)
-            _add_roofline(page, run)
-            _add_advice(page, run)
-            page.table("Metrics, longest kernel first", kernels.stats_by_time(run))
+        _add_times(page, run)
+        if base := page.base_of(run, family):
+            page.figure("kernel-stalls", base, run)
+        _add_roofline(page, run)
+        _add_advice(page, run)
+        page.table("Metrics, longest kernel first", kernels.stats_by_time(run))
 
 
 def _add_times(page: Page, run: str) -> None:
@@ -44,9 +39,8 @@ def _add_roofline(page: Page, run: str) -> None:
     if not kernels.has_roofline(page.session, run):
         page.paragraph("To see a roofline, record the kernels with ncu --set roofline --print-details all.")
         return
-    with page.pinned(["kernel_roofline"], "run = $run", run=run):
-        page.figure("kernel-roofline", run)
-        work = page.table("Arithmetic by precision", kernels.roofline(run))
+    page.figure("kernel-roofline", run)
+    work = page.table("Arithmetic by precision", kernels.roofline(run))
     if uncounted := list(dict.fromkeys(row["short_name"] for row in work if row["not_counted"])):
         page.finding(f"The profile did not count all the arithmetic of {listed(uncounted)}.", run)
 

@@ -1,29 +1,26 @@
 """The parts of a report, and how a section adds them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from warphouse.analyses import catalog
 from warphouse.analyses.compare import Rule
+from warphouse.analyses.sides import Sides
 from warphouse.errors import listed
 from warphouse.families import figure_named
-from warphouse.figures import FigureOptions
 from warphouse.figures.data import NothingToDrawError, draw
+from warphouse.figures.options import FigureOptions
 from warphouse.figures.pages import embedded
 from warphouse.render.cells import shown_columns
 from warphouse.render.text import visible
 from warphouse.report import tables
 from warphouse.report.answer import Answer
 from warphouse.results import Query, Rows
-from warphouse.store import views
 from warphouse.store.session import Session
 
 # A section has the figures and tables of so many runs. The comparison and the history cover all.
 MOST_RUNS_IN_DETAIL = 3
-
-# The base runs and the new runs of a comparison.
-Sides = tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Section:
 class Page:
     def __init__(self, session: Session, sides: list[Sides], rule: Rule, by: str | None) -> None:
         self.session, self.sides, self.rule, self.by = session, sides, rule, by
-        self._families = dict(session.all("SELECT run, families FROM runs ORDER BY sequence"))
+        self._families = catalog.families_by_run(session)
         # Each run's own base, and how grave its comparison came out: the higher, the sooner it is shown.
         self.bases = {run: base for base, new in sides for run in new}
         self.gravity: dict[str, int] = {}
@@ -91,14 +88,6 @@ class Page:
                 self.heading(run)
             yield run
 
-    @contextmanager
-    def pinned(self, names: Sequence[str], condition: str, **params: Any) -> Iterator[None]:
-        """Work these views out once and in this order, as planning a query on them costs more than running it."""
-        with ExitStack() as stack:
-            for name in names:
-                stack.enter_context(views.pinned(self.session, name, Query(f"FROM {name} WHERE {condition}", params)))
-            yield
-
     def section(self, name: str, title: str) -> None:
         self.sections.append(Section(name, title))
         self._heading = ""
@@ -122,7 +111,7 @@ class Page:
         rows = self.session.rows(query.limited(tables.MOST_ROWS))
         total = len(rows)
         if total == tables.MOST_ROWS:
-            total = self.session.value(f"SELECT count(*) FROM ({query.sql})", **query.params)
+            total = catalog.count(self.session, query)
         records = rows.records()
         if note_needs and all(row[note_needs] is None for row in records):
             note = ""
@@ -145,8 +134,9 @@ class Page:
     def figure(self, name: str, *runs: str, **options: Any) -> None:
         """Add a figure, unless these runs have nothing for it."""
         figure = figure_named(name)
+        asked = FigureOptions(settings=self.rule.settings, step=self.rule.chosen.step, **options)
         try:
-            drawn = draw(self.session, figure, list(runs), FigureOptions(settings=self.rule.settings, **options))
+            drawn = draw(self.session, figure, list(runs), asked)
         except NothingToDrawError:
             return
         _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)

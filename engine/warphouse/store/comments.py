@@ -39,18 +39,17 @@ def documented(script: Path) -> Iterator[Documented]:
         yield Documented("MACRO TABLE" if returns_table else kind, name, summary, meanings)
 
 
-def write(session: Session, sources: list[Path], database: str | None = None) -> None:
-    """Comment on what these scripts created in this database, or in the one in use."""
-    session.connection.execute("\n".join(_statements(session, sources, database)))
+def write(session: Session, sources: list[Path]) -> None:
+    """Comment on what these scripts created in the database in use."""
+    session.connection.execute("\n".join(_statements(session, sources)))
 
 
-def _statements(session: Session, sources: list[Path], database: str | None) -> Iterator[str]:
+def _statements(session: Session, sources: list[Path]) -> Iterator[str]:
     columns = dict(
         session.all(
             """SELECT table_name, list(column_name) FROM duckdb_columns()
-               WHERE database_name = coalesce($database, current_database()) AND schema_name = 'main' AND NOT internal
-               GROUP BY ALL""",
-            database=database,
+               WHERE database_name = current_database() AND schema_name = 'main' AND NOT internal
+               GROUP BY ALL"""
         )
     )
     core = documented(scripts.SQL / "core" / "1_runs.sql")

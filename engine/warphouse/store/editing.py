@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from warphouse.errors import UsageError, unknown
-from warphouse.store import runs
+from warphouse.families import DERIVED, OF_LABELS
+from warphouse.store import derived, runs
 from warphouse.store.session import Session
 
 
@@ -14,7 +15,7 @@ def rename(session: Session, old: str, new: str) -> None:
         raise UsageError("the run's new name is empty.")
     if new != old and new in stored:
         raise UsageError(f"there is a run named '{new}' already. Choose another name, or drop that run first.")
-    for table in ("_runs", "_files", "_run_notices"):
+    for table in ("_runs", "_files", "_run_notices", *DERIVED):
         session.run(f"UPDATE {table} SET run = $new WHERE run = $old", old=old, new=new)
 
 
@@ -39,6 +40,7 @@ def label(
         at=at or time,
         run=run,
     )
+    derived.refresh(session, [run], OF_LABELS)
     notices = [f"{run}: its label was {name}={value}" for name, value in before.items() if after.get(name) != value]
     if at and at != time:
         notices.append(f"{run}: its time was {time:%Y-%m-%d %H:%M:%S}")
@@ -60,7 +62,7 @@ def chosen(
 def drop(session: Session, names: Sequence[str]) -> None:
     is_dropped = "run IN (SELECT unnest($names::VARCHAR[]))"
     runs.remove_files(session, session.column(f"SELECT file_id FROM _files WHERE {is_dropped}", names=names))
-    for table in ("_run_notices", "_runs"):
+    for table in ("_run_notices", "_runs", *DERIVED):
         session.run(f"DELETE FROM {table} WHERE {is_dropped}", names=names)
 
 

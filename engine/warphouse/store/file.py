@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,15 +15,17 @@ import duckdb
 
 from warphouse import settings
 from warphouse.errors import WarehouseError
-from warphouse.outputs import staging_path
+from warphouse.families import DERIVED
+from warphouse.options import command_line
+from warphouse.outputs import staged_database
 from warphouse.results import literal
-from warphouse.store import locks, overlay, ownership, schema, views
+from warphouse.store import derived, locks, ownership, prebuilt, schema
+from warphouse.store.renaming import Renaming
 from warphouse.store.session import Session
 
 T = TypeVar("T")
 
-# DuckDB 1.4 and later open this storage version.
-STORAGE_VERSION = "v1.4.0"
+_QUICKLY_COPIED_BYTES = 50 * 2**20
 _LOCKED = re.compile(r"Could not set lock|Unique file handle conflict|being used by another process|already open")
 
 
@@ -43,62 +47,56 @@ class WarehouseFile:
     @contextmanager
     def reading_or_empty(self) -> Iterator[Session]:
         """As `reading`, but where there is no file, what a new one would hold."""
-        with self.reading() if self.exists() else Session() as session:
-            if not self.exists():
-                schema.upgrade(session, 0)
+        with (self if self.exists() else replace(self, path=prebuilt.path())).reading() as session:
             yield session
 
     @contextmanager
     def reading(self, *, allow_files: bool = False) -> Iterator[Session]:
         """A session that answers with the installed views, whatever the file's age, and never changes the file."""
         with self.failures(), Session() as session:
-            version = self.attach(session, "warehouse", read_only=True)
+            session.renamed = self.attach_current(session, "warehouse")
             if not allow_files:
                 session.forbid_files()
-            self.use_for_reading(session, version)
-            with overlay.edits_refused(session) if allow_files else nullcontext():
-                yield session
+            session.run("USE warehouse")
+            yield session
 
-    def use_for_reading(self, session: Session, version: int) -> None:
-        """Answer from the file that is attached as `warehouse`."""
-        session.run("USE warehouse")
-        if schema.is_current(session, "warehouse", version):
-            session.renamed = ownership.recorded_renaming(session, "warehouse")
-        else:
-            for notice in overlay.lay_over(session, "warehouse", version):
-                self.notify(notice)
+    def attach_current(self, session: Session, alias: str, needs: Collection[str] = ()) -> Renaming:
+        """Attach the file for reading, or an upgraded copy of it where it is older or stale.
 
-    def write(
-        self,
-        work: Callable[[Session], T],
-        prepare: Callable[[Session], None] = Session.forbid_files,
-        *,
-        asks_for_views: bool = False,
-    ) -> T:
-        """Do `work` in one transaction, creating or upgrading the file first. `prepare` settles file access.
-
-        `asks_for_views` promises that the work calls `views.wait_for` before it uses a view.
+        `needs` are the derived tables that are worth storing in a copy. Gives the names of our objects there.
         """
+        version, tables = self.attach(session, alias, read_only=True)
+        if schema.is_current(session, alias, version, tables):
+            return ownership.recorded_renaming(session, alias)
+        folder = Path(session.after_closing.enter_context(tempfile.TemporaryDirectory(prefix="warphouse-")))
+        original, copy = self.path.resolve(), replace(self, path=folder / "upgraded.duckdb")
+        if original.stat().st_size > _QUICKLY_COPIED_BYTES:
+            cure = command_line(self.path, "sql", "--write", "SELECT 1")
+            self.notify(f"{self.path} is out of date, so it is read through an upgraded copy. To upgrade it: {cure}")
+        for suffix in ("", ".wal"):
+            if Path(f"{original}{suffix}").exists():
+                shutil.copyfile(f"{original}{suffix}", f"{copy.path}{suffix}")
+        self.detach(session, alias)
+        copy._write_in_place(lambda _: None, Session.forbid_files, needs)
+        copy.attach(session, alias, read_only=True)
+        return ownership.recorded_renaming(session, alias)
+
+    def write(self, work: Callable[[Session], T], prepare: Callable[[Session], None] = Session.forbid_files) -> T:
+        """Do `work` in one transaction, creating or upgrading the file first. `prepare` settles file access."""
         with self.failures():
             if not self.exists():
                 self._set_orphaned_log_aside()
-                with self.staged() as staged:
+                with staged_database(self.path) as staged:
+                    shutil.copyfile(prebuilt.path(), staged)
                     with Session() as session:
-                        create_database(session, staged, "warehouse")
-                        result = _fill(session, work) if asks_for_views else self._transact(session, 0, work, prepare)
+                        result = replace(self, path=staged)._transact(session, work, prepare)
                         session.run("CHECKPOINT warehouse")  # Closing would hide a failure, and the log stays behind.
                     if self._publish(staged):
                         return result
-            with Session() as session:
-                version = self.attach(session, "warehouse", read_only=False)
-                # A COMMIT that also checkpoints could fail after taking effect.
-                session.run("SET checkpoint_threshold = '1000 TB'")
-                result = self._transact(session, version, work, prepare)
-                self._checkpoint(session)
-                return result
+            return self._write_in_place(work, prepare)
 
-    def attach(self, session: Session, alias: str, *, read_only: bool) -> int:
-        """Attach the file once its lock is free, and return its format version."""
+    def attach(self, session: Session, alias: str, *, read_only: bool) -> tuple[int, list[str]]:
+        """Attach the file once its lock is free, and give its format version and the names of its tables."""
         self.require()
         options = "TYPE duckdb, READ_ONLY" if read_only else "TYPE duckdb"
         deadline = time.monotonic() + self.wait
@@ -116,24 +114,13 @@ class WarehouseFile:
                 time.sleep(0.02 + os.urandom(1)[0] / 4000)  # Jitter keeps waiters from colliding in step.
                 continue
             if self.path.stat().st_ino == before:
-                return self._version(session, alias)
+                tables = ownership.table_names(session, alias)
+                return self._version(session, alias, tables), tables
             session.run(f"DETACH {alias}")  # `compact` replaced the file while it was being opened.
 
     def detach(self, session: Session, alias: str) -> None:
         locks.protect_readers(self.path)
         session.run(f"DETACH {alias}")
-
-    @contextmanager
-    def staged(self) -> Iterator[Path]:
-        """A path beside the warehouse, cleared away afterwards."""
-        staged = staging_path(self.path.resolve())
-        staged.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield staged
-        finally:
-            for leftover in (staged, Path(f"{staged}.wal")):
-                if leftover.exists():
-                    leftover.unlink()
 
     @contextmanager
     def failures(self) -> Iterator[None]:
@@ -150,19 +137,36 @@ class WarehouseFile:
                 raise KeyboardInterrupt from None
             raise self._unusable(error) from error
 
-    def _transact(
-        self, session: Session, version: int, work: Callable[[Session], T], prepare: Callable[[Session], None]
+    def _write_in_place(
+        self, work: Callable[[Session], T], prepare: Callable[[Session], None], stored: Collection[str] = DERIVED
     ) -> T:
+        with Session() as session:
+            result = self._transact(session, work, prepare, stored)
+            self._checkpoint(session)
+            return result
+
+    def _transact(
+        self,
+        session: Session,
+        work: Callable[[Session], T],
+        prepare: Callable[[Session], None],
+        stored: Collection[str] = DERIVED,
+    ) -> T:
+        version, _ = self.attach(session, "warehouse", read_only=False)
+        # A COMMIT that also checkpoints could fail after taking effect.
+        session.run("SET checkpoint_threshold = '1000 TB'")
+        upgrade = None if schema.has_our_views(session, "warehouse", version) else schema.Upgrade(session, version)
         prepare(session)
         session.run("USE warehouse")
-        notices = []
         with session.transaction():
-            if schema.is_current(session, "warehouse", version):
-                session.renamed = ownership.recorded_renaming(session, "warehouse")
-            else:
-                notices = schema.upgrade(session, version)
+            if upgrade:
+                upgrade.apply()
+            session.renamed = ownership.recorded_renaming(session, "warehouse")
+            derived.catch_up(session, stored)
             result = work(session)
-        for notice in notices:
+            session.run("USE warehouse")
+            derived.catch_up(session)  # The work may have edited a registry.
+        for notice in upgrade.notices if upgrade else ():
             self.notify(notice)
         return result
 
@@ -188,9 +192,8 @@ class WarehouseFile:
                     "If you moved that warehouse, put this beside it as its .wal, as it holds its last changes."
                 )
 
-    def _version(self, session: Session, alias: str) -> int:
-        is_ours = ownership.has_table(session, alias, "_format")
-        version = session.value(f"SELECT version FROM {alias}._format") if is_ours else None
+    def _version(self, session: Session, alias: str, tables: list[str]) -> int:
+        version = session.value(f"SELECT version FROM {alias}._format") if "_format" in tables else None
         if not isinstance(version, int):
             raise WarehouseError(f"{self.path} is a DuckDB database, but not a warphouse warehouse.")
         if version > schema.current_version():
@@ -223,18 +226,6 @@ class WarehouseFile:
             f"{self.path} is still locked by {holder[1] if holder else 'another connection'} after {self.wait:g} s. "
             "Close it there, or allow more time with --wait."
         )
-
-
-def create_database(session: Session, path: Path, alias: str) -> None:
-    session.run(f"ATTACH {literal(path)} AS {alias} (TYPE duckdb, STORAGE_VERSION '{STORAGE_VERSION}')")
-
-
-def _fill(session: Session, work: Callable[[Session], T]) -> T:
-    session.run("USE warehouse")
-    with session.transaction():
-        schema.create_tables(session)
-    with views.defined_meanwhile(session), session.transaction():
-        return work(session)
 
 
 def _first_line(error: Exception) -> str:

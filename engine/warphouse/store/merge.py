@@ -1,16 +1,14 @@
 """Merging other warehouses into one, so that neither order nor repetition changes the result."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from warphouse.errors import UsageError, listed, unknown
-from warphouse.families import REGISTRIES
-from warphouse.store import runs, schema
+from warphouse.families import OF_LABELS, REGISTRIES
+from warphouse.results import literal
+from warphouse.store import derived, prebuilt, runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.identity import are_read_alike, held_files
 from warphouse.store.session import Session
@@ -32,18 +30,16 @@ class Merged(NamedTuple):
 class Merge:
     others: Sequence[Other]
     renames: Mapping[str, str]
-    cleanup: ExitStack
     notices: list[str] = field(default_factory=list)
 
     def prepare(self, session: Session) -> None:
         """Attach the others, and only then look into them: what seems a table may be a view that reads files."""
         for index, (file, _) in enumerate(self.others):
-            if file.attach(session, f"other{index}", read_only=True) < schema.current_version():
-                session.run(f"DETACH other{index}")
-                self._copy_of(file).attach(session, f"other{index}", read_only=True)
-        session.forbid_files()
+            with file.failures():
+                file.attach_current(session, f"other{index}")
         # For the registries as they are before any edit.
-        schema.create_scratch(session)
+        session.run(f"ATTACH {literal(prebuilt.path())} AS original (TYPE duckdb, READ_ONLY)")
+        session.forbid_files()
 
     def work(self, session: Session) -> list[Merged]:
         self.notices.clear()
@@ -72,7 +68,8 @@ class Merge:
                 f"{listed(names[run] for run in different)}. "
                 f"Pass --rename '{different[0]}=NEW', or --prefix to put each file's name before its runs."
             )
-        runs.copy(session, alias, {run: name for run, name in names.items() if name not in ours})
+        added = {run: name for run, name in names.items() if name not in ours}
+        runs.copy(session, alias, added)
         session.run(
             f"""UPDATE _runs SET measured_at = least(_runs.measured_at, o.measured_at),
                        labels = map_concat(_runs.labels, o.labels),
@@ -84,19 +81,11 @@ class Merge:
             old=list(known),
             new=list(known.values()),
         )
+        derived.refresh(session, list(added.values()))
+        derived.refresh(session, list(known.values()), OF_LABELS)
         return [
             Merged(str(other.file.path), name, "unchanged" if run in known else "merged") for run, name in names.items()
         ]
-
-    def _copy_of(self, file: WarehouseFile) -> WarehouseFile:
-        """An older file is upgraded as a copy, as it may be another's, or read-only."""
-        folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="warphouse-")))
-        for path in (file.path.resolve(), Path(f"{file.path.resolve()}.wal")):
-            if path.exists():
-                shutil.copyfile(path, folder / path.name)
-        copy = replace(file, path=folder / file.path.resolve().name)
-        copy.write(lambda _: None)
-        return copy
 
 
 def _read_differently(session: Session, alias: str, known: dict[str, str]) -> list[str]:
@@ -110,12 +99,12 @@ def _read_differently(session: Session, alias: str, known: dict[str, str]) -> li
 
 def _merge_registry(session: Session, alias: str, table: str, path: Path) -> Iterator[str]:
     """Take over the other's edits, except of entries that were edited here too."""
-    key, *rest = session.column(f"SELECT column_name FROM (DESCRIBE memory.{table})")
+    key, *rest = session.column(f"SELECT column_name FROM (DESCRIBE original.{table})")
     columns = ", ".join([key, *rest])
     our_table, their_table = (f"{each}.{schema.registry_table(session, each, table)}" for each in ("main", alias))
     original, ours, theirs = (
         {row[0]: row for row in session.all(f"SELECT {columns} FROM {stored}")}
-        for stored in (f"memory.{table}", our_table, their_table)
+        for stored in (f"original.{table}", our_table, their_table)
     )
     for name, row in theirs.items():
         if row in (original.get(name), ours.get(name)):

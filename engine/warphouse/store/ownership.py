@@ -22,8 +22,8 @@ class Stored(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     renaming: Renaming
-    # Views and macros that an earlier version stored, and that the installed one does not have.
-    obsolete: list[Stored]
+    # The views, macros and derived tables that an earlier version stored, by our names for them.
+    earlier: dict[str, Stored]
     notices: list[str]
 
 
@@ -32,10 +32,10 @@ def plan(session: Session, database: str) -> Plan:
     present = _present(session, database)
     ours = {name: stored for name, stored in _recorded(session, database).items() if stored in present}
     users = {stored.place: stored for stored in present.difference(ours.values())}
-    installed = scripts.installed_objects()
+    installed, migrated = scripts.installed_objects(), scripts.created_by(scripts.migrations())
     names, notices = {}, []
     for name, kind in installed.items():
-        if kind == "table" and name.startswith("_"):  # Results are found by these names, so they cannot change.
+        if name in migrated and name.startswith("_"):  # Results are found by these names, so they cannot change.
             continue
         stored_as = ours[name].name if name in ours else name
         while theirs := users.get(Stored(kind, stored_as).place):
@@ -43,8 +43,8 @@ def plan(session: Session, database: str) -> Plan:
             notices.append(f"your {theirs.kind} {theirs.name} keeps its name, so warphouse's own is {stored_as}")
         if stored_as != name:
             names[name] = stored_as
-    obsolete = [stored for name, stored in ours.items() if stored.kind not in ("table", installed.get(name))]
-    return Plan(_renaming(names), obsolete, notices)
+    earlier = {name: stored for name, stored in ours.items() if name not in migrated}
+    return Plan(_renaming(names), earlier, notices)
 
 
 def record(session: Session) -> None:
@@ -57,24 +57,24 @@ def record(session: Session) -> None:
         names=list(installed),
         stored_as=[session.renamed.stored_as(name) for name in installed],
     )
-    session.run("UPDATE _format SET views_digest = $digest", digest=scripts.views_digest())
+    session.run(
+        "UPDATE _format SET version = $version, views_digest = $digest",
+        version=len(scripts.migrations()),
+        digest=scripts.views_digest(),
+    )
 
 
 def recorded_renaming(session: Session, database: str) -> Renaming:
-    if not has_table(session, database, "_own_objects"):
-        return Renaming()
+    """Of a database in the current format."""
     return _renaming(dict(session.all(f"SELECT name, stored_as FROM {database}._own_objects WHERE name <> stored_as")))
 
 
-def has_table(session: Session, database: str, name: str) -> bool:
+def table_names(session: Session, database: str) -> list[str]:
     """Ask this before reading a table while file access is open: a view of its name could run anything."""
-    found = session.value(
-        """SELECT count(*) FROM system.main.duckdb_tables()
-           WHERE database_name = $database AND schema_name = 'main' AND table_name = $name""",
-        database=database,
-        name=name,
+    listed = (
+        "SELECT table_name FROM system.main.duckdb_tables() WHERE database_name = $database AND schema_name = 'main'"
     )
-    return bool(found)
+    return session.column(listed, database=database)
 
 
 def _renaming(names: Mapping[str, str]) -> Renaming:
@@ -95,7 +95,7 @@ def _present(session: Session, database: str) -> set[Stored]:
 
 
 def _recorded(session: Session, database: str) -> dict[str, Stored]:
-    if has_table(session, database, "_own_objects"):
+    if "_own_objects" in table_names(session, database):
         rows = session.all(f"SELECT kind, name, stored_as FROM {database}._own_objects")
         return {name: Stored(kind, stored_as) for kind, name, stored_as in rows}
     import tomllib

@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from warphouse.errors import UsageError, listed, unknown
-from warphouse.families import REGISTRIES, WITH_CASES
+from warphouse.families import REGISTRIES
 from warphouse.store import schema
+from warphouse.store.renaming import Renaming
 from warphouse.store.session import Session
 
 
@@ -157,17 +158,8 @@ def copy(session: Session, source: str, renames: dict[str, str], families: list[
                         FROM {source}.{table} t JOIN _copied_files c USING (file_id)""")
 
 
-def copy_related(session: Session, source: str, wanted: Sequence[str]) -> None:
-    """Copy these runs' results of the families with cases that the database in use holds already."""
-    families = session.column(
-        "SELECT DISTINCT family FROM _files WHERE list_contains($known, family)", known=WITH_CASES
-    )
-    present = set(names(session))
-    copy(session, source, {run: run for run in wanted if run not in present}, families)
-
-
-def copy_registries(session: Session, source: str) -> None:
+def copy_registries(session: Session, source: str, renamed: Renaming) -> None:
     for table in REGISTRIES:
         session.run(f"DELETE FROM {table}")
         columns = ", ".join(session.column(f"SELECT column_name FROM (DESCRIBE {table})"))
-        session.run(f"INSERT INTO {table} SELECT {columns} FROM {source}.{table}")
+        session.run(f"INSERT INTO {table} SELECT {columns} FROM {source}.{renamed.stored_as(table)}")

@@ -1,13 +1,14 @@
-"""A warehouse's format: creating its tables, and bringing an older file up to date.
+"""A warehouse's format: bringing its tables, views and derived tables up to date.
 
-A migration only adds: tables, columns that may be NULL, and rows of registries. It never rewrites stored results, which
-is what lets `overlay` read an older file as it is.
+A migration only adds: tables, columns that may be NULL, and rows of registries. It never rewrites stored results.
 """
 
+from collections.abc import Collection
 from functools import cache
 
+from warphouse.families import REGISTRIES
 from warphouse.results import identifier
-from warphouse.store import comments, ownership, scripts, views
+from warphouse.store import comments, derived, ownership, prebuilt, scripts
 from warphouse.store.session import Session
 
 
@@ -15,44 +16,54 @@ def current_version() -> int:
     return len(scripts.migrations())
 
 
-def is_current(session: Session, database: str, version: int) -> bool:
+def has_our_views(session: Session, database: str, version: int) -> bool:
     """Whether an attached database of this format version has the installed tables and views."""
     if version < current_version():
         return False
     return bool(session.value(f"SELECT views_digest FROM {database}._format") == scripts.views_digest())
 
 
-def create_tables(session: Session) -> None:
-    """In the empty database in use, whose views the caller then defines."""
-    _migrate(session, 0)
+def is_current(session: Session, database: str, version: int, tables: Collection[str]) -> bool:
+    """Whether it also has no stale derived table. File access may be open, so this reads only what `tables` names."""
+    if not has_our_views(session, database, version) or not {"_derived_tables", "_own_objects"} <= set(tables):
+        return False
+    renamed = ownership.recorded_renaming(session, database)
+    registries = (renamed.stored_as(name) for name in REGISTRIES)
+    return all(name in tables for name in registries) and not derived.stale(session, database, renamed)
 
 
-def upgrade(session: Session, version: int) -> list[str]:
-    """Give the database in use, of this format version (0 if empty), the installed tables and views. Gives notices."""
-    notices = []
-    if version:
-        plan = ownership.plan(session, session.value("SELECT current_database()"))
-        session.renamed, notices = plan.renaming, plan.notices
-        for kind, name in plan.obsolete:
-            session.connection.execute(f"DROP {kind} {identifier(name)}")
-    _migrate(session, version)
-    views.define(session)
-    return notices
+class Upgrade:
+    """Gives the database `warehouse` the installed tables and views. It is prepared while file access is open."""
 
+    def __init__(self, session: Session, version: int) -> None:
+        self._session, self._version = session, version
+        plan = ownership.plan(session, "warehouse")
+        session.renamed, self.notices = plan.renaming, plan.notices
+        session.run("ATTACH ':memory:' AS installed")
+        prebuilt.copy_into(session, "installed")
+        self._listed = session.all("SELECT name, definition, registries FROM installed._derived_tables")
+        has_list = "_derived_tables" in ownership.table_names(session, "warehouse")
+        filled_by = dict(session.all("SELECT name, definition FROM warehouse._derived_tables") if has_list else [])
+        self._kept = [name for name, definition, _ in self._listed if filled_by.get(name) == definition]
+        self._outdated = [stored for name, stored in plan.earlier.items() if name not in self._kept]
+        # What is left in `installed` is what the warehouse will lack.
+        for table in (*scripts.created_by(scripts.migrations()), *self._kept):
+            session.run(f"DROP TABLE installed.{session.renamed.stored_as(table)}")
 
-def _migrate(session: Session, version: int) -> None:
-    for script in scripts.migrations()[version:]:
-        session.run(scripts.text(script))
-    session.run("UPDATE _format SET version = $version", version=current_version())
-    ownership.record(session)
-    comments.write(session, scripts.migrations())
-
-
-def create_scratch(session: Session) -> None:
-    """Every table, but no comments, and views only as they are used."""
-    for script in scripts.migrations():
-        session.connection.execute(scripts.text(script))
-    views.define_on_demand(session)
+    def apply(self) -> None:
+        """Within a transaction, after which the derived tables that it emptied are stale."""
+        session = self._session
+        session.connection.execute("".join(f"DROP {kind} {identifier(name)};" for kind, name in self._outdated))
+        for script in scripts.migrations()[self._version :]:
+            session.run(scripts.text(script))
+        session.run("COPY FROM DATABASE installed TO warehouse (SCHEMA)")
+        session.run("DELETE FROM _derived_tables WHERE NOT list_contains($kept::VARCHAR[], name)", kept=self._kept)
+        for name, definition, registries in self._listed:
+            if name not in self._kept:
+                row = {"name": name, "definition": definition, "registries": registries}
+                session.run("INSERT INTO _derived_tables VALUES ($name, $definition, $registries, NULL)", **row)
+        ownership.record(session)
+        comments.write(session, scripts.migrations())
 
 
 def data_tables(session: Session) -> list[str]:
@@ -68,7 +79,7 @@ def data_tables(session: Session) -> list[str]:
 def registry_table(session: Session, database: str, name: str) -> str:
     """The name under which an attached database stores this registry."""
     if database == "main":
-        database = session.value("SELECT current_database()")
+        database = session.database()
     return ownership.recorded_renaming(session, database).stored_as(name)
 
 

@@ -1,12 +1,9 @@
 """One DuckDB connection, and the ways that rows enter and leave it."""
 
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from copy import copy
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +15,8 @@ from warphouse.store.renaming import Renaming
 if TYPE_CHECKING:
     import polars as pl
 
+# DuckDB 1.4 and later open this storage version.
+STORAGE_VERSION = "v1.4.0"
 # Python has no exact form for these types without further packages.
 _CASTS_FOR_ROWS = {"timestamp with time zone": "VARCHAR", "interval": "VARCHAR"}
 _CASTS_FOR_FRAMES = {"hugeint": "BIGINT", "decimal": "DOUBLE", "interval": "VARCHAR"}
@@ -48,24 +47,10 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
-        # The statement for each view and macro that is created only once some SQL names it.
-        self.undefined: dict[str, str] = {}
-        self.coming_views: Future[None] | None = None
         # Our SQL follows this to the objects that gave way to a user's.
         self.renamed = Renaming()
-        # Whether temporary objects stand in for an older file's, and which of the stored ones an upgrade would drop.
-        self.is_overlaid = False
-        self.obsolete: list[str] = []
         self.before_closing: list[Callable[[], object]] = []
-        # For temporary tables that several answers share, the parameters that they were last made with.
-        self.made_with: dict[str, object] = {}
-
-    def sibling(self) -> "Session":
-        """Another connection to the attached warehouse, for another thread."""
-        other = copy(self)
-        other.connection = self.connection.cursor()
-        other.run("USE warehouse")
-        return other
+        self.after_closing = ExitStack()
 
     def __enter__(self) -> "Session":
         return self
@@ -73,15 +58,15 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         for step in self.before_closing:
             step()
-        self.connection.close()
+        with self.after_closing:
+            self.connection.close()
 
-    def use_stored_names(self) -> None:
-        """For a user's statements, in which a name means what the file holds under it."""
-        self.define_the_rest()
-        self.renamed = Renaming()
+    def database(self) -> str:
+        """The one in use."""
+        return str(self.value("SELECT current_database()"))
 
-    def define_the_rest(self) -> None:
-        self._prepared(" ".join(self.undefined))
+    def create_database(self, path: Path, alias: str) -> None:
+        self.run(f"ATTACH {literal(path)} AS {alias} (TYPE duckdb, STORAGE_VERSION '{STORAGE_VERSION}')")
 
     def forbid_files(self, except_directory: Path | None = None) -> None:
         """From here on no view or macro can touch the disk. This cannot be undone."""
@@ -101,10 +86,10 @@ class Session:
         self.run("COMMIT")
 
     def run(self, sql: str, **params: Any) -> None:
-        self.connection.execute(self._prepared(sql), Query(sql, params).used_params())
+        self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params())
 
     def all(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
-        return self.connection.execute(self._prepared(sql), Query(sql, params).used_params()).fetchall()
+        return self.connection.execute(self.renamed.apply(sql), Query(sql, params).used_params()).fetchall()
 
     def column(self, sql: str, **params: Any) -> list[Any]:
         return [row[0] for row in self.all(sql, **params)]
@@ -115,8 +100,9 @@ class Session:
 
     def rows(self, query: Query) -> Rows:
         if not query.is_users:  # Executing directly binds the query once, where a relation binds it twice.
-            cursor = self.connection.execute(self._prepared(query.sql), query.used_params())
-            return Rows([column[0] for column in cursor.description], cursor.fetchall(), query.shown)
+            cursor = self.connection.execute(self.renamed.apply(query.sql), query.used_params())
+            names, types = ([str(column[at]) for column in cursor.description] for at in (0, 1))
+            return Rows(names, cursor.fetchall(), query.shown, types)
         relation = self._relation(query, _CASTS_FOR_ROWS)
         return Rows([], []) if relation is None else Rows(relation.columns, relation.fetchall(), query.shown)
 
@@ -129,21 +115,18 @@ class Session:
         relation = self._relation(query, _EXACT_CASTS if query.exact_types else _CASTS_FOR_FRAMES)
         return pl.DataFrame() if relation is None else pl.DataFrame(relation)
 
+    def keep(self, table: str, query: Query) -> None:
+        """Keep a result that several queries build on, until the next one is kept under its name."""
+        self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {query.sql}", **query.params)
+
     def append(self, table: str, frame: "pl.DataFrame") -> None:
         """Insert by column name; columns that the frame lacks are NULL."""
         self.connection.register("_incoming", _ArrowStream(frame))
         self.run(f"INSERT INTO {table} BY NAME FROM _incoming")
         self.connection.unregister("_incoming")
 
-    def _prepared(self, sql: str) -> str:
-        """Our SQL as this database must get it, once all that it names exists."""
-        for word in re.findall(r"\w+", sql) if self.undefined else ():
-            if word in self.undefined:
-                self.run(self.undefined.pop(word))
-        return self.renamed.apply(sql)
-
     def _relation(self, query: Query, casts: dict[str, str]) -> duckdb.DuckDBPyRelation | None:
-        sql = query.sql if query.is_users else self._prepared(query.sql)
+        sql = query.sql if query.is_users else self.renamed.apply(query.sql)
         relation: duckdb.DuckDBPyRelation | None = self.connection.sql(sql, params=query.used_params() or None)
         if relation is None or not any(kind.id in casts for kind in relation.types):
             return relation

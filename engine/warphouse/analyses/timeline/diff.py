@@ -7,14 +7,14 @@ from warphouse.results import Column, Query
 from warphouse.store.session import Session
 
 _SIDE = """SELECT (SELECT count(DISTINCT (coalesce(rank::VARCHAR, path), device)) FROM _trace_gpus([$run])),
-                  EXISTS (FROM _step_ranges([$run])),
+                  EXISTS (FROM _steps([$run], $step::VARCHAR)),
                   EXISTS (FROM _trace_ranges([$run]) WHERE kind = 'operator')"""
 
 
-def parts(base: str, new: str) -> Query:
+def parts(base: str, new: str, step: str | None) -> Query:
     return Query(
-        "FROM timeline_diff($base, $new)",
-        {"base": base, "new": new},
+        f"FROM timeline_diff($base, $new{', step := $step' * bool(step)})",
+        {"base": base, "new": new, "step": step},
         [
             Column("part"),
             Column("kind"),
@@ -25,9 +25,11 @@ def parts(base: str, new: str) -> Query:
     )
 
 
-def caveats(session: Session, base: str, new: str) -> Iterator[str]:
+def caveats(session: Session, base: str, new: str, step: str | None) -> Iterator[str]:
     """What makes the two sides' steps unlike each other."""
-    gpus, has_steps, has_operators = zip(*(session.all(_SIDE, run=run)[0] for run in (base, new)), strict=True)
+    gpus, has_steps, has_operators = zip(
+        *(session.all(_SIDE, run=run, step=step)[0] for run in (base, new)), strict=True
+    )
     if gpus[0] != gpus[1]:
         yield f"'{base}' has {counted(gpus[0], 'GPU')} and '{new}' has {gpus[1]:,}. Times are means per GPU."
     if not any(has_steps):

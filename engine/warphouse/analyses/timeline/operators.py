@@ -22,16 +22,16 @@ _MEASURES = [
 NO_SHAPES = "has no input shapes, and so no FLOP. torch.profiler records them with record_shapes=True."
 
 
-def totals(run: str, by: str, name: str | None) -> Query:
+def totals(run: str, step: str | None, by: str, name: str | None) -> Query:
     """Those whose name holds this text, the longest first. Shares stay those of the whole run."""
     by = choose("grouping", by, _GROUPINGS)
     label, keys = _GROUPINGS[by]
     described = [Column(key, optional=True, below=key == "shapes") for key in keys if key in ("kind", "shapes")]
     return Query(
         f"""SELECT run, {", ".join(keys)}, calls, launches, gpu_s, share, flop, flop_per_s, uncounted_s
-            FROM timeline_operators($run, grouped_by := $by)
+            FROM timeline_operators($run, grouped_by := $by{", step := $step" * bool(step)})
             WHERE contains(lower(coalesce({label}, '')), lower($name)) ORDER BY gpu_s DESC, {", ".join(keys)}""",
-        {"run": run, "by": by, "name": name or ""},
+        {"run": run, "step": step, "by": by, "name": name or ""},
         [Column(keys[0]), *(described if by != "kind" else []), *_MEASURES],
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from warphouse.analyses.shaders import Diff
+from warphouse.analyses.shaders.diff import Diff
 from warphouse.errors import choose
 from warphouse.render.shaders import anv, fossil, shader_db
 from warphouse.render.shaders.options import StyleOptions

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from warphouse.analyses.shaders import PAIR, Diff
+from warphouse.analyses.shaders.diff import Diff
+from warphouse.analyses.shaders.lists import matched_apps
 from warphouse.render.shaders.options import StyleOptions, amount
 from warphouse.settings import SHADER_ROWS
 
@@ -87,7 +88,7 @@ def _movers(title: str, movers: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _table(diff: Diff, changed: list[dict[str, Any]]) -> list[str]:
-    apps = diff.records(f"SELECT app, matched FROM shader_diff_app_coverage WHERE {PAIR} AND matched > 0 ORDER BY app")
+    apps = matched_apps(diff)
     by_app = {(row["app"], row["stat"]): row for row in diff.records(diff.table("app", only_changed=True).sql)}
 
     def cells(totals: list[dict[str, Any] | None], prefix: str = "") -> list[str]:

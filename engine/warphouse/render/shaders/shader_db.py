@@ -5,19 +5,17 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from warphouse.analyses.shaders import PAIR, Diff
+from warphouse.analyses.shaders import lists
+from warphouse.analyses.shaders.diff import Diff
 from warphouse.errors import counted
 from warphouse.render.shaders.options import StyleOptions
 
 _NO_VERDICT = ("Spills", "Fills")
 _NOTHING_AFFECTED = {"base": 0, "new": 0, "absolute_interval": None, "relative_interval": None}
-_NAME = "concat_ws('/', nullif(path, ''), pipeline) || ' ' || concat_ws(' #', executable, nullif(occurrence, 1))"
 
 
 def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> str:
-    spreads = diff.records(
-        f"FROM shader_diff_spreads WHERE {diff.chosen} AND ignore_loops = $ignore", ignore=options.ignore_loops
-    )
+    spreads = lists.spreads(diff, options.ignore_loops)
     same_loops = {} if options.ignore_loops else _totals_with_same_loops(diff, notify)
     lines = []
     for total in diff.totals:
@@ -39,42 +37,28 @@ def text(diff: Diff, options: StyleOptions, notify: Callable[[str], None]) -> st
 
 def _lists(diff: Diff, options: StyleOptions) -> Iterator[str]:
     """For each statistic the helped and the hurt shaders, the largest change last; then the lost and the gained."""
-    changes = diff.records(
-        f"""SELECT stat, verdict, {_NAME} AS name, base, new
-            FROM shader_diffs JOIN shader_changes USING (base_run, new_run, database, pipeline, executable, occurrence)
-            WHERE {diff.chosen} AND ($ignore OR stat = 'Loops' OR NOT loops_changed)
-            ORDER BY list_position($order, stat), verdict, abs(ratio - 1), abs(new - base), name""",
-        ignore=options.ignore_loops,
-        order=[total["stat"] for total in diff.totals],
-    )
-    for (stat, verdict), group in groupby(changes, itemgetter("stat", "verdict")):
+    for (stat, verdict), group in groupby(
+        lists.named_changes(diff, options.ignore_loops), itemgetter("stat", "verdict")
+    ):
         rows = list(group)
         for row in rows[max(len(rows) - options.rows(len(rows)), 0) :]:
             word = "HURT" if verdict == "hurt" else verdict
             yield f"{stat.lower()} {word}:   {row['name'] + ': ':<50}{_change(row['base'], row['new'])}"
         yield ""
-    unmatched = diff.records(
-        f"""WITH paths AS (
-                SELECT database, min(path) AS path FROM _shader_groups WHERE run IN ($base, $new) GROUP BY database
-            )
-            SELECT status, {_NAME} AS name FROM shader_unmatched JOIN paths USING (database)
-            WHERE {PAIR} ORDER BY status DESC, name"""
-    )
-    for status, group in groupby(unmatched, itemgetter("status")):
+    for status, group in groupby(lists.named_unmatched(diff), itemgetter("status")):
         yield from (f"{status.upper() + ':':<8}{row['name']}" for row in islice(group, options.limit))
         yield ""
 
 
 def _totals_with_same_loops(diff: Diff, notify: Callable[[str], None]) -> dict[str, dict[str, Any]]:
     """Each statistic's totals without the shaders whose loops changed. Empty where there are no such shaders."""
-    count = diff.records(f"SELECT count(*) AS n FROM shader_diffs WHERE {PAIR} AND stat = 'Loops'")[0]["n"]
-    if not count:
+    if not (count := lists.changed_loops(diff)):
         return {}
     notify(
         f"{counted(count, 'shader')} whose count of loops changed {'is' if count == 1 else 'are'} "
         "left out of the other statistics; --ignore-loops keeps them"
     )
-    return {row["stat"]: row for row in diff.records(f"FROM shader_diff_totals_same_loops WHERE {diff.chosen}")}
+    return {row["stat"]: row for row in lists.totals_with_same_loops(diff)}
 
 
 def _number(value: float) -> str:

@@ -1,6 +1,6 @@
 """The default form of a diff: what a developer wants to know first."""
 
-from warphouse.analyses.shaders import Diff
+from warphouse.analyses.shaders.diff import Diff
 from warphouse.render.shaders.options import StyleOptions
 from warphouse.results import Document, Heading, Query
 from warphouse.settings import SHADER_ROWS

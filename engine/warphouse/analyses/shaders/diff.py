@@ -1,22 +1,21 @@
-"""The tables of a shader diff, and of one run's shaders."""
+"""The tables of a shader diff."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from warphouse.errors import UsageError, choose, counted, listed, unknown
+from warphouse.analyses.shaders.runs import NAME, SHADER, databases, executables, split_names, statistic
+from warphouse.errors import UsageError, choose, counted, listed
 from warphouse.results import Column, Query, Rows, where
-from warphouse.store import views
 from warphouse.store.session import Session
 
 PAIR = "base_run = $base AND new_run = $new"
-SHADER = "app, pipeline, executable, occurrence"
-_NAME = [Column("app"), Column("pipeline"), Column("executable"), Column("occurrence", "#", only_if_varied=True)]
 _CHANGE = [Column("base"), Column("new"), Column("ratio", "change", "change")]
 _TOTALS = [Column("stat", "statistic"), *_CHANGE, Column("helped"), Column("hurt")]
+_VIEW = r"\{(shader_\w+)\}"
 TABLES = ("stat", "app", "stage", "shader", "unmatched", "coverage", "compile-time")
 
 # How much a change counts in each ranking.
@@ -41,7 +40,10 @@ class Diff:
     stats: list[str] = field(default_factory=list)
 
     def query(self, sql: str, shown: Sequence[Column] = (), **params: Any) -> Query:
-        return Query(sql, {"base": self.base, "new": self.new, "stats": self.stats, **params}, shown)
+        """`sql` names a view of a diff as {shader_diffs}, and reads its rows from the shaders that were matched."""
+        params = {"base": self.base, "new": self.new, "stats": self.stats, **params}
+        matched = re.sub(_VIEW, r"_\1('_diffed_groups', '_diffed_shaders')", sql)
+        return Query(matched, params, shown, equivalent=re.sub(_VIEW, r"\1", sql))
 
     def records(self, sql: str, **params: Any) -> list[dict[str, Any]]:
         return self.session.rows(self.query(sql, **params)).records()
@@ -103,8 +105,8 @@ class Diff:
             "stat": ("diff_totals", chosen, "position, stat", _TOTALS),
             "app": ("diff_apps", chosen, "app, position, stat", [Column("app", groups=True), *_TOTALS]),
             "stage": ("diff_stages", chosen, "stage, position, stat", [Column("stage", groups=True), *_TOTALS]),
-            "shader": ("diffs", self.chosen, f"stat, {SHADER}", [Column("stat", groups=True), *_NAME, *_CHANGE]),
-            "unmatched": ("unmatched", PAIR, f"status DESC, {SHADER}", [Column("status"), *_NAME]),
+            "shader": ("diffs", self.chosen, f"stat, {SHADER}", [Column("stat", groups=True), *NAME, *_CHANGE]),
+            "unmatched": ("unmatched", PAIR, f"status DESC, {SHADER}", [Column("status"), *NAME]),
             "coverage": ("diff_coverage", PAIR, "ALL", list(map(Column, ("matched", "affected", "lost", "gained")))),
             "compile-time": (
                 "diff_compile_times",
@@ -113,7 +115,7 @@ class Diff:
                 [Column("pipelines"), Column("base_s", "base", "s"), Column("new_s", "new", "s")],
             ),
         }[choose("table", by, TABLES)]
-        return self.query(f"SELECT * FROM shader_{view} WHERE {condition}\nORDER BY {order}", shown)
+        return self.query(f"SELECT * FROM {{shader_{view}}} WHERE {condition}\nORDER BY {order}", shown)
 
     def first_rows(self, by: str, most: int) -> Query:
         """The start of a table. Of shaders, the largest changes in each statistic."""
@@ -122,29 +124,29 @@ class Diff:
             return table.limited(most)
         order = f"abs(ratio - 1) DESC, abs(new - base) DESC, {SHADER}"
         return self.query(
-            f"""SELECT * FROM shader_diffs WHERE {self.chosen}
+            f"""SELECT * FROM {{shader_diffs}} WHERE {self.chosen}
                 QUALIFY row_number() OVER (PARTITION BY stat ORDER BY {order}) <= $most ORDER BY stat, {order}""",
             table.shown,
             most=most,
         )
 
     def movers(self, stat: str, verdict: str, ranking: str) -> Query:
-        sized = "JOIN shader_changes USING (base_run, new_run, database, app, pipeline, executable, occurrence)"
+        sized = "JOIN {shader_changes} USING (base_run, new_run, database, app, pipeline, executable, occurrence)"
         return self.query(
-            f"""SELECT {SHADER}, stat, base, new, ratio, verdict FROM shader_diffs {sized * ranking.startswith("small")}
+            f"""SELECT {SHADER}, stat, base, new, ratio, verdict FROM {{shader_diffs}} {sized * ranking.startswith("small")}
                 WHERE {PAIR} AND stat = $stat AND verdict = $verdict
                 ORDER BY {_WEIGHTS[ranking]} DESC, abs(new - base) DESC, {SHADER}""",
-            [*_NAME, *_CHANGE],
+            [*NAME, *_CHANGE],
             stat=stat,
             verdict=verdict,
         )
 
     def affected(self) -> Query:
-        return self.query(f"SELECT * FROM shader_changes WHERE {PAIR} AND affected ORDER BY size, {SHADER}", _NAME)
+        return self.query(f"SELECT * FROM {{shader_changes}} WHERE {PAIR} AND affected ORDER BY size, {SHADER}", NAME)
 
     def affected_apps(self) -> Query:
         return self.query(
-            f"SELECT * FROM shader_diff_app_coverage WHERE {PAIR} AND affected > 0 ORDER BY app",
+            f"SELECT * FROM {{shader_diff_app_coverage}} WHERE {PAIR} AND affected > 0 ORDER BY app",
             [Column("app"), Column("affected"), Column("matched")],
         )
 
@@ -168,7 +170,7 @@ class Diff:
         }
         found = []
         for words, (possible, view, condition) in findings.items():
-            sql = f"""SELECT count(DISTINCT ({SHADER})) AS n, min({name}) AS example FROM {view}
+            sql = f"""SELECT count(DISTINCT ({SHADER})) AS n, min({name}) AS example FROM {{{view}}}
                       WHERE {PAIR} AND {condition} HAVING n > 0"""
             for row in self.records(sql, spills=spills) if possible else []:
                 found.append(
@@ -206,7 +208,8 @@ class Diff:
         if is_uneven and self.records(has_repeats):
             uneven = self.records(f"""
                 SELECT DISTINCT app FROM (
-                    SELECT app FROM shader_unmatched WHERE {PAIR} GROUP BY app, pipeline, executable HAVING min(occurrence) > 1
+                    SELECT app FROM {{shader_unmatched}} WHERE {PAIR}
+                    GROUP BY app, pipeline, executable HAVING min(occurrence) > 1
                 ) ORDER BY app""")
             if uneven:
                 yield (
@@ -215,92 +218,19 @@ class Diff:
                 )
 
 
-@contextmanager
 def diff(
     session: Session, base: str, new: str, apps: Sequence[str] = (), stats: Sequence[str] = (), stage: str | None = None
-) -> Iterator[Diff]:
-    """Matches the shaders once. Temporary tables stand in for the views of the same names meanwhile."""
-    pair = {"base": base, "new": new}
-    pinned = {}
-    if stage:
-        names = {"names": _executables(session, [base, new], stage)}
-        pinned["_shader_groups"] = Query("FROM _shader_groups WHERE list_contains($names, executable)", names)
-    pinned["_shader_pairs"] = Query(f"FROM _shader_pairs WHERE {PAIR}", pair)
-    if apps:
-        chosen = Query(
-            "FROM _shader_apps WHERE list_contains($apps, database)", {"apps": databases(session, [base, new], apps)}
-        )
-        pinned["_shader_apps"] = chosen
-    with ExitStack() as stack:
-        for view, query in pinned.items():
-            stack.enter_context(views.pinned(session, view, query))
-        yield Diff(session, base, new, [statistic(session, [base, new], name) for name in _split(stats, ())])
-
-
-def _executables(session: Session, runs: list[str], stage: str) -> list[str]:
-    """Those that have each word of `stage`, so that FS takes in FS SIMD8 and FS SIMD16."""
-    known = session.column(
-        "SELECT DISTINCT executable FROM _shader_groups WHERE _among(run, $runs) ORDER BY 1", runs=runs
-    )
-    if found := [name for name in known if set(stage.casefold().split()) <= set(name.casefold().split())]:
-        return found
-    raise unknown("stage", stage, known)
-
-
-def _split(given: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Names separated by commas, unless the commas are part of a known name."""
-    return [name.strip() for text in given for name in ([text] if text in known else text.split(",")) if name.strip()]
-
-
-def databases(session: Session, runs: list[str], apps: Sequence[str]) -> list[str]:
-    pairs = session.all("SELECT app, database FROM _shader_apps WHERE list_contains($runs, run)", runs=runs)
-    known = {name: database for app, database in pairs for name in (database, database.removesuffix(".foz"), app)}
-    return [known[choose("application", name, known)] for name in _split(apps, list(known))]
-
-
-def statistic(session: Session, runs: list[str], name: str) -> str:
-    """The statistic that all these runs have under this name, short name or former name."""
-    known = session.all(
-        """SELECT arg_min(c.stat, list_position($runs, run)), min(c.short_name), list(DISTINCT r.name)
-           FROM _shader_columns c LEFT JOIN shader_statistics r USING (stat) WHERE list_contains($runs, run)
-           GROUP BY key HAVING count(DISTINCT run) = len($runs) ORDER BY min(c.position), 1""",
-        runs=runs,
-    )
-
-    def squeezed(text: str) -> str:
-        return "".join(filter(str.isalnum, text.casefold()))
-
-    spellings = {squeezed(other): stat for stat, short, former in known for other in (short, *former) if other}
-    if found := (spellings | {squeezed(stat): stat for stat, _, _ in known}).get(squeezed(name)):
-        return str(found)
-    raise unknown("statistic" if len(runs) == 1 else "shared statistic", name, [row[0] for row in known])
-
-
-def main_statistic(session: Session, runs: list[str]) -> str:
-    """Instructions, or else the code's size, or else the first statistic."""
-    return str(
-        session.value(
-            """SELECT arg_min(stat, list_position($runs, run)) FROM _shader_columns WHERE list_contains($runs, run) GROUP BY key
-               ORDER BY count(DISTINCT run) DESC, key = 'instructions' DESC, key = 'code size' DESC, min(position), key""",
-            runs=runs,
-        )
-    )
-
-
-def top(session: Session, run: str, stat: str | None = None, *, best: bool = False, apps: Sequence[str] = ()) -> Query:
-    stat = statistic(session, [run], stat) if stat else main_statistic(session, [run])
-    chosen = where("run = $run AND stat = $stat", bool(apps) and "list_contains($databases, database)")
-    return Query(
-        f"""SELECT * FROM shader_stats WHERE {chosen}
-            ORDER BY CASE better WHEN 'lower' THEN value ELSE -value END {"ASC" if best else "DESC"}, {SHADER}""",
-        {"run": run, "stat": stat, "databases": databases(session, [run], apps)},
-        [*_NAME, Column("value", stat)],
-    )
-
-
-def run_totals(run: str) -> Query:
-    return Query(
-        "SELECT * FROM shader_totals WHERE run = $run ORDER BY position, stat",
-        {"run": run},
-        [Column("stat", "statistic"), Column("total"), Column("shaders"), Column("better", "better is")],
-    )
+) -> Diff:
+    """Matches the shaders once. The answer holds until the session's next diff."""
+    runs = [base, new]
+    chosen = {
+        "base": base,
+        "new": new,
+        "executables": executables(session, runs, stage) if stage else None,
+        "databases": databases(session, runs, apps) or None,
+    }
+    groups = """FROM _shader_groups WHERE run IN ($base, $new)
+                AND _among(executable, $executables::VARCHAR[]) AND _among(database, $databases::VARCHAR[])"""
+    session.keep("_diffed_groups", Query(groups, chosen))
+    session.keep("_diffed_shaders", Query(f"FROM _match_shaders('_diffed_groups') WHERE {PAIR}", chosen))
+    return Diff(session, base, new, [statistic(session, runs, name) for name in split_names(stats, ())])

@@ -56,9 +56,10 @@ WITH starts AS (
 )
 FROM _with_gains('windowed');
 
-CREATE OR REPLACE MACRO _step_splits(runs_) AS TABLE
+-- One row is a step on a GPU. attributed_ has the rows of _attributed_activities.
+CREATE OR REPLACE MACRO _step_splits(attributed_, runs_) AS TABLE
 WITH activities AS MATERIALIZED (
-    SELECT file_id, device, stream, kind, start_ns, end_ns, step, step_start_ns FROM _stepped_activities(runs_)
+    SELECT file_id, device, stream, kind, start_ns, end_ns, step, step_start_ns FROM query_table(attributed_)
 ), windows AS MATERIALIZED (
     FROM _step_windows('activities')
 ), splits AS (
@@ -75,9 +76,10 @@ WITH activities AS (FROM _trace_activities(runs_)), covered AS (FROM _with_cover
 SELECT run, path, rank, device, span_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, kernels, model, gpu
 FROM _gpu_splits('covered') JOIN _trace_gpus(runs_) USING (file_id, device);
 
-CREATE OR REPLACE MACRO _timeline_steps(runs_) AS TABLE
+CREATE OR REPLACE MACRO _timeline_steps(runs_, step_) AS TABLE
+WITH attributed AS (FROM _attributed_activities(runs_, step_))
 SELECT * EXCLUDE (file_id, from_ns, origin_ns), (from_ns - origin_ns) / 1e9 AS start_s
-FROM _step_splits(runs_) JOIN _trace_origins(runs_) USING (file_id);
+FROM _step_splits('attributed', runs_) JOIN _trace_origins(runs_) USING (file_id);
 
 --- One row is a GPU in a trace. Its four parts add up to its span.
 --- path: The trace's file.
@@ -101,4 +103,4 @@ CREATE OR REPLACE VIEW timeline_devices AS FROM _timeline_devices(NULL::VARCHAR[
 ---   range on the host.
 --- start_s: When it started, s from the start of its trace.
 --- key: run, path, device, step
-CREATE OR REPLACE VIEW timeline_steps AS FROM _timeline_steps(NULL::VARCHAR[]);
+CREATE OR REPLACE VIEW timeline_steps AS FROM _timeline_steps(NULL::VARCHAR[], _asked_step(NULL));

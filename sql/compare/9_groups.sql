@@ -148,3 +148,22 @@ SELECT verdict, description, count(*) AS cases, matching, exp(avg(CASE WHEN rati
        list_sort(list(subject)) AS subjects, sum(time_lost_s) AS time_lost_s
 FROM grouped JOIN primary_cases USING (id) GROUP BY rank, verdict, description, matching HAVING cases >= 3
 ORDER BY list_position(['worse', 'better', 'changed'], verdict), cases DESC, description;
+
+--- One row is a set of changed cases that a parameter or two describe. It takes the arguments of compare_runs.
+--- verdict: worse, better or changed.
+--- description: What the cases share.
+--- cases: How many of them have that verdict.
+--- matching: How many compared cases fit the description.
+--- ratio: The geometric mean of their ratios.
+--- family: Their family.
+--- metric: Their metric.
+--- subjects: Their subjects.
+--- time_lost_s: The sum of their time lost, s.
+CREATE OR REPLACE MACRO compare_groups(
+    base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [],
+    families := NULL, containing := NULL, metrics := NULL, drift := true, rules := NULL, step := NULL
+) AS TABLE
+WITH compared AS MATERIALIZED (
+    FROM _compare_stored(base_runs, new_runs, drift, margin, alpha, rename, rules, families, containing, metrics, step)
+)
+FROM _comparison_groups('compared');

@@ -1,0 +1,1 @@
+"""The queries on shader statistics."""

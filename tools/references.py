@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer.main
 
-from warphouse.cli import app
+from warphouse.cli import application
 from warphouse.families import FIGURES
 from warphouse.render.reference import sql_reference
 from warphouse.render.text import markdown
@@ -22,7 +22,7 @@ SQL_OPENING = (
 
 
 def commands(group=None, path: str = "") -> Iterator[tuple[str, object]]:
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(application())).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{path}{name} ")
         else:

@@ -58,6 +58,27 @@ SELECT 'launch mix',
               CASE WHEN n > 3 THEN format('; and {} more', n - 3) ELSE '' END)
 FROM mix WHERE n > 0;
 
+-- What the totals of shaders leave out. They are of the last run of each side.
+CREATE OR REPLACE MACRO _shader_warnings(base_, new_) AS TABLE
+WITH compared_groups AS (
+    FROM _shader_groups WHERE run IN (base_[-1], new_[-1])
+), shaders AS (
+    SELECT bool_or(run = base_[-1]) AS in_base, bool_or(run = new_[-1]) AS in_new
+    FROM _shader_rows('compared_groups') GROUP BY kind, pipeline, occurrence
+), counts AS (
+    SELECT count(*) FILTER (in_base AND in_new) AS matched, count(*) FILTER (NOT in_new) AS lost,
+           count(*) FILTER (NOT in_base) AS gained
+    FROM shaders
+)
+SELECT unnest(list_filter([
+    CASE WHEN matched = 0 THEN 'No shader is on both sides, so shaders were not compared.'
+         WHEN lost + gained > 0 THEN format('Shader totals leave out {:,} lost and {:,} gained shaders.', lost, gained)
+    END,
+    CASE WHEN matched > 0 AND len(base_ || new_) > 2
+         THEN format('Shaders are compared between {} and {} alone.', base_[-1], new_[-1]) END
+], lambda message_: message_ IS NOT NULL)) AS message
+FROM counts;
+
 --- One row is a reason to doubt that two runs, or lists of runs, were measured alike.
 --- kind: machine, clocks or launch mix.
 --- message: What differs.

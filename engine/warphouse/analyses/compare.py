@@ -134,22 +134,7 @@ def _warnings(session: Session, params: Mapping[str, Any], summary: Mapping[str,
         renamed = "--rename matches renamed subjects, and " if summary["added"] else ""
         yield f"Some of the base's cases have no match. {renamed}{FILE_NAME} can ignore those that were dropped."
     if "shaders" in params["families"]:
-        yield from _shader_warnings(session, params["base"], params["new"])
-
-
-def _shader_warnings(session: Session, base: list[str], new: list[str]) -> Iterator[str]:
-    matched, lost, gained = session.all(
-        """SELECT coalesce(sum(matched), 0), sum(lost), sum(gained) FROM shader_diff_coverage
-           WHERE base_run = $base AND new_run = $new""",
-        base=base[-1],
-        new=new[-1],
-    )[0]
-    if not matched:
-        yield "No shader is on both sides, so shaders were not compared."
-    elif lost or gained:
-        yield f"Shader totals leave out {lost:,} lost and {gained:,} gained shaders."
-    if matched and len(base) + len(new) > 2:
-        yield f"Shaders are compared between {base[-1]} and {new[-1]} alone."
+        yield from session.column("FROM _shader_warnings($base, $new)", **params)
 
 
 def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:

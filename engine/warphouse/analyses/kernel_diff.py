@@ -161,8 +161,10 @@ def diagnoses(chosen: Sides, margin: float) -> Query:
 def prepare(session: Session, chosen: Sides, margin: float) -> None:
     """Work out the steps of `kernel_diagnoses` as temporary tables, as several answers build on them."""
     params = {**chosen.params, "margin": margin}
-    for name, call in _STEPS.items():
-        session.keep(f"_diffed{name}", Query(f"FROM {call}", params))
+    steps = {f"_diffed{name}": Query(f"FROM {call}", params) for name, call in _STEPS.items()}
+    if any(session.kept.get(table) != query for table, query in steps.items()):
+        for table, query in steps.items():
+            session.keep(table, query)
 
 
 def stalls(chosen: Sides) -> Query:

@@ -47,6 +47,9 @@ class Storage(Base[R]):
         those of a summary. `git` labels the runs with the `commit` and `branch` of the working directory's
         repository, unless `labels` has them.
         """
+        from warphouse.parsing import encodings
+
+        encodings.start_loading()
         if git:
             from warphouse.ingest.git import with_git_labels
 

@@ -74,9 +74,13 @@ class Workspace:
         """A session on the stored runs, if there are any, in which `resolve` can then find these arguments."""
         if of_stored:
             self.file.require()
+        if has_paths := any(map(may_be_path, wanted)) or not self.file.exists():
+            from warphouse.parsing import encodings
+
+            encodings.start_loading()
         with self.file.failures(), Session() as session:
-            if has_paths := any(map(may_be_path, wanted)) or not self.file.exists():
-                prebuilt.copy_into(session, "memory")
+            if has_paths:
+                prebuilt.attach_scratch(session)
             if self.file.exists():
                 session.renamed = self.file.attach_current(session, "warehouse", () if has_paths else needs)
                 session.run("USE warehouse")
@@ -131,8 +135,8 @@ class Workspace:
 
         taken = [name for names in found for name in names]
         unread = [place for place, names in enumerate(found) if not names]
-        has_file, stored_as, session.renamed = session.database() != "memory", session.renamed, Renaming()
-        session.run("USE memory")
+        has_file, stored_as, session.renamed = session.database() != "scratch", session.renamed, Renaming()
+        session.run("USE scratch")
         if has_file:
             runs.copy_registries(session, "warehouse", stored_as)
             runs.copy(session, "warehouse", {name: name for name in taken})

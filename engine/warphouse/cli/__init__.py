@@ -13,15 +13,14 @@ from warphouse.cli.output import to_stderr
 from warphouse.errors import WarphouseError
 from warphouse.families import FAMILIES
 
-app = group(
+_SUMMARY = (
     "A warehouse for GPU performance results.\n\n"
     "Ingest result files into one DuckDB file, then query, compare and plot them. "
     "A run is a named set of files that were measured together. "
     "Wherever a command takes a run it also takes a path, and then needs no warehouse.\n\n"
-    "To start, try `warphouse ingest PATH`. `warphouse COMMAND --help` explains each command.",
-    add_completion=True,
+    "To start, try `warphouse ingest PATH`. `warphouse COMMAND --help` explains each command."
 )
-for name in (
+_MODULES = (
     "storage",
     "compare",
     "variants",
@@ -30,8 +29,19 @@ for name in (
     "plot",
     "report",
     "sharing",
-):
-    app.add_typer(import_module(f"warphouse.cli.{name}").app)
+)
+
+
+def application(command: str = "") -> typer.Typer:
+    """All commands, or only those of the module with `command`, as setting all up takes longer than many run."""
+    app = group(_SUMMARY, add_completion=True)
+    app.callback()(_options)
+    for name in [command] if command in _MODULES else _MODULES:
+        commands = import_module(f"warphouse.cli.{name}").app
+        app.add_typer(commands)
+        if any(each.name == command for each in commands.registered_commands):
+            break
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -42,7 +52,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version and exit.", callback=_print_version, is_eager=True)
@@ -56,7 +65,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     try:
-        app(prog_name="warphouse")
+        application(*sys.argv[1:2])(prog_name="warphouse")
     except WarphouseError as error:
         to_stderr(f"error: {error}", keep="\n")
         sys.exit(2)

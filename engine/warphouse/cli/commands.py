@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
 
 from warphouse import settings
 from warphouse.cli import completion
 from warphouse.cli.output import Format, Output, ProgressBar, to_stderr
+from warphouse.cli.parsing import COMMON, CONTEXT, FOR_FILES, Command
 from warphouse.errors import UsageError
 from warphouse.options import Metric, ReadOptions
 
@@ -36,10 +36,8 @@ Margin = Annotated[
     ),
 ]
 
-# Headings in a command's help.
-_COMMON, _FOR_FILES = "Common options", "Options for reading files"
-_common = partial(typer.Option, rich_help_panel=_COMMON)
-_for_files = partial(typer.Option, rich_help_panel=_FOR_FILES)
+_common = partial(typer.Option, rich_help_panel=COMMON)
+_for_files = partial(typer.Option, rich_help_panel=FOR_FILES)
 
 _WAREHOUSE = {
     "db": (
@@ -162,47 +160,6 @@ class Call:
         }
 
 
-class _Command(TyperCommand):
-    def __init__(self, *arguments: Any, **named: Any) -> None:
-        super().__init__(*arguments, **named)
-        # Typer's own placeholders are Python's types, such as <list[str]>.
-        for each in self.params:
-            if not (each.metavar or getattr(each, "is_flag", False)):
-                each.metavar = (each.name or "").upper()
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The command's own options stand apart from those that most commands share."""
-        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": [], _COMMON: [], _FOR_FILES: []}
-        for each in self.get_params(ctx):
-            if record := each.get_help_record(ctx):
-                if isinstance(each, TyperOption):
-                    sections[each.rich_help_panel or "Options"].append(record)
-                else:
-                    sections["Arguments"].append((each.metavar or "", record[1]))
-        for title, records in sections.items():
-            if records:
-                with formatter.section(title):
-                    formatter.write_dl(records)
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Refuse two values for an option that takes one, of which the parser would silently keep the last."""
-        options = [each for each in self.params if isinstance(each, TyperOption)]
-        single = [each for each in options if not (each.multiple or each.is_flag)]
-        # A first reading, in which these options keep every value.
-        for option in single:
-            option.multiple = True
-        try:
-            given, _, _ = self.make_parser(ctx).parse_args(list(args))
-        finally:
-            for option in single:
-                option.multiple = False
-        for option in single:
-            values = [f"'{value}'" for value in dict.fromkeys(given.get(option.name or "", ()))]
-            if len(values) > 1 and not ctx.resilient_parsing:
-                raise UsageError(f"{option.opts[0]} takes one value, but was given {' and '.join(values)}.")
-        return super().parse_args(ctx, args)
-
-
 def group(summary: str | None = None, *, add_completion: bool = False) -> typer.Typer:
     # Plain help starts three times as fast as rich help.
     return typer.Typer(
@@ -211,7 +168,7 @@ def group(summary: str | None = None, *, add_completion: bool = False) -> typer.
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=add_completion,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings=CONTEXT,
     )
 
 
@@ -262,7 +219,8 @@ def command(
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
         examples = "".join(f"\n  warphouse {line}" for line in example.splitlines())
         name = function.__name__.rstrip("_").replace("_", "-")
-        app.command(name, cls=_Command, help=inspect.getdoc(function), epilog=f"\b\nExample:{examples}")(run)
+        epilog = f"\b\nExample:{examples}"
+        app.command(name, cls=Command, context_settings=CONTEXT, help=inspect.getdoc(function), epilog=epilog)(run)
 
     return register
 

@@ -57,8 +57,8 @@ def compare(data: Data) -> Chart:
     )
     band = chart(pl.DataFrame({"low": [1 / (1 + margin)], "high": [1 + margin]}))
     layers = [
-        band.mark_rect(color=GREY, opacity=0.18).encode(x=x("low"), x2="high:Q"),
-        base.mark_rule(strokeWidth=2).encode(x=x("low"), x2="high:Q", color=colour),
+        band.mark_rect(color=GREY, opacity=0.18).encode(x=x("low"), x2=alt.X2("high:Q")),
+        base.mark_rule(strokeWidth=2).encode(x=x("low"), x2=alt.X2("high:Q"), color=colour),
     ]
     for end, side, inward in (("low", "left", 1), ("high", "right", -1)):
         cut = base.transform_filter(f"datum.cut_{end}").encode(x=x(end))
@@ -67,7 +67,7 @@ def compare(data: Data) -> Chart:
             layers.append(arrows.transform_filter("datum.ratio").encode(color=colour))
         if rows[f"cut_{end}"].count():
             beside: dict[str, Any] = {"align": side, "dx": 8 * inward, "dy": alt.ExprRef("datum.ratio ? 8 : 0")}
-            layers.append(cut.mark_text(**beside).encode(text=f"cut_{end}:N"))
+            layers.append(cut.mark_text(**beside).encode(text=alt.Text(f"cut_{end}:N")))
     points = base.mark_point(filled=True, size=80, opacity=1)
     layers.append(points.encode(x=x("at"), color=colour, shape=alt.Shape("series:N", title="Verdict", scale=shapes)))
     notes = ["With 90% intervals. The band is the margin."]

@@ -82,6 +82,12 @@ def draw(session: Session, figure: Figure, runs: list[str], options: FigureOptio
     return Drawn(spec, data.queries)
 
 
+class _Layer(alt.Chart):
+    def __deepcopy__(self, memo: object) -> "_Layer":
+        """Altair copies a layer again for each grid that it joins. Its marks and scales never change, so they are shared."""
+        return self.copy(deep=["encoding", "transform"])
+
+
 def chart(rows: pl.DataFrame) -> alt.Chart:
     """A chart of these rows, which may be more than Altair's limit for frames."""
     texts = [
@@ -94,7 +100,7 @@ def chart(rows: pl.DataFrame) -> alt.Chart:
         pl.when(numbers.is_finite()).then(rounded).name.keep(),
     )
     # As one JSON text, which Altair neither walks nor copies row by row.
-    return alt.Chart(alt.InlineData(values=rows.write_json(), format=alt.JsonDataFormat(type="json")))
+    return _Layer(alt.InlineData(values=rows.write_json(), format=alt.JsonDataFormat(type="json")))
 
 
 def in_order(rows: pl.DataFrame, column: str) -> list[Any]:

@@ -90,7 +90,7 @@ def _histogram(speedups: pl.Series, caption: str) -> Chart:
     x = alt.X("start:Q", title="Speed-up (×)", scale=scale, axis=alt.Axis(values=ticks, format="~r", grid=False))
     counts = alt.Axis(tickMinStep=1, format=",d", tickCount=min(5, bins["cases"].sort()[-1]))
     y, tips = alt.Y("cases:Q", title="Cases", axis=counts), tooltips(bins, range="Speed-up", cases="Cases")
-    bars = chart(bins).mark_bar(color=BLUE).encode(x=x, x2="end:Q", y=y, y2=alt.datum(0), tooltip=tips)
+    bars = chart(bins).mark_bar(color=BLUE).encode(x=x, x2=alt.X2("end:Q"), y=y, y2=alt.Y2Datum(0), tooltip=tips)
     line = chart(pl.DataFrame({"start": [1.0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=x)
     title = panel_title(caption, f"Geometric mean {math.exp(logs.sum() / len(logs)):.3f}× of {len(logs):,} cases.")
     return alt.layer(line, bars).properties(width=520, height=190, title=title)

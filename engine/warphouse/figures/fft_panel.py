@@ -111,9 +111,9 @@ def _bars(rows: pl.DataFrame, values: _Values) -> Chart:
     floor = values.neutral or (axis["scale"]["domain"][0] if spans_a_decade(extent) else 0)
     layers = [
         *([_neutral_line(values).encode(x=x)] if values.neutral else []),
-        base.mark_bar().encode(x=x, x2=alt.datum(floor), color=series(values.names)["color"]),
+        base.mark_bar().encode(x=x, x2=alt.X2Datum(floor), color=series(values.names)["color"]),
         # These lie on their bars, and have the same tooltip.
-        base.transform_filter("isValid(datum.low)").mark_rule(color=GREY, strokeWidth=1.6).encode(x=low, x2="high:Q"),
+        base.transform_filter("isValid(datum.low)").mark_rule(color=GREY, strokeWidth=1.6).encode(x=low, x2=alt.X2("high:Q")),
     ]
     return alt.layer(*layers).properties(height=alt.Step(max(11, 18 // len(values.names))))
 
@@ -123,7 +123,7 @@ def _lines(rows: pl.DataFrame, x: str, values: _Values) -> Chart:
     axis = fitting_axis(_extent(rows, values.neutral))
     y, low = (alt.Y(f"{column}:Q", title=values.title, **axis) for column in ("y", "low"))
     base = chart(rows).encode(x=_x_axis(rows, x), color=marks["color"])
-    lines = base.mark_line(strokeWidth=1.6).encode(y=y, detail="group:N")
+    lines = base.mark_line(strokeWidth=1.6).encode(y=y, detail=alt.Detail("group:N"))
     if 1 < len(groups) <= len(_DASHES):
         dashes = alt.StrokeDash("group:N", title=None, scale=alt.Scale(domain=groups, range=_DASHES))
         lines = lines.encode(strokeDash=dashes.legend(symbolType="stroke", symbolSize=700, symbolStrokeColor=GREY))
@@ -131,7 +131,7 @@ def _lines(rows: pl.DataFrame, x: str, values: _Values) -> Chart:
     layers = [
         *([_neutral_line(values).encode(y=y)] if values.neutral else []),
         lines,
-        base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=1.4).encode(y=low, y2="high:Q"),
+        base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=1.4).encode(y=low, y2=alt.Y2("high:Q")),
         points.encode(y=y, shape=marks["shape"], tooltip=values.tips),
     ]
     return alt.layer(*layers).properties(height=260)

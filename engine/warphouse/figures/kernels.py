@@ -65,7 +65,7 @@ def kernel_metric(data: Data) -> Chart:
         tips = tooltips(rows, kernel="Kernel", mean=mean, min=least, max=greatest, n="Launches")
         base = chart(rows).encode(y=_kernel_axis(rows), tooltip=tips)
         panel = alt.layer(
-            base.mark_rule(color=GREY, strokeWidth=2).encode(x=alt.X("min:Q", title=title), x2="max:Q"),
+            base.mark_rule(color=GREY, strokeWidth=2).encode(x=alt.X("min:Q", title=title), x2=alt.X2("max:Q")),
             base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x=alt.X("mean:Q", title=title)),
         )
         caption = ". ".join(part for part in (tool, section, label.strip(), name) if part)

@@ -40,7 +40,7 @@ def along(rows: pl.DataFrame, x_name: str, look: Look, covering: pl.DataFrame | 
     layers = (
         *_reference(look, "y"),
         base.mark_line(strokeWidth=1.6).encode(y=y),
-        base.mark_rule().encode(y=start, y2="high:Q"),
+        base.mark_rule().encode(y=start, y2=alt.Y2("high:Q")),
         *_arrows(base.encode(y=start), rows, "triangle-down"),
         _points(base.encode(y=y), rows, look),
     )
@@ -56,7 +56,7 @@ def by_name(rows: pl.DataFrame, look: Look) -> Chart:
     x, start = (alt.X(f"{name}:Q", title=look.title, **axis) for name in ("value", "start"))
     layers = (
         *_reference(look, "x"),
-        base.mark_rule().encode(x=start, x2="high:Q"),
+        base.mark_rule().encode(x=start, x2=alt.X2("high:Q")),
         *_arrows(base.encode(x=start), rows, "triangle-left"),
         _points(base.encode(x=x), rows, look),
     )

@@ -206,7 +206,7 @@ def _violins(rows: pl.DataFrame, domain: list[float]) -> alt.LayerChart | alt.Fa
     median = chart(middles).mark_tick(orient="horizontal", size=14, thickness=2, color="#1f2328", opacity=1)
     return alt.layer(
         body.encode(
-            x=alt.X("left:Q", scale=side, axis=names, stack=None), x2="right:Q", y=y, color=colour, tooltip=tips
+            x=alt.X("left:Q", scale=side, axis=names, stack=None), x2=alt.X2("right:Q"), y=y, color=colour, tooltip=tips
         ),
         median.encode(x=alt.X("centre:Q", scale=side, axis=names), y=y, tooltip=tips),
     )
@@ -230,7 +230,7 @@ def power_batch(data: Data) -> Chart:
             base, title = chart(own).encode(x=x), f"{label} (%)"
             tips = tooltips(own, series="GPU", batch_size="Batch size", mean=title, sem="Standard error (%)")
             panel = alt.layer(
-                base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title), y2="high:Q", color=look["color"]),
+                base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title), y2=alt.Y2("high:Q"), color=look["color"]),
                 base.mark_line(strokeWidth=1.6).encode(y=alt.Y("mean:Q", title=title), color=look["color"]),
                 base.mark_point(filled=True, size=44, opacity=1).encode(
                     y=alt.Y("mean:Q", title=title), tooltip=tips, **look

@@ -46,8 +46,8 @@ def kernel_roofline(data: Data) -> Chart:
     lines = _roof_lines(roofs, bandwidth, left, right, bottom)
     names = _roof_labels(roofs, right, (top / bottom) ** _LABEL_SHARE)
     figure = alt.layer(
-        chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail="precision:N", **axes),
-        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text="label:N", **axes),
+        chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail=alt.Detail("precision:N"), **axes),
+        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text=alt.Text("label:N"), **axes),
         _dots(points, axes),
     )
 

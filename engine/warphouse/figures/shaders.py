@@ -70,7 +70,7 @@ def shader_totals(data: Data) -> Chart:
     bars = base.mark_bar(fillOpacity=alt.ExprRef("datum.is_cut ? 0.45 : 1")).encode(
         x=alt.X("percent:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6)), color=colour
     )
-    texts = base.mark_text(align="left", dx=4).encode(x=alt.X("end:Q", title=x_title), text="label:N")
+    texts = base.mark_text(align="left", dx=4).encode(x=alt.X("end:Q", title=x_title), text=alt.Text("label:N"))
     notes = ["A faint bar is cut off, as it grew from zero or far more than the others."] * rows["is_cut"].any()
     title = _title(data, "Shader totals", *notes)
     return alt.layer(bars, texts).properties(width=440, height=alt.Step(22), title=title)
@@ -103,9 +103,9 @@ def shader_changes(data: Data) -> Chart:
         .mark_bar()
         .encode(
             x=alt.X("low:Q", title="Change per shader (%)", axis=axis, scale=scale),
-            x2="high:Q",
+            x2=alt.X2("high:Q"),
             y=alt.Y("shaders:Q", title="Shaders", axis=alt.Axis(tickMinStep=1, tickCount=4, format=",d")),
-            y2=alt.datum(0),
+            y2=alt.Y2Datum(0),
             color=_verdicts("helped", "hurt"),
             tooltip=tooltips(own, stat="Statistic", range="Change", series="Verdict", shaders="Shaders"),
         )
@@ -166,6 +166,6 @@ def _cells(rows: pl.DataFrame, every: pl.DataFrame, colour: alt.Color) -> Chart:
         tooltip=tooltips(rows, app="Application", **_TOTAL_TIPS),
     )
     # The cells are light in every theme, so their text is dark.
-    layers = base.mark_rect().encode(color=colour), base.mark_text(color="#1f2328").encode(text="text:N")
+    layers = base.mark_rect().encode(color=colour), base.mark_text(color="#1f2328").encode(text=alt.Text("text:N"))
     title = panel_title(stats[0] if len(stats) == 1 else f"{stats[0]} to {stats[-1]}")
     return alt.layer(*layers).properties(width=64 * len(stats), height=alt.Step(19), title=title)

@@ -42,7 +42,7 @@ def telemetry(data: Data) -> Chart:
         own = points.filter(metric=metric)
         rows, unit = scaled(own.select("series", "stretch", "time", "value"), own["unit"][0], value="value")
         y = alt.Y("value:Q", title=unit or None).scale(zero=unit != "°C")
-        lines = chart(rows).mark_line(strokeWidth=1.5, strokeJoin="round").encode(detail="stretch:N")
+        lines = chart(rows).mark_line(strokeWidth=1.5, strokeJoin="round").encode(detail=alt.Detail("stretch:N"))
         tips = tooltips(rows, series="Device", time=f"Time ({clock})", value=axis_title(metric, unit))
         dots = chart(_marked(rows)).mark_point(filled=True, opacity=1).encode(shape=marks["shape"], tooltip=tips)
         panel = alt.layer(*(layer.encode(x=x, y=y, color=marks["color"]) for layer in (lines, dots)))

@@ -57,13 +57,13 @@ def timeline_diff(data: Data) -> Chart:
     changes = chart(bars).encode(y=y, tooltip=[alt.Tooltip("name:N", title="part"), "base:N", "new:N", "change:N"])
     steps = chart(ends).encode(x=x, y=y, tooltip=[alt.Tooltip("row:N", title="step"), "time:N"])
     layers = (
-        chart(links).mark_rule(color=GREY).encode(x=x, y=y, y2="next:N"),
+        chart(links).mark_rule(color=GREY).encode(x=x, y=y, y2=alt.Y2("next:N")),
         changes.mark_bar().encode(
-            x=x, x2="start:Q", color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top"))
+            x=x, x2=alt.X2("start:Q"), color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top"))
         ),
-        changes.mark_text(align="left", dx=5).encode(x="right:Q", text="change:N"),
+        changes.mark_text(align="left", dx=5).encode(x=alt.X("right:Q"), text=alt.Text("change:N")),
         steps.mark_point(filled=True, shape="diamond", size=130, opacity=1, color=GREY),
-        steps.mark_text(align="left", dx=10, fontWeight="bold").encode(text="time:N"),
+        steps.mark_text(align="left", dx=10, fontWeight="bold").encode(text=alt.Text("time:N")),
     )
     note = f"{data.runs[-1]} against {data.runs[0]}: {_signed(new - base)}. Means per step and GPU."
     return alt.layer(*layers).properties(width=460, height=alt.Step(22), title=heading("What changed in a step", note))

@@ -79,7 +79,7 @@ def _as_rows(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
     x = alt.X("end:Q", title=f"Time ({unit})", axis=alt.Axis(tickCount=8))
     totals = parts.unique("row", maintain_order=True).select("row", "total", end="total")
     return alt.layer(
-        _bars(parts, unit).encode(x=x, x2="start:Q", y=y),
+        _bars(parts, unit).encode(x=x, x2=alt.X2("start:Q"), y=y),
         chart(totals).mark_text(align="left", dx=4).encode(x=x, y=y, text=alt.Text("total:Q", format=",.4r")),
     ).properties(width=560, height=alt.Step(20))
 
@@ -99,7 +99,7 @@ def _as_columns(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
     width = max(720 // across // len(numbers), 1) * len(numbers)
     panels = [
         _bars(parts.filter(gpu=gpu), unit)
-        .encode(x=x, y=y, y2="start:Q")
+        .encode(x=x, y=y, y2=alt.Y2("start:Q"))
         .properties(width=width, height=180 // across, title=panel_title(gpu))
         for gpu in gpus
     ]

@@ -10,9 +10,8 @@ import polars as pl
 from warphouse.errors import InputError, UsageError
 from warphouse.parsing import limits
 from warphouse.parsing.blocks import Block, with_few_lines
+from warphouse.parsing.encodings import encoding_of
 from warphouse.parsing.stream import Stream
-
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 # Stands for bytes that do not decode, which are harmless around a table and an error inside one.
 UNDECODABLE = "\ufdd0"
@@ -42,10 +41,7 @@ class Text:
             except LookupError:
                 raise UsageError(f"--encoding {named} is not a known encoding. Try utf-8, utf-16 or cp1252.") from None
             return named
-        import chardet
-
-        head = self._stream.head
-        found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=max(len(head), 1))["encoding"]
+        found = encoding_of(self._stream.head)
         if found is None:
             raise self._stream.look_alike("this is a binary file, not text. Export the results as CSV or JSON.")
         return "utf-8" if found == "ascii" else found

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -68,8 +67,7 @@ class WarehouseFile:
         version, tables = self.attach(session, alias, read_only=True)
         if schema.is_current(session, alias, version, tables):
             return ownership.recorded_renaming(session, alias)
-        folder = Path(session.after_closing.enter_context(tempfile.TemporaryDirectory(prefix="warphouse-")))
-        original, copy = self.path.resolve(), replace(self, path=folder / "upgraded.duckdb")
+        original, copy = self.path.resolve(), replace(self, path=session.temporary_folder() / "upgraded.duckdb")
         if original.stat().st_size > _QUICKLY_COPIED_BYTES:
             cure = command_line(self.path, "sql", "--write", "SELECT 1")
             self.notify(f"{self.path} is out of date, so it is read through an upgraded copy. To upgrade it: {cure}")

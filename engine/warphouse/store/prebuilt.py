@@ -4,6 +4,7 @@ A wheel carries it. A checkout builds it on first use, and again after a change 
 """
 
 import os
+import shutil
 from pathlib import Path
 
 from warphouse.outputs import cache_folder, staged_database
@@ -31,6 +32,17 @@ def copy_into(session: Session, database: str) -> None:
     else:
         session.run(f"ATTACH {literal(path())} AS prebuilt (TYPE duckdb, READ_ONLY)")
         session.run(f"COPY FROM DATABASE prebuilt TO {database}; DETACH prebuilt")
+
+
+def attach_scratch(session: Session) -> None:
+    """Attach a copy as `scratch`. Nothing is written to it: its rows stay in memory, and end with the session."""
+    copy = shutil.copyfile(path(), session.temporary_folder() / "scratch.duckdb")
+    session.run(f"""
+        PRAGMA disable_checkpoint_on_shutdown;
+        SET checkpoint_threshold = '1000 TB';
+        SET enable_optimistic_write = false;
+        ATTACH {literal(copy)} AS scratch (TYPE duckdb, RECOVERY_MODE no_wal_writes);
+        USE scratch""")
 
 
 def _build(target: Path) -> None:

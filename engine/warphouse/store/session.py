@@ -47,10 +47,15 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
+        # These take a sixth of a small comparison, and speed no benchmark up. A later DuckDB may not know their names.
+        with suppress(duckdb.Error):
+            self.connection.execute("SET disabled_optimizers = 'projection_pullup,projection_placement,common_subplan'")
         # Our SQL follows this to the objects that gave way to a user's.
         self.renamed = Renaming()
         self.before_closing: list[Callable[[], object]] = []
-        self.after_closing = ExitStack()
+        self._after_closing = ExitStack()
+        # What each temporary table was last made from.
+        self.kept: dict[str, Query] = {}
 
     def __enter__(self) -> "Session":
         return self
@@ -58,8 +63,12 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         for step in self.before_closing:
             step()
-        with self.after_closing:
+        with self._after_closing:
             self.connection.close()
+
+    def temporary_folder(self) -> Path:
+        """A new one, which is removed after closing."""
+        return Path(self._after_closing.enter_context(tempfile.TemporaryDirectory(prefix="warphouse-")))
 
     def database(self) -> str:
         """The one in use."""
@@ -118,6 +127,7 @@ class Session:
     def keep(self, table: str, query: Query) -> None:
         """Keep a result that several queries build on, until the next one is kept under its name."""
         self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {query.sql}", **query.params)
+        self.kept[table] = query
 
     def append(self, table: str, frame: "pl.DataFrame") -> None:
         """Insert by column name; columns that the frame lacks are NULL."""

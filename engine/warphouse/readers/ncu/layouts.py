@@ -45,7 +45,7 @@ def transposed_header(source: Source) -> tuple[int, Header] | None:
 
 
 def headerless(source: Source) -> Header | None:
-    rows = source.text.head_matching(_HEADERLESS_ROW)
+    rows = source.text.head_matching(_HEADERLESS_ROW).head(1)
     if rows.is_empty():
         return None
     return replace(_HEADERLESS, separator=rows.str.extract(_HEADERLESS_ROW)[0], quoted=rows[0].startswith('"'))

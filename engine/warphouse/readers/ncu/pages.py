@@ -161,10 +161,12 @@ class Export:
         ids = rows["launch_id"].cast(pl.Int64, strict=False)
         self.first_row = self.first_row or (ids[0], rows["metric"][0])
         starts = ids < ids.shift(fill_value=self.last_id)
+        self.last_id = ids[-1] or 0
+        restarts: int | pl.Series = self.restarts
         if starts.any():
             starts = starts & (ids == self.first_row[0]) & rows["metric"].eq_missing(self.first_row[1])
-        restarts = starts.fill_null(False).cum_sum().cast(pl.Int64) + self.restarts
-        self.restarts, self.last_id = restarts[-1], ids[-1] or 0
+            restarts = starts.fill_null(False).cum_sum().cast(pl.Int64) + self.restarts
+            self.restarts = restarts[-1]
         # Far beyond any number that a table has by its own header.
         return rows.with_columns(table=pl.col("table") + restarts * 2**40)
 

@@ -26,8 +26,9 @@ docs: .venv/.installed
 samples: .venv/.installed
 	$(BIN)/python tools/samples.py warehouse/samples
 
+# ONLY names some groups, and AGAINST a commit to time beside this checkout.
 benchmarks: .venv/.dev
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(ONLY) $(if $(AGAINST),--against $(AGAINST))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,8 +18,10 @@ for token in old:
 
 
 def main(folder: Path) -> None:
-    files = [str(inputs.fft(folder / f"{seed}.dat", 10_000, seed)) for seed in (1, 2)]
+    files = [inputs.fft(folder / f"{seed}.dat", 10_000, seed) for seed in (1, 2)]
+    loop = python(LOOP.format(list(map(str, files))))
     ours, theirs = best(
-        [WARPHOUSE, "fft", "speedup", *files, "--format", "csv", "--db", folder / "none"], python(LOOP.format(files))
+        [WARPHOUSE, "fft", "speedup", *files, "--format", "csv", "--db", folder / "none"],
+        python(LOOP.format(list(map(str, files)))),
     )
     show("`fft speedup`, 10,000 cases of 20 samples", ours, "a SciPy loop", theirs)

@@ -28,5 +28,5 @@ def main(folder: Path) -> None:
     commands = (
         [WARPHOUSE, "ingest", path, "--db", database] for path in (profile, inputs.ncu(folder / "large.csv", 200_000))
     )
-    small, large = best(*commands, rounds=2, prepare=lambda: database.unlink(missing_ok=True))
+    small, large = best(*commands, rounds=2, fresh=database)
     show("`ingest`, 10 million rows", large, "1 million rows", small)

@@ -2,13 +2,17 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 WARPHOUSE = str(Path(sys.executable).with_name("warphouse"))
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 Command = Sequence[str | Path]
+# An argument that is another in each round.
+ROUND = "ROUND"
+FEWEST_ROUNDS_TO_JUDGE = 4
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,28 @@ class Cost:
     seconds: float
     megabytes: float
 
+
+@dataclass(frozen=True)
+class Version:
+    """An installed warphouse. Each has warehouses of its own, as one may not know another's format."""
+
+    name: str
+    program: str
+    # Each command that was timed, and its seconds.
+    times: list[tuple[str, float]] = field(default_factory=list)
+
+    def warehouse(self, path: Path) -> Path:
+        return path if self.program == WARPHOUSE else path.with_stem(f"{path.stem}-{self.name}")
+
+    def own(self, command: Command) -> Command:
+        if command[0] != WARPHOUSE:
+            return command
+        pairs = pairwise(command)
+        return [self.program, *(self.warehouse(Path(each)) if before == "--db" else each for before, each in pairs)]
+
+
+# This checkout, and the commit that it is held against, if any.
+VERSIONS = [Version("checkout", WARPHOUSE)]
 
 # A child's peak memory starts at its parent's, so each command is started and timed by a small process.
 LAUNCHER = """
@@ -28,21 +54,47 @@ sys.exit(status != 0)
 """
 
 
-def once(command: Command) -> Cost:
+def once(command: Command) -> None:
+    """A step of the preparation, which is not timed."""
+    for version in _versions(command):
+        _timed(version.own(command))
+
+
+def best(*commands: Command, rounds: int = 3, fresh: Path | None = None) -> list[Cost]:
+    """Each command's best round. They take turns, so that a noisy machine treats them alike.
+
+    The warehouse `fresh` is removed before each turn.
+    """
+    costs: list[list[Cost]] = [[] for _ in commands]
+    is_judged = any(len(_versions(command)) > 1 for command in commands)
+    for turn in range(max(rounds, FEWEST_ROUNDS_TO_JUDGE) if is_judged else rounds):
+        for command, own in zip(commands, costs, strict=True):
+            numbered = [f"round-{turn}" if each is ROUND else each for each in command]
+            # The second of two like commands finds warmer caches, so the versions alternate.
+            for version in _versions(command)[:: -1 if turn % 2 else 1]:
+                if fresh:
+                    version.warehouse(fresh).unlink(missing_ok=True)
+                cost = _timed(version.own(numbered))
+                if command[0] == WARPHOUSE:
+                    version.times.append((" ".join(map(_short, command[1:])), cost.seconds))
+                if version is VERSIONS[0]:
+                    own.append(cost)
+    return [min(own, key=lambda cost: cost.seconds) for own in costs]
+
+
+def _versions(command: Command) -> list[Version]:
+    return VERSIONS if command[0] == WARPHOUSE else VERSIONS[:1]
+
+
+def _short(argument: str | Path) -> str:
+    return argument.name if isinstance(argument, Path) else argument
+
+
+def _timed(command: Command) -> Cost:
     done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
     return Cost(*map(float, done.stdout.split()))
-
-
-def best(*commands: Command, rounds: int = 3, prepare: Callable[[], object] = lambda: None) -> list[Cost]:
-    """Each command's best round. They take turns, so that a noisy machine treats them alike."""
-    costs: list[list[Cost]] = [[] for _ in commands]
-    for _ in range(rounds):
-        for command, own in zip(commands, costs, strict=True):
-            prepare()
-            own.append(once(command))
-    return [min(own, key=lambda cost: cost.seconds) for own in costs]
 
 
 def python(code: str) -> Command:

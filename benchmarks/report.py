@@ -1,4 +1,4 @@
-"""The report on the samples, and on a million stored Nsight Compute rows with a pair of 500,000 shaders."""
+"""The report on a million stored Nsight Compute rows with a pair of 500,000 shaders."""
 
 import sys
 from pathlib import Path
@@ -6,15 +6,8 @@ from pathlib import Path
 import inputs
 from measure import REFERENCE, WARPHOUSE, best, once, show
 
-SAMPLES = Path(__file__).parents[1] / "warehouse" / "samples"
-
 
 def main(folder: Path) -> None:
-    _on_the_samples(folder)
-    _on_large_runs(folder)
-
-
-def _on_large_runs(folder: Path) -> None:
     database, page = ["--db", folder / "report.duckdb"], folder / "report.html"
     profile = inputs.ncu(folder / "ncu.csv", 20_000)
     before, after = (inputs.fossils(folder / f"{changed}.csv", 100, changed=changed) for changed in (False, True))
@@ -26,14 +19,3 @@ def _on_large_runs(folder: Path) -> None:
     ours, *theirs = best([WARPHOUSE, "report", "--base", "before", "-o", page, *database], *baselines.values())
     for name, cost in zip(baselines, theirs, strict=True):
         show(f"`report`, {page.stat().st_size / 1e6:.1f} MB", ours, name, cost)
-
-
-def _on_the_samples(folder: Path) -> None:
-    database = ["--db", folder / "samples.duckdb"]
-    once([WARPHOUSE, "ingest", *sorted(SAMPLES.iterdir()), *database])
-    report, compare = best(
-        [WARPHOUSE, "report", "after", "--base", "before", "-o", folder / "samples.html", *database],
-        [WARPHOUSE, "compare", "before", "after", *database],
-        rounds=7,
-    )
-    show("`report after --base before` on the samples", report, "`compare`", compare)

@@ -28,7 +28,7 @@ def main(folder: Path) -> None:
         pair(folder / "small", 100),
         *(folder / f"{name}.duckdb" for name in ("2", "20", "large")),
     )
-    small_ingest = once([WARPHOUSE, "ingest", *files, "--db", two])
+    (small_ingest,) = best([WARPHOUSE, "ingest", *files, "--db", two], rounds=1, fresh=two)
     name, baseline = "a bare Python loop", python(BARE.format(list(map(str, files))))
     if REFERENCE.is_dir():
         name, baseline = "anv-report-fossil.py", [sys.executable, REFERENCE / "anv-report-fossil.py", *files]
@@ -39,7 +39,7 @@ def main(folder: Path) -> None:
     for index in range(20):
         run = {6: "before", 13: "after"}.get(index, f"other-{index}")
         once([WARPHOUSE, "ingest", files[index % 2], "--run", run, "--db", twenty])
-    large_ingest = once([WARPHOUSE, "ingest", *pair(folder / "large", 1000), "--db", large])
+    (large_ingest,) = best([WARPHOUSE, "ingest", *pair(folder / "large", 1000), "--db", large], rounds=1, fresh=large)
     stored, among_twenty, tenfold = best(diff(two), diff(twenty), diff(large))
     show("the same, among 20 runs", among_twenty, "among 2", stored)
     show("the same, of 5 million shaders", tenfold, "500,000", stored)

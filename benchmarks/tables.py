@@ -18,13 +18,13 @@ def main(folder: Path) -> None:
             [WARPHOUSE, "ingest", path, "--db", database],
             python(BARE.format(database, path)),
             rounds=5,
-            prepare=lambda: database.unlink(missing_ok=True),
+            fresh=database,
         )
         show(f"`ingest`, {what} of 1 million rows", ours, "DuckDB's `read_csv`", theirs)
     wide, long = inputs.wide_and_long(folder, 500, 2_000)
     ours, theirs = best(
         [WARPHOUSE, "ingest", wide, "--key", "kernel", "--db", database],
         [WARPHOUSE, "ingest", long, "--db", database],
-        prepare=lambda: database.unlink(missing_ok=True),
+        fresh=database,
     )
     show("`ingest`, an own table of 2,000 metric columns and 500 rows", ours, "The same values as a long table", theirs)

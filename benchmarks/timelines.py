@@ -67,7 +67,7 @@ def synthetic_trace(path: Path, steps: int) -> None:
 
 def trace(folder: Path, size: int) -> Path:
     """About 4 MB for each unit of size. It has a directory to itself, as HolisticTraceAnalysis reads only those."""
-    (path := folder / f"size-{size}" / "trace.json").parent.mkdir()
+    (path := folder / f"size-{size}" / f"trace-{size}.json").parent.mkdir()
     if MAKE_TRACE.is_file():
         once([sys.executable, MAKE_TRACE, path, str(size)])
     else:
@@ -82,17 +82,15 @@ def main(folder: Path, size: int = 50) -> None:
     what = f"`timeline summary` of a {small.stat().st_size / 1e6:,.0f} MB trace"
     show(what, ours, "a bare `json.load`", bare)
     if HTA_PYTHON.exists():
-        show(what, ours, "HolisticTraceAnalysis", once([HTA_PYTHON, "-c", HTA, small.parent]))
+        show(what, ours, "HolisticTraceAnalysis", best([HTA_PYTHON, "-c", HTA, small.parent], rounds=1)[0])
     else:
         print("`make .tools/hta` adds HolisticTraceAnalysis as a baseline.", file=sys.stderr)
 
     large = trace(folder, 10 * size)
-    tenth, tenfold = best(
-        [*ingest, small], [*ingest, large], rounds=2, prepare=lambda: database.unlink(missing_ok=True)
-    )
+    tenth, tenfold = best([*ingest, small], [*ingest, large], rounds=2, fresh=database)
     show(f"`ingest` of a {large.stat().st_size / 1e6:,.0f} MB trace", tenfold, "a tenth of it", tenth)
 
     once([*ingest, small, "--run", "small"])
-    runs, *stored = best([WARPHOUSE, "runs", "--db", database], [*summary, "small"], [*summary, "trace"], rounds=5)
+    runs, *stored = best([WARPHOUSE, "runs", "--db", database], [*summary, "small"], [*summary, large.stem], rounds=5)
     for which, cost in zip(("smaller", "larger"), stored, strict=True):
         show(f"`timeline summary` of the {which} trace, stored", cost, "`runs`", runs)

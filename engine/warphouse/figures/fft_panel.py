@@ -113,7 +113,9 @@ def _bars(rows: pl.DataFrame, values: _Values) -> Chart:
         *([_neutral_line(values).encode(x=x)] if values.neutral else []),
         base.mark_bar().encode(x=x, x2=alt.X2Datum(floor), color=series(values.names)["color"]),
         # These lie on their bars, and have the same tooltip.
-        base.transform_filter("isValid(datum.low)").mark_rule(color=GREY, strokeWidth=1.6).encode(x=low, x2=alt.X2("high:Q")),
+        base.transform_filter("isValid(datum.low)")
+        .mark_rule(color=GREY, strokeWidth=1.6)
+        .encode(x=low, x2=alt.X2("high:Q")),
     ]
     return alt.layer(*layers).properties(height=alt.Step(max(11, 18 // len(values.names))))
 

@@ -230,7 +230,9 @@ def power_batch(data: Data) -> Chart:
             base, title = chart(own).encode(x=x), f"{label} (%)"
             tips = tooltips(own, series="GPU", batch_size="Batch size", mean=title, sem="Standard error (%)")
             panel = alt.layer(
-                base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=title), y2=alt.Y2("high:Q"), color=look["color"]),
+                base.mark_area(opacity=0.2).encode(
+                    y=alt.Y("low:Q", title=title), y2=alt.Y2("high:Q"), color=look["color"]
+                ),
                 base.mark_line(strokeWidth=1.6).encode(y=alt.Y("mean:Q", title=title), color=look["color"]),
                 base.mark_point(filled=True, size=44, opacity=1).encode(
                     y=alt.Y("mean:Q", title=title), tooltip=tips, **look

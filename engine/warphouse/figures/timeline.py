@@ -110,7 +110,9 @@ def _layers(rows: pl.DataFrame, x: alt.X, unit: str) -> list[alt.Chart]:
     ]
     has_operator = pl.col("operator").is_not_null()
     bars = [
-        chart(own.drop("lane_name", "label")).mark_bar().encode(x=x, x2=alt.X2("end:Q"), y=y, color=colour, tooltip=own_tips)
+        chart(own.drop("lane_name", "label"))
+        .mark_bar()
+        .encode(x=x, x2=alt.X2("end:Q"), y=y, color=colour, tooltip=own_tips)
         for own, own_tips in (
             (rows.filter(~has_operator).drop("operator"), tips),
             (rows.filter(has_operator), [*tips, alt.Tooltip("operator:N", title="launched by")]),

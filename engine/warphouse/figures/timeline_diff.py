@@ -59,7 +59,9 @@ def timeline_diff(data: Data) -> Chart:
     layers = (
         chart(links).mark_rule(color=GREY).encode(x=x, y=y, y2=alt.Y2("next:N")),
         changes.mark_bar().encode(
-            x=x, x2=alt.X2("start:Q"), color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top"))
+            x=x,
+            x2=alt.X2("start:Q"),
+            color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top")),
         ),
         changes.mark_text(align="left", dx=5).encode(x=alt.X("right:Q"), text=alt.Text("change:N")),
         steps.mark_point(filled=True, shape="diamond", size=130, opacity=1, color=GREY),

@@ -19,7 +19,6 @@ for token in old:
 
 def main(folder: Path) -> None:
     files = [inputs.fft(folder / f"{seed}.dat", 10_000, seed) for seed in (1, 2)]
-    loop = python(LOOP.format(list(map(str, files))))
     ours, theirs = best(
         [WARPHOUSE, "fft", "speedup", *files, "--format", "csv", "--db", folder / "none"],
         python(LOOP.format(list(map(str, files)))),

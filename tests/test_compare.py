@@ -115,6 +115,18 @@ def test_the_gate(cli, new, better, options, code):
     cli("compare", *files, "--gate", *options, code=code)
 
 
+def test_the_summary_in_sql_has_the_gates_outcome(house):
+    runs = {"base": [1, 1], "single": [1.09], "same": [1, 1], "slower": [2, 2]}
+    house.ingest([table(f"{run}.csv", {"a": [1, 1], "b": values}) for run, values in runs.items()])
+    asked = ("'same'", "'slower'", "'single', strict := true", "'absent'")
+    assert [house.sql(f"SELECT gate, gate_reason FROM compare_summary('base', {new})").row(0) for new in asked] == [
+        (0, "no case got worse"),
+        (1, "1 case got worse"),
+        (3, "1 undecided and 0 removed, under --strict"),
+        (2, "the sides have no case in common"),
+    ]
+
+
 def test_alpha_sets_how_sure_a_verdict_must_be(cli):
     base, new = [1, 1.02, 0.98, 1.01], [1.05, 1.08, 1.04, 1.07]
     shifted = np.log(new) - math.log(1.02)

@@ -55,6 +55,32 @@ def test_single_values_are_judged_against_their_history(cli, house):
     assert house.compare("main-19", path).filter(verdict="worse")["subject"].to_list() == ["k5"]
 
 
+def test_no_run_that_is_later_than_both_sides_teaches_drift(house):
+    *history, new = values(1, 9, 12)
+    for day, row in enumerate(history, 1):
+        house.ingest(table(f"{day}.csv", {f"day-{day}": row}), at=f"2026-01-0{day}")
+    path = write(
+        "new.csv",
+        "subject,metric,value,unit,measured_at",
+        *(f"k{case},time,{value},ms,2026-01-05 12:00" for case, value in enumerate(new)),
+    )
+    house.ingest(path, run="stored")
+    earlier = ["day-1", "day-2", "day-4", "day-5"]
+    assert house.gate("day-3", "stored").earlier == earlier
+    house.drop("stored")
+    assert house.gate("day-3", path).earlier == earlier
+
+
+def test_noise_and_compare_agree_on_what_is_detectable(house):
+    # The new run repeats the last, so it adds no jump, and the base's five runs all stand at its level.
+    history = values(5, 20, 12, drift=0.002)
+    store(house, history, same=history[-1])
+    compared = house.compare(new="same", base_labels={"branch": "main"}).sort("subject")["detectable"]
+    assert house.noise(labels={"branch": "main"}).sort("subject")["detectable"].to_list() == pytest.approx(
+        compared.to_list()
+    )
+
+
 def test_drift_is_the_deviation_of_the_runs_whatever_steps_and_spikes_lie_among_them(house):
     history = values(2, 20, 40)
     history[10:, :20] *= 1.5

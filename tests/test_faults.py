@@ -36,7 +36,7 @@ def state(path):
     """As a plain client sees it."""
     with duckdb.connect(path, read_only=True) as connection:
         return connection.sql("""
-            SELECT run, any_value(files), count(value), sum(value), any_value(version)
+            SELECT run, any_value(files), count(value), sum(value), any_value(version), (SELECT sum(value) FROM _case_values)
             FROM runs FULL JOIN case_samples USING (run), _format GROUP BY run ORDER BY run""").fetchall()
 
 

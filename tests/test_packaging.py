@@ -38,6 +38,8 @@ def test_an_installed_copy_ingests_and_reports(source, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     found = run(sys.executable, "-c", "from warphouse.store.scripts import SQL; print(SQL)", env=environment)
     assert Path(found.strip()).is_relative_to(tmp_path)
+    (carried,) = Path("site/warphouse/prebuilt").iterdir()
     run("site/bin/warphouse", "ingest", SAMPLES / "power", env=environment)
     run("site/bin/warphouse", "report", "-o", "report.html", env=environment)
+    assert list(carried.parent.iterdir()) == [carried]
     assert "NVIDIA L40" in Path("report.html").read_text(encoding="utf-8")

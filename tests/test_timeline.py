@@ -109,6 +109,11 @@ def test_a_pattern_names_the_steps(cli, house):
     house.ingest(path, step="^iter")
     assert house.sql("SELECT count(*) FROM timeline_steps").item() == 6
     assert house.timeline_steps("t", step="[024]$")["step"].to_list() == [1, 2, 3]
+    house.ingest(loop("u", step="iteration {}"), step="^iter")
+    samples = "SELECT base_n FROM compare_runs('t', 'u'{}) WHERE family = 'timeline' AND metric = 'time' LIMIT 1"
+    counts = [samples.format(""), samples.format(", step := '[024]$'")]
+    counts.append(f"SET VARIABLE timeline_step = '[024]$'; {counts[0]}")
+    assert [house.sql(query).item() for query in counts] == [6, 3, 3]
     assert "Its ranges are iteration" in cli.refused("timeline", "steps", "t", "--step", "epoch")
     assert "no regular expression" in cli.refused("ingest", path, "--run", "other", "--step", "(")
 

@@ -95,6 +95,18 @@ def test_a_renamed_file_matches(cli):
     ]
 
 
+def test_only_the_compared_runs_decide_whether_a_plot_goes_by_its_name(house):
+    def ratios(base, new):
+        return dict(house.compare(base, new).drop_nulls("ratio")["subject", "ratio"].rows())
+
+    for name, time in {"before": 1, "after": 3, "old/before": 6, "old/other": 9}.items():
+        write(f"{name}.csv", "N,Triton (ms)", f"8.000000,{time}.000000")
+    house.ingest("before.csv", "after.csv")
+    house.ingest("old", at="2020-01-01")
+    assert ratios("before", "after") == {"provider=Triton N=8": close(3.0)}
+    assert ratios("before", "old") == {"before provider=Triton N=8": close(6.0)}
+
+
 @pytest.mark.parametrize(
     ("separator", "size"),
     [(",", "2.56e+06"), (",", "2.56E+06"), (",", "256E+04"), (";", "2,56E+06"), ("\t", "2.56e+06")],

@@ -169,8 +169,14 @@ def test_a_gpu_matches_itself_under_any_index_and_no_other_model(house):
     }
     tables = {run: [f"b,{index},{cells}" for index, cells in gpus.items()] for run, gpus in runs.items()}
     house.ingest([write(f"{run}.csv", NVBENCH_HEADER, *rows) for run, rows in tables.items()])
-    assert {run: means(house, run, "gpu_time") for run in runs} == {
-        "both": {"b Device=0": 1, "b Device=1": 5},
+    # Alone, a run numbers its GPUs from 0.
+    assert means(house, "small", "gpu_time") == {"b Device=0": 5}
+    assert means(house, "swapped", "gpu_time") == {"b Device=0": 5, "b Device=1": 1}
+
+    def beside_both(run):
+        return dict(house.compare("both", run, metric="gpu_time").drop_nulls("new")["subject", "new"].rows())
+
+    assert {run: beside_both(run) for run in runs if run != "both"} == {
         "swapped": {"b Device=0": 1, "b Device=1": 5},
         "big": {"b Device=0": 1},
         "small": {"b Device=1": 5},
@@ -208,8 +214,8 @@ def test_format_1_matches_today_and_keeps_a_users_direction():
     assert ("decode", "op/s", "higher") in cases
     assert ("map", "s", "lower") in cases
     house.ingest(gbench("today.json", entry("map", family_index=0), entry("map", family_index=1)))
-    maps = house.sql("SELECT DISTINCT run = 'today', subject FROM case_stats WHERE subject LIKE 'map%' ORDER BY ALL")
-    assert maps.rows() == [(False, "map (pooled)"), (True, "map"), (True, "map #2")]
+    maps = house.sql("SELECT DISTINCT verdict, subject FROM compare_runs('before', 'today') WHERE subject LIKE 'map%'")
+    assert sorted(maps.rows()) == [("added", "map"), ("added", "map #2"), ("removed", "map (pooled)")]
     house.ingest(write("run.log", "shaders/a/1.shader_test - FS shader: 8 MaxWaves, 4 max warps, 9 inst"))
     directions = house.sql("SELECT lower(stat), better FROM shader_totals WHERE run = 'run' ORDER BY position")
     assert directions.rows() == [("maxwaves", "higher"), ("max_warps", "lower"), ("instructions", "lower")]

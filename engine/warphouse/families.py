@@ -93,7 +93,7 @@ FAMILIES = (
             "operator_times",
         ),
         cases="_step_cases(runs_, step_)",
-        derived=("_step_ranges", "_launches", "_range_parents", "_timeline_cases"),
+        derived=("_step_ranges", "_launches", "_timeline_cases"),
         figures=(
             Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
             Figure(
@@ -199,7 +199,7 @@ DERIVED: dict[str, str | None] = {
 }
 # Those that the questions on kernels, and those on cases, read again and again.
 OF_KERNELS = ("_kernel_sources", "_kernel_names", "_kernel_known_series")
-OF_CASES = tuple(table for table in DERIVED if table not in ("_launches", "_range_parents"))
+OF_CASES = tuple(table for table in DERIVED if table != "_launches")
 
 _CHANGES = ("family", "subject", "metric", "margin")
 _VARIANTS = ("by", "baseline", *_CHANGES)

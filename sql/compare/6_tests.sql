@@ -164,7 +164,8 @@ WITH estimates AS MATERIALIZED (
     FROM estimates JOIN _corrected('p_values') USING (id)
 )
 SELECT id, worse_sign, allowed, tests, trimmed, estimate, half_width, smallest_found, size, shared, may_be_machine,
-       drift.source AS drift_source, CASE WHEN drift.source = 'scatter' THEN drift.se ELSE whole_drift_se END AS drift_se,
+       drift.source AS drift_source,
+       CASE WHEN drift.source = 'scatter' THEN drift.se ELSE whole_drift_se END AS drift_se,
        least(q, CASE WHEN shared THEN shift_p END) AS q,
        drift_p IS NULL OR plain_p < alpha_ / {{suspect_strictness}} AS is_beyond_drift,
        CASE WHEN differs IS NULL THEN 'undecided'

@@ -11,7 +11,9 @@ WITH matches AS MATERIALIZED (FROM _matched_subjects(base_ || new_ || earlier_, 
      base_levels AS (FROM _base_levels('repeats', 'learned_drifts', base_, margin_)),
      paired AS (FROM _paired_cases('compared_parts', 'base_levels')),
      with_shaders AS (
-         FROM paired UNION ALL BY NAME FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)
+         FROM paired
+         UNION ALL BY NAME
+         FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)
      ),
      ruled AS MATERIALIZED (FROM _ruled_cases('with_shaders', margin_, rules_)),
      changes AS (FROM _changes('ruled')),

@@ -1,4 +1,4 @@
--- What a comparison could show of each case, by its own stages: one more run, against the level of those that are there.
+-- What a comparison could show of each case, by its own stages: one more run, against the level of these.
 CREATE OR REPLACE MACRO _case_noise(
     runs_, margin_, alpha_, renames_, rules_, families_, text_, metrics_, step_
 ) AS TABLE
@@ -21,7 +21,8 @@ WITH matched AS (
            pow(sampling * CASE WHEN in_logs THEN 1 ELSE value END, 2) AS run_error
     FROM cases
 ), unchanged AS MATERIALIZED (
-    SELECT ruled.*, machine AS batch, CASE WHEN coalesce(rule.better, better) = 'higher' THEN -1 ELSE 1 END AS worse_sign,
+    SELECT ruled.*, machine AS batch,
+           CASE WHEN coalesce(rule.better, better) = 'higher' THEN -1 ELSE 1 END AS worse_sign,
            _allowed(coalesce(rule.margin, margin_), scale, in_logs) AS allowed, n > 1 AS has_repeats,
            _difference({'mean': 0, 'error': run_error / base_runs, 'df': base_runs * n - 1},
                        {'mean': 0, 'error': run_error, 'df': n - 1}) AS welch,

@@ -15,7 +15,7 @@ WITH timed AS MATERIALIZED (
     FROM _kernel_sources ANTI JOIN (FROM _files WHERE family = 'timeline') USING (file_id)
     WHERE counts_time AND _among(run, runs_)
 ), parts AS (
-    SELECT file_id, shape, list(duration_s) AS samples
+    SELECT file_id, shape, list_sort(list(duration_s)) AS samples
     FROM _kernel_durations WHERE _among(run, runs_) GROUP BY file_id, shape
     UNION ALL BY NAME
     SELECT file_id, shape, n, duration.*

@@ -1,5 +1,5 @@
 -- The derived tables belong to the views, and are created with them. This lists what each was filled from.
--- definition is a digest of the macros that fill it, and registry_rows one of the rows of the registries that they read.
+-- definition is a digest of the macros that fill it, and registry_rows a digest of the registries that they read.
 -- registry_rows is NULL until the table is filled.
 CREATE TABLE _derived_tables (
     name VARCHAR NOT NULL, definition VARCHAR NOT NULL, registries VARCHAR[] NOT NULL, registry_rows VARCHAR

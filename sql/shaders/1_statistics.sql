@@ -71,7 +71,7 @@ FROM _shader_sums JOIN _shader_groups USING (file_id, source)
 JOIN _shader_columns USING (run, file_id, layout, position)
 GROUP BY run, key;
 
--- Here and in the diffs, groups_ names a table with the rows of _shader_groups that count: all, or those of some filter.
+-- Here and in the diffs, groups_ names a table with the rows of _shader_groups that count: all, or a filter's.
 CREATE OR REPLACE MACRO _shader_counts(groups_) AS TABLE
 SELECT run, database, app, sum(n)::BIGINT AS shaders
 FROM _shader_sums JOIN query_table(groups_) USING (file_id, source) WHERE position = 0 GROUP BY ALL;

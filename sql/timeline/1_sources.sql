@@ -36,19 +36,6 @@ SELECT file_id, process, correlation, any_value(thread) AS thread, min(start_ns)
        max(end_ns) AS launched_ns
 FROM _trace_ranges(runs_) WHERE kind = 'call' AND correlation IS NOT NULL GROUP BY file_id, process, correlation;
 
--- One row is a range, with the position of the innermost one of its thread that holds it, if any. Of the ranges that
--- start before it, that is the next to end.
-CREATE OR REPLACE MACRO _derive_range_parents(runs_) AS TABLE
-WITH parents AS (
-    SELECT file_id, position, lead(position ORDER BY end_ns, start_ns DESC, position DESC) OVER (
-        PARTITION BY file_id, process, thread ORDER BY start_ns, end_ns DESC, position ROWS UNBOUNDED PRECEDING
-    ) AS parent
-    FROM _trace_ranges(runs_)
-)
-SELECT run, file_id, position, parent FROM parents JOIN _files USING (file_id);
-
-CREATE TABLE IF NOT EXISTS _range_parents AS FROM _derive_range_parents(NULL) LIMIT 0;
-
 -- When each trace begins. Public views count from there, as a double cannot hold a clock's nanoseconds.
 CREATE OR REPLACE MACRO _trace_origins(runs_) AS TABLE
 SELECT file_id, min(start_ns) AS origin_ns

@@ -55,7 +55,8 @@ WITH names AS (
 SELECT g.* EXCLUDE (annotation, waiting_call), coalesce(waiting_call, name) AS host_call,
        coalesce(annotation, host_call) AS host_range
 FROM query_table(caused_) g
-LEFT JOIN _innermost_at(caused_, ['operator', 'call'], runs_) USING (file_id, process, thread, at_ns)
+LEFT JOIN (SELECT * EXCLUDE (ranges), ranges[-1] AS position FROM _ranges_around(caused_, ['operator', 'call'], runs_))
+    USING (file_id, process, thread, at_ns)
 LEFT JOIN names USING (file_id, position);
 
 CREATE OR REPLACE MACRO _timeline_gaps(runs_, step_) AS TABLE

@@ -8,13 +8,13 @@ WITH attributed AS (
            avg(exposed_communication_s) AS communication_s, avg(exposed_copy_s) AS copy_s
     FROM _step_splits('attributed', runs_) WHERE duration_s > 0 GROUP BY run, step
 ), shares AS (
-    SELECT run, duration_s,
+    SELECT run, step, duration_s,
            unnest(['time', 'compute', 'exposed communication', 'exposed copy', 'idle']) AS metric,
            unnest([duration_s, compute_s, communication_s, copy_s, idle_s]) AS value
     FROM steps
 ), sampled AS (
-    SELECT run, 'timeline' AS family, 'step' AS subject, metric, 's' AS unit, 'lower' AS better, list(value) AS samples,
-           CASE WHEN metric <> 'time' THEN avg(duration_s) END AS whole
+    SELECT run, 'timeline' AS family, 'step' AS subject, metric, 's' AS unit, 'lower' AS better,
+           list(value ORDER BY step) AS samples, CASE WHEN metric <> 'time' THEN avg(duration_s) END AS whole
     FROM shares GROUP BY run, metric
 )
 FROM _summarised_parts('sampled');

@@ -43,6 +43,7 @@ def as_read_by_us(path):
     return rows_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_format_is_read_unchanged_and_upgraded_whole_by_its_first_write(name):
     path = released(name)

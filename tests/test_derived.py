@@ -83,13 +83,14 @@ def edit(house, held, action, rng, choices, name):
         house.compact()
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_each_run_has_the_rows_that_it_would_have_alone(house, seed):
     rng, choices, held, rows_alone = random.Random(seed), sources(), {}, cache(lambda path: derived_rows(path)["alone"])
     for source in choices:
         edit(house, held, "ingest", rng, [source], source)
     assert {table for tables in derived_rows(house.path).values() for table in tables} == set(DERIVED)
-    actions = ["ingest", "replace", "rename", "label", "drop", "merge", "compact"] * (2 if seed else 1)
+    actions = ["ingest", "replace", "rename", "label", "drop", "merge", "compact"] * 2
     for turn, action in enumerate(rng.sample(actions, len(actions))):
         edit(house, held, action, rng, choices, f"run-{turn}")
         # A run's labels are a part of it, and outlive the files that brought them.

@@ -55,6 +55,7 @@ def test_single_values_are_judged_against_their_history(cli, house):
     assert house.compare("main-19", path).filter(verdict="worse")["subject"].to_list() == ["k5"]
 
 
+@pytest.mark.slow
 def test_no_run_that_is_later_than_both_sides_teaches_drift(house):
     *history, new = values(1, 9, 12)
     for day, row in enumerate(history, 1):

@@ -75,6 +75,8 @@ def test_a_killed_or_interrupted_write_is_whole_or_absent(kept, name):
             [*WRITES[name], "--db", database], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
 
+    # Only the first run of a later release builds its empty warehouse, so that run is not the one timed.
+    assert start("first.duckdb").wait() == 0
     started = time.monotonic()
     assert start("whole.duckdb").wait() == 0
     took, allowed, stopped = time.monotonic() - started, [state(kept), state("whole.duckdb")], 0

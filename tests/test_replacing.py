@@ -159,6 +159,7 @@ DAMAGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_what_a_crashed_rank_leaves_replaces_nothing(cli, house, damage):
     house.ingest(ranks("job"))

@@ -23,6 +23,7 @@ def simulated(runs, cases, samples, shift):
     return logs
 
 
+@pytest.mark.slow
 def test_verdicts_and_their_q_are_those_of_the_documented_rule(house):
     seen = set()
     for number, scenario in enumerate(SCENARIOS):

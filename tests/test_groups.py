@@ -7,6 +7,7 @@ import duckdb
 import polars as pl
 import pytest
 
+from warphouse.render.comparison import group_text
 from warphouse.store import scripts
 
 OPS = ("add", "conv", "linear", "matmul", "norm", "relu", "scan", "sort")
@@ -117,3 +118,8 @@ def test_a_shared_shift_is_one_group(groups):
         ("worse", "a shift that all cases share", 147, 168),
         ("worse", "op=scan", 21, 21),
     ]
+
+
+def test_cases_that_share_only_their_verdict_are_told_by_it():
+    group = {"verdict": "worse", "description": "all cases", "cases": 6, "matching": 7, "metric": "time"}
+    assert group_text(group | {"ratio": 1.5, "time_lost_s": None}) == "6 of 7 cases are worse: time +50.00%."

@@ -151,6 +151,8 @@ def group_text(group: Case) -> str:
     )
     change = f": {group['metric'] or 'together'} {quantity(group['ratio'], 'change')}" if group["ratio"] else ""
     lost = f", {quantity(group['time_lost_s'], 's')} lost" if (group["time_lost_s"] or 0) > 0 else ""
+    if group["description"] == "all cases":
+        return f"{count} cases are {group['verdict']}{change}{lost}."
     link = "are part of" if group["description"].startswith("a shift") else "have"
     return f"{count} cases {link} {group['description']}{change}{lost}."
 

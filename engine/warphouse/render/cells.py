@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from warphouse.render.text import visible
 from warphouse.results import Column, Rows
 from warphouse.units import quantity
+
+_NUMBER = float | int | Decimal
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,13 @@ class ShownColumn:
     below: bool = False
     # Its name among the rows' columns, where it was chosen from them.
     name: str = ""
+
+    @cached_property
+    def widest(self) -> int:
+        """In the cells of a terminal."""
+        from rich.cells import cell_len
+
+        return max((len(text) if text.isascii() else cell_len(text) for text in self.texts), default=0)
 
 
 def shown_columns(rows: Rows) -> list[ShownColumn]:
@@ -48,6 +58,8 @@ def shown_columns(rows: Rows) -> list[ShownColumn]:
 
 def plain(value: Any) -> str:
     """A value with no known unit."""
+    if isinstance(value, str):
+        return visible(value)
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -64,7 +76,7 @@ def plain(value: Any) -> str:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return isinstance(value, _NUMBER) and not isinstance(value, bool)
 
 
 def _with_unit(value: Any, unit: str | None) -> str:

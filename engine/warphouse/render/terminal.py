@@ -41,20 +41,15 @@ def _parts(columns: list[ShownColumn], width: int) -> list[list[ShownColumn]]:
     return parts
 
 
-def _widest(texts: list[str]) -> int:
-    return max((len(text) if text.isascii() else cell_len(text) for text in texts), default=0)
-
-
 def _least_width(column: ShownColumn) -> int:
-    content = _widest(column.texts)
     # Short words, dates and hashes read badly once broken.
-    whole = column.is_numeric or content <= 19
-    return max(content if whole else _NARROWEST_TEXT, _widest(column.heading.split()), 1)
+    whole = column.is_numeric or column.widest <= 19
+    return max(column.widest if whole else _NARROWEST_TEXT, *map(cell_len, column.heading.split()), 1)
 
 
 def _widths(columns: list[ShownColumn], width: int) -> list[int]:
     least = [_least_width(column) for column in columns]
-    content = [max(floor, _widest(column.texts)) for floor, column in zip(least, columns, strict=True)]
+    content = [max(floor, column.widest) for floor, column in zip(least, columns, strict=True)]
     widths = [max(each, cell_len(column.heading)) for each, column in zip(content, columns, strict=True)]
     room = width - len(_GAP) * (len(columns) - 1)
     if sum(widths) > room:  # Headings wrap before cells do.
@@ -70,17 +65,20 @@ def _part(columns: list[ShownColumn], titles: list[str], prose: list[str], width
     def strong(texts: list[str]) -> list[str]:
         return [f"\x1b[1m{text}\x1b[0m" if bold else text for text in texts]
 
-    def lines(cells: tuple[str, ...]) -> list[str]:
-        pieces = [wrapped(cell, room) for cell, room in zip(cells, widths, strict=True)]
-        return [_GAP.join(map(_padded, line, widths, columns)).rstrip() for line in zip_longest(*pieces, fillvalue="")]
+    def line(cells: tuple[str, ...]) -> str:
+        return _GAP.join(map(_padded, cells, widths, columns)).rstrip()
 
+    def lines(cells: tuple[str, ...]) -> list[str]:
+        return [line(pieces) for pieces in zip_longest(*map(wrapped, cells, widths), fillvalue="")]
+
+    all_fit = all(column.widest <= room for column, room in zip(columns, widths, strict=True))
     heading, body = strong(lines(tuple(each.heading for each in columns))), list[str]()
     for index, cells in enumerate(zip(*(column.texts for column in columns), strict=True)):
         if titles and (index == 0 or titles[index] != titles[index - 1]):
             body += [""] * bool(body and body[-1]) + strong(wrapped(titles[index] or "other", width))
-        body += lines(cells)
+        body += [line(cells)] if all_fit else lines(cells)
         if prose and prose[index]:
-            body += [*(f"    {line}" for line in wrapped(prose[index], width - 4)), ""]
+            body += [*(f"    {text}" for text in wrapped(prose[index], width - 4)), ""]
     return "\n".join([*heading, _GAP.join("─" * room for room in widths), *body]) + "\n"
 
 

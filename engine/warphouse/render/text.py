@@ -36,6 +36,8 @@ _LATEX = str.maketrans(
 
 def visible(text: str, keep: str = "") -> str:
     """Control characters, other than those to `keep`, as escapes that a terminal prints and does not obey."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 

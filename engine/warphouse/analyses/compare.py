@@ -100,12 +100,6 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     )
 
 
-def share_a_family(session: Session, base: list[str], new: list[str]) -> bool:
-    """Cases come from a file's own family, and not from others that it feeds."""
-    of_side = "SELECT family FROM _files WHERE list_contains(${}, run)"
-    return any(session.column(f"{of_side.format('base')} INTERSECT {of_side.format('new')}", base=base, new=new))
-
-
 def compare_by(session: Session, base: list[str], new: list[str], by: str | None, rule: Rule) -> Comparison:
     """As `compare`, with each value of the label `by` judged apart."""
     if by is None:

@@ -1,10 +1,14 @@
 """The method that writes the report."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from warphouse.analyses.compare import Rule
+from warphouse.analyses.judgements import judge_each
 from warphouse.analyses.sides import Sides
 from warphouse.api.base import Base, R, flattened
 from warphouse.api.comparing import CompareRequest, Side, resolve_sides, takes_compare_options
@@ -36,8 +40,6 @@ class Reporting(Base[R]):
         from warphouse.figures.bundle import start_bundling
 
         start_bundling()
-        from warphouse.report import report_html
-
         workspace, request = self._workspace, CompareRequest(base, None, strict, **options)
         if output:
             check_target(Path(output), workspace.protected)
@@ -52,8 +54,7 @@ class Reporting(Base[R]):
             if not (sides := [(first, new) for first, new in sides if new]):
                 raise UsageError("there is no run to report on" + (" besides the base." if judged else "."))
             # A path teaches no other comparison, as it would not in a `compare` of that alone.
-            read = judged - stored
-            page = report_html(session, sides, replace(rule, bystanders=list(read)), request.by)
+            page = _page(session, sides, replace(rule, bystanders=list(judged - stored)), request.by)
         if output:
             with whole_file(Path(output), workspace.protected) as staged:
                 staged.write_text(page, encoding="utf-8")
@@ -72,6 +73,16 @@ class Reporting(Base[R]):
         if len(requests) > _MANY_COMPARISONS:
             self._notify(f"comparing {len(requests):,} runs one by one. Naming some, or a --label, takes less time")
         return resolve_sides(self._workspace, session, requests, DERIVED, fingerprint=True)
+
+
+def _page(session: Session, sides: list[Sides], rule: Rule, by: str | None) -> str:
+    # Altair and Polars take as long to load as a comparison takes in DuckDB, which leaves Python idle.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(import_module, "warphouse.report")
+        judgements = judge_each(session, sides, rule, by)
+    from warphouse.report import report_html
+
+    return report_html(session, sides, rule, by, judgements)
 
 
 def _besides_base(session: Session, labels: Mapping[str, str], request: CompareRequest) -> list[str]:

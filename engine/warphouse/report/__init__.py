@@ -5,10 +5,10 @@ from importlib import import_module
 from pathlib import Path
 
 from warphouse.analyses.compare import Rule
-from warphouse.analyses.renames import check_patterns
-from warphouse.analyses.sides import Sides, values_of
+from warphouse.analyses.judgements import Judgements
+from warphouse.analyses.sides import Sides
 from warphouse.errors import listed
-from warphouse.families import COMPARABLE, FAMILIES
+from warphouse.families import FAMILIES
 from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
@@ -17,11 +17,10 @@ from warphouse.report.page import Page
 from warphouse.store.session import Session
 
 
-def report_html(session: Session, sides: list[Sides], rule: Rule, by: str | None) -> str:
+def report_html(session: Session, sides: list[Sides], rule: Rule, by: str | None, judgements: Judgements) -> str:
     """`sides` are the base runs and the new runs of each comparison. With no base, the new runs are only described."""
     page = Page(session, sides, rule, by)
-    _check_options(page)
-    changes.add_comparisons(page)
+    changes.add_comparisons(page, judgements)
     history.add_history(page)
     for family in FAMILIES:
         if page.holding(family.name):
@@ -37,15 +36,6 @@ def report_html(session: Session, sides: list[Sides], rule: Rule, by: str | None
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         data={"themes": {"light": LIGHT, "dark": DARK}, "blocks": page.data, "rows": tables.packed(page.cells)},
     )
-
-
-def _check_options(page: Page) -> None:
-    """A mistyped option is refused, where a run that cannot be compared is only named on the page."""
-    if page.by:
-        values_of(page.session, page.by)
-    if page.rule.chosen:
-        page.rule.chosen.resolved(page.session, page.all_runs, COMPARABLE)
-    check_patterns(page.session, page.rule.settings.renames)
 
 
 def _title(page: Page) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from warphouse.analyses.cases import CaseFilter
-from warphouse.analyses.compare import compare_by, share_a_family
 from warphouse.analyses.comparison import CODES, Comparison
-from warphouse.errors import UsageError, listed
+from warphouse.analyses.judgements import Judgements
+from warphouse.errors import listed
 from warphouse.render import comparison as words
 from warphouse.report.answer import answer, weight
 from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
@@ -27,11 +27,11 @@ _SHOWN = (
 )
 
 
-def add_comparisons(page: Page) -> None:
+def add_comparisons(page: Page, judgements: Judgements) -> None:
     if not page.base_runs:
         return
     page.section("changes", "Changes")
-    judged, failures = _judge(page)
+    judged, failures = _gravest_first(judgements.comparisons), judgements.failures
     parts = {
         f"{listed(part.new, 2)} on {value}" if value else name: part
         for name, each in judged.items()
@@ -60,19 +60,6 @@ def add_comparisons(page: Page) -> None:
         if len(parts) > 1:
             page.heading(name)
         page.figure("compare", part.base[-1], part.new[-1], comparison=part)
-
-
-def _judge(page: Page) -> tuple[dict[str, Comparison], dict[str, list[str]]]:
-    """The gate's answer for each new side, the gravest first; and the runs that it has none for, by cause."""
-    judged, failures = {}, dict[str, list[str]]()
-    for base, new in reversed(page.sides):
-        try:
-            if not share_a_family(page.session, base, new):
-                raise UsageError("not compared, as the base holds other kinds of results.")
-            judged[listed(new, 2)] = compare_by(page.session, base, new, page.by, page.rule)
-        except UsageError as error:
-            failures.setdefault(str(error), []).extend(new)
-    return _gravest_first(judged), failures
 
 
 def _gravest_first(comparisons: Mapping[str, Comparison]) -> dict[str, Comparison]:

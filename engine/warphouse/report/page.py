@@ -44,7 +44,7 @@ class Section:
 
 class Page:
     def __init__(self, session: Session, sides: list[Sides], rule: Rule, by: str | None) -> None:
-        self.session, self.sides, self.rule, self.by = session, sides, rule, by
+        self.session, self.rule, self.by = session, rule, by
         self._families = catalog.families_by_run(session)
         # Each run's own base, and how grave its comparison came out: the higher, the sooner it is shown.
         self.bases = {run: base for base, new in sides for run in new}

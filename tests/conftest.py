@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import sys
@@ -11,6 +12,8 @@ from support import SAMPLES, needs, write
 from warphouse.cli import main
 from warphouse.store import prebuilt, scripts
 
+# As in the command's own process.
+gc.set_threshold(200_000)
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )

@@ -96,3 +96,11 @@ def test_names_stay_text_everywhere(browser, cli, house):
         assert {row["subject"] for row in rows if row["family"] == "tables"} == guarded
         for part in ("#changes table", "#changes svg"):
             assert all(name in page.locator(part).first.text_content() for name in NAMES)
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bca"])
+def test_of_equally_noisy_cases_the_first_by_name_is_named(house, tmp_path, order):
+    # Each has a mean of 4 and a deviation of 1, beside one with no deviation.
+    rows = [f"{name},time,{value},s" for name in order for value in (3, 4, 5)]
+    table = write(tmp_path / "times.csv", "\n".join(["subject,metric,value,unit", "0,time,4,s", *rows, ""]))
+    assert "The noisiest is a, at ± 25" in house.report(table)

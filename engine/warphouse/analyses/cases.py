@@ -120,7 +120,7 @@ def overview(session: Session, run: str, family: str) -> dict[str, Any]:
     """How many `cases` and `subjects` there are, how many have a `single` sample, and the `noisiest` with its `noise`."""
     noise = "stddev / nullif(abs(mean), 0)"
     columns = f"""count(*) AS cases, count(DISTINCT subject) AS subjects, count(*) FILTER (n = 1) AS single,
-                  arg_max(label, {noise}) AS noisiest, max({noise}) AS noise"""
+                  first(label ORDER BY {noise} DESC NULLS LAST, label) AS noisiest, max({noise}) AS noise"""
     return session.rows(statistics([run], CaseFilter([family]), columns, "")).records()[0]
 
 

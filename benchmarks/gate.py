@@ -57,7 +57,9 @@ def main(folder: Path) -> None:
         pl.concat(runs).write_csv(folder / "runs.csv", float_precision=6)
         warehouse.ingest(folder / "runs.csv")
         # Each pair is a machine of its own, so that it has no history to learn from.
-        warehouse.sql("UPDATE _runs SET labels = MAP {'machine': split_part(run, ' ', 2)}", write=True)
+        for base, new in pairs:
+            warehouse.label(base, {"machine": base})
+            warehouse.label(new, {"machine": base})
         codes, found = Counter[int](), 0
         for base, new in pairs:
             comparison = warehouse.gate(base, new)

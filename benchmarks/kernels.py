@@ -19,9 +19,8 @@ def main(folder: Path) -> None:
     baselines = {"a bare DuckDB query": python(BARE.format(profile))}
     if REFERENCE.is_dir():
         baselines["analyze_ncu.py"] = [sys.executable, REFERENCE / "analyze_ncu.py", profile]
-    ours, *theirs = best(
-        [WARPHOUSE, "kernels", "stats", profile, "--format", "csv", "--db", database], *baselines.values()
-    )
+    stats = [WARPHOUSE, "kernels", "stats", profile, "--format", "csv", "--db", database]
+    ours, *theirs = best(stats, *baselines.values(), rounds=10)
     for name, cost in zip(baselines, theirs, strict=True):
         show("`kernels stats`, 1 million rows", ours, name, cost)
 

@@ -15,6 +15,11 @@ WAIT_SECONDS = 30.0
 MARGIN = 0.02
 # The false discovery rate.
 ALPHA = 0.05
+# How many earlier runs a backtest judges each run against.
+BACKTEST_RUNS = 20
+# How often --confirm measures again at most, and how often `measure` runs each command.
+CONFIRM_ROUNDS = 2
+MEASURE_ROUNDS = 10
 # The columns of text that goes to no terminal.
 TEXT_WIDTH = 80
 # The rows of a list of shaders, as in Mesa's scripts.

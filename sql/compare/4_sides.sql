@@ -2,11 +2,11 @@
 
 -- One row is a case with the base's runs that stand at its current level: those of the latest near their median.
 -- The level has moved on where the last two runs agree on another, or the last run and the new side do.
-CREATE OR REPLACE MACRO _base_levels(points_, drifts_, base_, margin_) AS TABLE
+CREATE OR REPLACE MACRO _base_levels(points_, drifts_, margin_) AS TABLE
 WITH recent AS (
     SELECT id, any_value(in_logs) AS in_logs, avg(y) FILTER (is_new) AS new_y,
            max({'sequence': sequence, 'y': y}, {{level_runs}}) FILTER (NOT is_new) AS latest
-    FROM query_table(points_) WHERE is_new OR list_contains(base_, run) GROUP BY id
+    FROM query_table(points_) WHERE is_new OR in_base GROUP BY id
 ), middles AS (
     SELECT id, in_logs, new_y, latest, drift, shared_drift,
            list_sort(list_transform(latest, lambda run_: run_.y))[(len(latest) + 1) // 2] AS middle
@@ -41,24 +41,24 @@ CREATE OR REPLACE MACRO _side(pooled_, runs_, is_exact_) AS {
 -- mix_differs is NULL but for a kernel's total.
 CREATE OR REPLACE MACRO _paired_cases(parts_, levels_) AS TABLE
 WITH sides AS (
-    SELECT id, is_new, any_value(pool) AS pool, any_value(in_logs) AS in_logs,
+    SELECT batch, id, is_new, any_value(pool) AS pool, any_value(in_logs) AS in_logs,
            any_value({'family': family, 'subject': subject, 'metric': metric, 'unit': unit}) AS key,
            max(better) AS better, min(label) AS label,
            any_value({'names': parameter_names, 'values': parameter_values}) AS parameters, avg(whole) AS whole,
            min(mix) AS low_mix, max(mix) AS high_mix, max(sequence) AS last_seen, count(DISTINCT sequence) AS runs,
            _pooled_parts(samples, n, mean, CASE WHEN samples IS NULL THEN median END, stddev) AS pooled
     FROM query_table(parts_) JOIN query_table(levels_) USING (id)
-    WHERE is_new OR list_contains(level_runs, sequence) GROUP BY id, is_new
+    WHERE is_new OR list_contains(level_runs, sequence) GROUP BY batch, id, is_new
 ), pairs AS (
-    SELECT id, pool, key, in_logs, CASE WHEN min(better) = max(better) THEN min(better) END AS better,
+    SELECT batch, id, pool, key, in_logs, CASE WHEN min(better) = max(better) THEN min(better) END AS better,
            arg_max(label, is_new) AS label, arg_max(parameters, is_new) AS parameters,
            any_value(whole) FILTER (NOT is_new) AS whole, any_value(last_seen) FILTER (NOT is_new) AS last_seen,
            min(low_mix) <> max(high_mix) AS mix_differs,
            any_value(_side(pooled, runs, false)) FILTER (NOT is_new) AS base,
            any_value(_side(pooled, runs, false)) FILTER (is_new) AS new
-    FROM sides GROUP BY id, pool, key, in_logs
+    FROM sides GROUP BY batch, id, pool, key, in_logs
 )
-SELECT id, pool, key.family, key.subject, key.metric, key.unit, better, label,
+SELECT batch, id, pool, key.family, key.subject, key.metric, key.unit, better, label,
        map(parameters.names, parameters.values) AS parameters, in_logs, whole, last_seen, mix_differs, base, new
 FROM pairs;
 
@@ -72,8 +72,8 @@ WITH compared_groups AS MATERIALIZED (
 ), compared_shaders AS MATERIALIZED (
     FROM _match_shaders('compared_groups') WHERE base_run = base_[-1] AND new_run = new_[-1]
 )
-SELECT hash('shaders', stat) AS id, 'shaders' AS family, 'all shaders' AS subject, stat AS metric, '' AS unit, better,
-       subject AS label, least(t.base, t.new) > 0 AS in_logs, _exact_side(shaders, t.base) AS base,
+SELECT 0 AS batch, hash('shaders', stat) AS id, 'shaders' AS family, 'all shaders' AS subject, stat AS metric,
+       '' AS unit, better, subject AS label, least(t.base, t.new) > 0 AS in_logs, _exact_side(shaders, t.base) AS base,
        _exact_side(shaders, t.new) AS new
 FROM _shader_diff_totals('compared_groups', 'compared_shaders') t
 WHERE base_run = base_[-1] AND new_run = new_[-1] AND _passes('all shaders', '', stat, text_, metrics_);
@@ -84,11 +84,11 @@ CREATE OR REPLACE MACRO _ruled_cases(pairs_, margin_, rules_) AS TABLE
 WITH matched AS (
     SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule, mix_differs IS NOT NULL AS is_total,
            base.n / base.runs = new.n / new.runs AS same_count,
-           avg(same_count::INT) FILTER (is_total) OVER () AS share_of_same_counts
+           avg(same_count::INT) FILTER (is_total) OVER (PARTITION BY batch) AS share_of_same_counts
     FROM query_table(pairs_)
 )
-SELECT id, pool, family, subject, metric, unit, coalesce(rule.better, better) AS better, label, parameters, in_logs,
-       whole, last_seen, base, new, rule, coalesce(rule.margin, margin_) AS margin, is_total,
+SELECT batch, id, pool, family, subject, metric, unit, coalesce(rule.better, better) AS better, label, parameters,
+       in_logs, whole, last_seen, base, new, rule, coalesce(rule.margin, margin_) AS margin, is_total,
        is_total AND NOT same_count AND share_of_same_counts < {{same_work_share}} AS unlike_profiles
 FROM matched
 WHERE rule.ignored IS NOT true AND (NOT is_total OR (mix_differs AND base IS NOT NULL AND new IS NOT NULL));

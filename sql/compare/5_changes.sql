@@ -44,15 +44,15 @@ CASE WHEN in_logs_ THEN ln(1 + margin_) ELSE margin_ * size_ END;
 
 -- One row is a case, with the difference of its sides' means as welch, and of their trimmed means as yuen. allowed is
 -- its margin on their scale, and widening turns one run's drift into that of a difference between the sides.
--- cases_ has id, pool, better, in_logs, whole, margin, base and new.
+-- cases_ has batch, id, pool, better, in_logs, whole, margin, base and new.
 CREATE OR REPLACE MACRO _changes(cases_) AS TABLE
 WITH scaled AS (
-    SELECT id, pool, better, in_logs, whole, margin, base, new,
+    SELECT batch, id, pool, better, in_logs, whole, margin, base, new,
            list_transform([base.samples, new.samples], lambda own_: list_sort(
                CASE WHEN in_logs THEN list_transform(own_, lambda value_: ln(value_)) ELSE own_ END)) AS sorted
     FROM query_table(cases_)
 ), estimated AS (
-    SELECT id, pool, better, in_logs, whole, margin, sqrt(1 / base.runs + 1 / new.runs) AS widening,
+    SELECT batch, id, pool, better, in_logs, whole, margin, sqrt(1 / base.runs + 1 / new.runs) AS widening,
            coalesce(base.n > base.runs AND new.n > new.runs, false) AS has_repeats,
            CASE WHEN base.samples IS NOT NULL AND new.samples IS NOT NULL
                 THEN list_transform(sorted, lambda own_: _plain_side(own_))
@@ -62,7 +62,7 @@ WITH scaled AS (
                 THEN _samples_apart(sorted[1], sorted[2]) END AS apart
     FROM scaled
 )
-SELECT id, pool, in_logs, CASE WHEN better = 'higher' THEN -1 ELSE 1 END AS worse_sign,
+SELECT batch, id, pool, in_logs, CASE WHEN better = 'higher' THEN -1 ELSE 1 END AS worse_sign,
        _allowed(margin, coalesce(whole, abs(plain[1].mean)), in_logs) AS allowed, widening, has_repeats,
        coalesce(plain[1].error, plain[2].error) IS NULL AS is_single, apart,
        _difference(plain[1], plain[2]) AS welch, _difference(trimmed[1], trimmed[2]) AS yuen
@@ -111,6 +111,6 @@ WITH joined AS MATERIALIZED (
     SELECT pool, coalesce(yuen.step, welch.step) AS step, coalesce(yuen.se, welch.se) AS se
     FROM joined WHERE may_scatter AND welch.step IS NOT NULL
 )
-SELECT id, pool, worse_sign, allowed, has_repeats, welch, yuen,
+SELECT batch, id, pool, worse_sign, allowed, has_repeats, welch, yuen,
        CASE WHEN may_scatter THEN scatter ELSE learned END AS drift, widening, is_single, apart
 FROM joined LEFT JOIN _scatter('steps') USING (pool);

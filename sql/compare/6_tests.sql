@@ -6,7 +6,7 @@
 -- changed, among so many tests: all with the same batch, which is a column of changes_ too.
 CREATE OR REPLACE MACRO _estimates(changes_, alpha_) AS TABLE
 WITH planned AS MATERIALIZED (
-    SELECT id, pool, worse_sign, allowed, welch, yuen, drift,
+    SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift,
            -- Single values pooled over runs only repeat what the drift says.
            welch.se IS NOT NULL AND (has_repeats OR drift IS NULL) AS samples_count,
            count(*) FILTER ((samples_count AND welch.se > 0) OR (drift IS NOT NULL AND welch.step IS NOT NULL))
@@ -35,12 +35,12 @@ WITH planned AS MATERIALIZED (
     SELECT id, map(list(name), list(t)) AS t FROM (SELECT unnest(ids) AS id, unnest(names) AS name, t FROM answers)
     GROUP BY id
 ), decided AS (
-    SELECT id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, t,
+    SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, t,
            coalesce(abs(welch.step) - allowed < t['welch clear'] * welch.se
                     AND (is_swollen OR abs(yuen.step) - allowed > t['yuen clear'] * yuen.se), false) AS trimmed
     FROM planned LEFT JOIN quantiles USING (id)
 ), chosen AS (
-    SELECT id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, t, trimmed,
+    SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, t, trimmed,
            CASE WHEN trimmed THEN yuen ELSE welch END AS estimate,
            CASE WHEN NOT samples_count THEN NULL WHEN trimmed THEN t['yuen interval'] * yuen.se
                 ELSE t['welch interval'] * welch.se END AS samples_half_width,
@@ -49,7 +49,7 @@ WITH planned AS MATERIALIZED (
            sqrt(drift.se * drift.se + pow(coalesce(drift.shared_se, 0), 2)) AS whole_drift_se
     FROM decided
 )
-SELECT id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, trimmed, estimate, whole_drift_se,
+SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, trimmed, estimate, whole_drift_se,
        samples_half_width, greatest(samples_half_width, t['drift interval'] * whole_drift_se) AS half_width,
        -- A spike that came twice must be cleared too.
        greatest(allowed + samples_reach,
@@ -93,17 +93,17 @@ CASE WHEN yuen_ IS NULL THEN welch_ ELSE least(1, 2 * welch_, 2 * yuen_) END;
 -- follows a shift. p counts: a change must be beyond both the samples' spread and the drift.
 CREATE OR REPLACE MACRO _p_values(estimates_, margin_) AS TABLE
 WITH sized AS (
-    SELECT id, worse_sign, allowed, welch, yuen, drift, shift, estimate.step AS step,
+    SELECT batch, id, worse_sign, allowed, welch, yuen, drift, shift, estimate.step AS step,
            samples_count AND welch.se > 0 AS tests_samples,
            abs(estimate.step) - greatest(sign(estimate.step) * shift.excused, 0) AS size,
            CASE WHEN estimate.step > 0 THEN drift.rises ELSE drift.falls END AS spikes
     FROM query_table(estimates_) LEFT JOIN _shifts(estimates_, margin_) USING (pool)
 ), spiked AS (
-    SELECT id, worse_sign, allowed, welch, yuen, drift, shift, step, tests_samples, size,
+    SELECT batch, id, worse_sign, allowed, welch, yuen, drift, shift, step, tests_samples, size,
            _spike_near(spikes, size) AS spike, greatest(drift.se, 1e-14) AS drift_se
     FROM sized
 ), tested AS MATERIALIZED (
-    SELECT id, worse_sign, allowed, step, size, spike, shift.step AS shift, list_transform([
+    SELECT batch, id, worse_sign, allowed, step, size, spike, shift.step AS shift, list_transform([
                CASE WHEN tests_samples THEN _beyond(welch, 1, allowed) END,
                CASE WHEN tests_samples THEN _beyond(yuen, 1, allowed) END,
                CASE WHEN tests_samples THEN _beyond(welch, -1, allowed) END,
@@ -115,18 +115,18 @@ WITH sized AS (
            ], lambda test_: t_cdf(-test_.t, test_.df)) AS tails
     FROM spiked
 ), named AS (
-    SELECT id, worse_sign, allowed, step, size, spike, shift, _either(tails[1], tails[2]) AS samples_rise,
+    SELECT batch, id, worse_sign, allowed, step, size, spike, shift, _either(tails[1], tails[2]) AS samples_rise,
            _either(tails[3], tails[4]) AS samples_fall, tails[5] AS plain_p, coalesce(tails[6], tails[5]) AS drift_p,
            tails[7] AS shift_p
     FROM tested
 ), combined AS (
-    SELECT id, worse_sign, step, size, shift, plain_p, drift_p, shift_p, spike > allowed AS has_spiked,
+    SELECT batch, id, worse_sign, step, size, shift, plain_p, drift_p, shift_p, spike > allowed AS has_spiked,
            CASE WHEN step > 0 THEN samples_rise ELSE samples_fall END AS samples_p,
            CASE WHEN has_spiked AND size <= {{spike_room}} * spike THEN 1 ELSE greatest(drift_p, samples_p) END AS p,
            CASE WHEN drift_p IS NOT NULL THEN 1 WHEN step > 0 THEN samples_fall ELSE samples_rise END AS opposite_p
     FROM named
 )
-SELECT id, size, shift, has_spiked, samples_p, plain_p, drift_p, shift_p, p,
+SELECT batch, id, size, shift, has_spiked, samples_p, plain_p, drift_p, shift_p, p,
        CASE WHEN (step > 0) = (worse_sign > 0) THEN p ELSE opposite_p END AS worse_p,
        CASE WHEN (step > 0) = (worse_sign > 0) THEN opposite_p ELSE p END AS better_p
 FROM combined;
@@ -134,13 +134,14 @@ FROM combined;
 -- Those, with the lesser q of worse and of better after Benjamini and Hochberg.
 CREATE OR REPLACE MACRO _corrected(p_values_) AS TABLE
 WITH ranked AS (
-    SELECT *, count(p) OVER () AS tests, count(p) OVER (ORDER BY worse_p) AS worse_rank,
-           count(p) OVER (ORDER BY better_p) AS better_rank
+    SELECT *, count(p) OVER (PARTITION BY batch) AS tests,
+           count(p) OVER (PARTITION BY batch ORDER BY worse_p) AS worse_rank,
+           count(p) OVER (PARTITION BY batch ORDER BY better_p) AS better_rank
     FROM query_table(p_values_)
 )
 SELECT id, size, shift, has_spiked, samples_p, plain_p, drift_p, shift_p,
-       least(min(worse_p * tests / worse_rank) OVER (ORDER BY worse_p DESC NULLS FIRST),
-             min(better_p * tests / better_rank) OVER (ORDER BY better_p DESC NULLS FIRST)) AS q
+       least(min(worse_p * tests / worse_rank) OVER (PARTITION BY batch ORDER BY worse_p DESC NULLS FIRST),
+             min(better_p * tests / better_rank) OVER (PARTITION BY batch ORDER BY better_p DESC NULLS FIRST)) AS q
 FROM ranked;
 
 -- One row is a case with its finding: worse, better, same or undecided. Where it is undecided, doubt may say why.

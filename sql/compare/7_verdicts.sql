@@ -21,13 +21,13 @@ FROM _failures LEFT JOIN query_table(matches_) USING (file_id, subject) WHERE _a
 -- long_gone says that the base's latest run of its family did not have it either.
 CREATE OR REPLACE MACRO _verdicts(cases_, changes_, findings_, failures_, alpha_) AS TABLE
 WITH judged AS (
-    SELECT family, subject, metric, unit, better, label, parameters, in_logs, margin, rule, is_total, unlike_profiles,
-           base.n AS base_n, new.n AS new_n, widening, is_single, apart, fails, failure, f.* EXCLUDE (id, finding),
+    SELECT batch, family, subject, metric, unit, better, label, parameters, in_logs, margin, rule, is_total,
+           unlike_profiles, base.n AS base_n, new.n AS new_n, widening, is_single, apart, fails, failure, f.* EXCLUDE (id, finding),
            coalesce(whole, abs(estimate.base)) AS scale,
            (new.centre - base.centre) * CASE WHEN family = 'kernels' AND NOT is_total THEN new.n / new.runs ELSE 1 END
                AS growth,
            new IS NULL AS is_removed,
-           new IS NULL AND last_seen < max(last_seen) OVER (PARTITION BY family) AS long_gone,
+           new IS NULL AND last_seen < max(last_seen) OVER (PARTITION BY batch, family) AS long_gone,
            CASE WHEN base IS NULL THEN 'added' WHEN fails AND (new IS NULL OR is_new_failure) THEN 'worse'
                 WHEN new IS NULL THEN 'removed' WHEN unlike_profiles THEN 'undecided'
                 ELSE _verdict(finding, better) END AS verdict,
@@ -68,7 +68,7 @@ SELECT family, subject, metric, unit, base_n, new_n,
        CASE WHEN rule.gates = false THEN 'this metric does not gate'
             WHEN rule.accepted IS NOT NULL AND NOT coalesce(abs(ratio - 1) > rule.accepted_up_to, false)
                 THEN 'accepted: ' || rule.accepted END AS excused,
-       apart.samples AS samples_apart, apart.ratio AS ratio_apart, parameters, is_total, long_gone, is_single
+       apart.samples AS samples_apart, apart.ratio AS ratio_apart, parameters, batch, is_total, long_gone, is_single
 FROM sized;
 
 -- Adds is_primary and unseen. One row of each benchmark is primary, so that its times and its rates count once.
@@ -81,13 +81,13 @@ WITH keyed AS (
     FROM query_table(verdicts_)
 ), ranked AS (
     SELECT *, row_number() OVER (
-               PARTITION BY family, subject, aspect, CASE WHEN stands_out THEN verdict END
+               PARTITION BY batch, family, subject, aspect, CASE WHEN stands_out THEN verdict END
                ORDER BY excused IS NOT NULL, verdict IN ('added', 'removed'), verdict = 'undecided', unit <> 's',
                         list_position(['real_time', 'gpu_time'], metric) NULLS LAST, metric, unit
            ) AS place,
-           bool_or(stands_out) OVER (PARTITION BY family, subject, aspect) AS some_stands_out,
-           bool_or(NOT is_total) OVER (PARTITION BY kernel, verdict) AS shapes_say_so,
-           bool_or(is_total AND verdict <> 'undecided') OVER (PARTITION BY kernel) AS total_was_judged
+           bool_or(stands_out) OVER (PARTITION BY batch, family, subject, aspect) AS some_stands_out,
+           bool_or(NOT is_total) OVER (PARTITION BY batch, kernel, verdict) AS shapes_say_so,
+           bool_or(is_total AND verdict <> 'undecided') OVER (PARTITION BY batch, kernel) AS total_was_judged
     FROM keyed
 )
 SELECT * EXCLUDE (kernel, aspect, stands_out, place, some_stands_out, shapes_say_so, total_was_judged,

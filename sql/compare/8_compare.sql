@@ -1,27 +1,29 @@
--- The stages, put together. earlier_ lists the other runs to learn from. Without learns_, the samples alone decide.
-CREATE OR REPLACE MACRO _compare(
-    base_, new_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_, step_
-) AS TABLE
-WITH matches AS MATERIALIZED (FROM _matched_subjects(base_ || new_ || earlier_, base_ || new_)),
-     matched AS (FROM _parts_as_matched('matches', base_ || new_ || earlier_, families_, step_)),
-     compared_parts AS MATERIALIZED (FROM _compared_parts('matched', new_, renames_, text_, metrics_)),
-     all_points AS (FROM _case_points('compared_parts')),
-     repeats AS MATERIALIZED (FROM _repeat_points('all_points', base_)),
+-- The stages, put together. parts_ has the rows of _compared_parts, exact_ those of _shader_cases, and failures_ those of
+-- _new_failures. Without learns_, the samples alone decide.
+CREATE OR REPLACE MACRO _judged(parts_, exact_, failures_, learns_, margin_, alpha_, rules_) AS TABLE
+WITH all_points AS (FROM _case_points(parts_)),
+     repeats AS MATERIALIZED (FROM _repeat_points('all_points')),
      learned_drifts AS MATERIALIZED (FROM _drift('repeats') WHERE learns_),
-     base_levels AS (FROM _base_levels('repeats', 'learned_drifts', base_, margin_)),
-     paired AS (FROM _paired_cases('compared_parts', 'base_levels')),
-     with_shaders AS (
-         FROM paired
-         UNION ALL BY NAME
-         FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)
-     ),
-     ruled AS MATERIALIZED (FROM _ruled_cases('with_shaders', margin_, rules_)),
+     base_levels AS (FROM _base_levels('repeats', 'learned_drifts', margin_)),
+     paired AS (FROM _paired_cases(parts_, 'base_levels') UNION ALL BY NAME FROM query_table(exact_)),
+     ruled AS MATERIALIZED (FROM _ruled_cases('paired', margin_, rules_)),
      changes AS (FROM _changes('ruled')),
-     drifting AS MATERIALIZED (SELECT *, 0 AS batch FROM _drifting_changes('changes', 'learned_drifts', learns_)),
+     drifting AS MATERIALIZED (FROM _drifting_changes('changes', 'learned_drifts', learns_)),
      findings AS (FROM _findings('drifting', margin_, alpha_)),
-     failures AS (FROM _new_failures('matches', base_, new_)),
-     verdicts AS (FROM _verdicts('ruled', 'drifting', 'findings', 'failures', alpha_))
+     verdicts AS (FROM _verdicts('ruled', 'drifting', 'findings', failures_, alpha_))
 FROM _counted_once('verdicts');
+
+-- One comparison. stored_ has the names under which all measurements of both sides are stored, and earlier_ lists the
+-- other runs to learn from.
+CREATE OR REPLACE MACRO _compare(
+    base_, new_, stored_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_, step_
+) AS TABLE
+WITH matches AS MATERIALIZED (FROM _matched_subjects(stored_ || earlier_, stored_)),
+     matched AS (FROM _parts_as_matched('matches', stored_ || earlier_, families_, step_)),
+     compared_parts AS MATERIALIZED (FROM _compared_parts('matched', base_, new_, renames_, text_, metrics_)),
+     shader_cases AS (FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)),
+     failures AS (FROM _new_failures('matches', base_, new_))
+FROM _judged('compared_parts', 'shader_cases', 'failures', learns_, margin_, alpha_, rules_);
 
 -- The same from the arguments of compare_runs, with each case's parameters.
 CREATE OR REPLACE MACRO _compare_stored(
@@ -32,8 +34,11 @@ WITH places AS MATERIALIZED (
 ), earlier AS MATERIALIZED (
     SELECT coalesce(list(run), []) AS names
     FROM _earlier_runs('places', _as_list(base_), _as_list(new_), _as_list(families_)) WHERE learns_
+), stored AS MATERIALIZED (
+    SELECT coalesce(list(stored_as), []) AS names
+    FROM run_measurements WHERE list_contains(_as_list(base_) || _as_list(new_), run)
 )
-FROM _compare(_as_list(base_), _as_list(new_), (FROM earlier), learns_, margin_::DOUBLE, alpha_::DOUBLE,
+FROM _compare(_as_list(base_), _as_list(new_), (FROM stored), (FROM earlier), learns_, margin_::DOUBLE, alpha_::DOUBLE,
               _as_list(renames_), rules_, _as_list(families_), text_, _as_list(metrics_), _asked_step(step_));
 
 --- One row is a case on two sides, each a run or a list of runs. The base counts at its current level, and shaders
@@ -75,5 +80,5 @@ CREATE OR REPLACE MACRO compare_runs(
     base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [],
     families := NULL, containing := NULL, metrics := NULL, drift := true, rules := NULL, step := NULL
 ) AS TABLE
-SELECT * EXCLUDE (parameters)
+SELECT * EXCLUDE (parameters, batch)
 FROM _compare_stored(base_runs, new_runs, drift, margin, alpha, rename, rules, families, containing, metrics, step);

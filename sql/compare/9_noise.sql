@@ -6,7 +6,7 @@ WITH matched AS (
     FROM _matched_parts(runs_, families_, step_) WHERE mix IS NULL
 ), machine_parts AS MATERIALIZED (
     SELECT * REPLACE (hash(id, machine) AS id, hash(pool, machine) AS pool)
-    FROM _compared_parts('matched', []::VARCHAR[], renames_, text_, metrics_) JOIN run_machines USING (run)
+    FROM _compared_parts('matched', runs_, []::VARCHAR[], renames_, text_, metrics_) JOIN run_machines USING (run)
 ), machine_points AS (
     FROM _case_points('machine_parts')
 ), cases AS (

@@ -1,58 +1,52 @@
--- rows_ names a table with the columns of compare_runs. Each benchmark counts once.
+-- One row is a batch of rows_, which names a table of _judged. Each benchmark counts once.
 CREATE OR REPLACE MACRO _comparison_counts(rows_) AS TABLE
-WITH counted AS (
-    SELECT *, CASE WHEN ratio > 0 AND metric <> 'total time' AND (family <> 'timeline' OR metric = 'time')
-                   THEN ln(ratio) END
-               * CASE better WHEN 'lower' THEN 1 WHEN 'higher' THEN -1 END AS worsening,
-           CASE WHEN family <> 'shaders' AND better IS NOT NULL THEN detectable END AS sight,
+WITH sighted AS (
+    SELECT *, CASE WHEN is_primary AND family <> 'shaders' AND better IS NOT NULL THEN detectable END AS sight,
+           median(sight) OVER (PARTITION BY batch) AS typical_sight
+    FROM query_table(rows_)
+), counted AS (
+    SELECT *, CASE WHEN is_primary THEN verdict END AS counts_as,
+           CASE WHEN is_primary AND ratio > 0 AND metric <> 'total time' AND (family <> 'timeline' OR metric = 'time')
+                THEN ln(ratio) END * CASE better WHEN 'lower' THEN 1 WHEN 'higher' THEN -1 END AS worsening,
            -- The first round figure that is well above what most cases can show.
            list_filter([0.1, 0.2, 0.5, 1, 2, 5, 10], lambda round_: round_ >= {{poor_sight}} * typical_sight)[1]
                AS poor_sight
-    FROM query_table(rows_), (
-        SELECT median(detectable) AS typical_sight FROM query_table(rows_)
-        WHERE is_primary AND family <> 'shaders' AND better IS NOT NULL
-    )
-    WHERE is_primary
+    -- A comparison of no cases has its counts too.
+    FROM sighted FULL JOIN (SELECT 0 AS batch) USING (batch)
 )
-SELECT count(*) FILTER (verdict NOT IN ('added', 'removed')) AS matched,
-       count(*) FILTER (verdict = 'worse') AS worse,
-       count(*) FILTER (verdict = 'better') AS better,
-       count(*) FILTER (verdict = 'changed') AS changed,
-       count(*) FILTER (verdict = 'undecided') AS undecided,
-       count(*) FILTER (verdict = 'removed') AS removed,
-       count(*) FILTER (verdict = 'added') AS added,
-       count(*) FILTER (verdict = 'same') AS same,
-       count(*) FILTER (verdict = 'worse' AND excused IS NOT NULL) AS excused,
-       count(*) FILTER (verdict <> 'added' AND excused IS DISTINCT FROM 'this metric does not gate') AS gating,
-       count(*) FILTER (suspect AND excused IS NULL) AS suspects,
+SELECT batch,
+       count(*) FILTER (counts_as NOT IN ('added', 'removed')) AS matched,
+       count(*) FILTER (counts_as = 'worse') AS worse,
+       count(*) FILTER (counts_as = 'better') AS better,
+       count(*) FILTER (counts_as = 'changed') AS changed,
+       count(*) FILTER (counts_as = 'undecided') AS undecided,
+       count(*) FILTER (counts_as = 'removed') AS removed,
+       count(*) FILTER (counts_as = 'added') AS added,
+       count(*) FILTER (counts_as = 'same') AS same,
+       count(*) FILTER (counts_as = 'worse' AND excused IS NOT NULL) AS excused,
+       count(*) FILTER (counts_as <> 'added' AND excused IS DISTINCT FROM 'this metric does not gate') AS gating,
+       count(*) FILTER (is_primary AND suspect AND excused IS NULL) AS suspects,
        count(worsening) AS averaged,
        exp(avg(worsening)) AS geometric_mean,
        min(typical_sight) AS detectable,
        min(poor_sight) AS poor_detectable,
-       count(*) FILTER (sight > poor_sight) AS poorly_seen
-FROM counted;
+       count(*) FILTER (sight > poor_sight) AS poorly_seen,
+       count(*) FILTER (unseen AND excused IS NULL AND verdict = 'undecided') AS single,
+       count(*) FILTER (unseen AND excused IS NULL AND verdict = 'removed') AS gone,
+       bool_and(drift_source IS NOT DISTINCT FROM 'history') AS knows_drift
+FROM counted GROUP BY batch;
 
 CREATE OR REPLACE MACRO _counted(count_, noun_) AS
 format('{:,} {}{}', count_, noun_, CASE WHEN count_ = 1 THEN '' ELSE 's' END);
 
 -- Adds the gate's outcome. It passes only where it looked at what the base had, and found nothing worse.
-CREATE OR REPLACE MACRO _comparison_summary(rows_, base_, new_, strict_) AS TABLE
-WITH overlooked AS (
-    SELECT count(*) FILTER (unseen AND excused IS NULL AND verdict = 'undecided') AS single,
-           count(*) FILTER (unseen AND excused IS NULL AND verdict = 'removed') AS gone,
-           bool_and(drift_source IS NOT DISTINCT FROM 'history') AS knows_drift
-    FROM query_table(rows_)
-), machines AS (
-    SELECT coalesce(list(DISTINCT machine) FILTER (list_contains(base_, run)), []) AS of_base,
-           coalesce(list(machine) FILTER (list_contains(new_, run)), []) AS of_new
-    FROM run_machines WHERE machine <> ''
-), judged AS (
-    SELECT counts, CASE
+CREATE OR REPLACE MACRO _gate_outcomes(rows_, mixes_machines_, strict_) AS TABLE
+WITH decided AS (
+    SELECT *, CASE
         WHEN matched = 0 THEN (2, 'the sides have no case in common')
         WHEN worse > excused THEN (1, _counted(worse - excused, 'case') || ' got worse')
         WHEN gating = 0 THEN (3, 'the settings let no compared metric gate')
-        WHEN len(of_base) > 1 AND NOT list_has_all(of_new, of_base)
-            THEN (3, 'the base mixes in machines that the new side did not run on')
+        WHEN mixes_machines_ THEN (3, 'the base mixes in machines that the new side did not run on')
         WHEN suspects > 0 THEN (3, _counted(suspects, 'undecided case') || ' may be much worse')
         WHEN single > 0 THEN (3, 'single values with no history cannot be judged, in ' || _counted(single, 'case'))
         WHEN undecided = matched AND NOT knows_drift THEN (3, 'no case could be decided')
@@ -61,9 +55,18 @@ WITH overlooked AS (
             THEN (3, format('{:,} undecided and {:,} removed, under --strict', undecided, removed))
         WHEN excused > 0 THEN (0, 'no case got worse, but for those that the settings excuse')
         ELSE (0, 'no case got worse') END AS outcome
-    FROM _comparison_counts(rows_) counts, overlooked, machines
+    FROM _comparison_counts(rows_)
 )
-SELECT counts.*, outcome[1] AS gate, outcome[2] AS gate_reason FROM judged;
+SELECT * EXCLUDE (outcome), outcome[1] AS gate, outcome[2] AS gate_reason FROM decided;
+
+CREATE OR REPLACE MACRO _comparison_summary(rows_, base_, new_, strict_) AS TABLE
+WITH machines AS (
+    SELECT coalesce(list(DISTINCT machine) FILTER (list_contains(base_, run)), []) AS of_base,
+           coalesce(list(machine) FILTER (list_contains(new_, run)), []) AS of_new
+    FROM run_machines WHERE machine <> ''
+)
+SELECT * EXCLUDE (batch, single, gone, knows_drift)
+FROM _gate_outcomes(rows_, (SELECT len(of_base) > 1 AND NOT list_has_all(of_new, of_base) FROM machines), strict_);
 
 --- One row sums up compare_runs, whose arguments it takes. Each benchmark counts once. strict is as --strict.
 --- matched: How many cases are on both sides.

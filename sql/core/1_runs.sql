@@ -1,6 +1,7 @@
--- One row is a run, with its place in time.
+-- One row is a run, with its place in time. A further measurement of a run has none of its own.
 CREATE OR REPLACE VIEW _run_order AS
-SELECT run, row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence FROM _runs;
+SELECT run, row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
+FROM _runs WHERE repeat_of IS NULL;
 
 --- One row is a run: a named set of files measured together.
 --- run: The run's name.
@@ -18,6 +19,15 @@ WITH contents AS (
 )
 SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files, sequence
 FROM _runs JOIN contents USING (run) JOIN _run_order USING (run);
+
+--- One row is a measurement of a run: its first, or one that ingest --repeats added.
+--- measurement: Its number in the run, from 1.
+--- stored_as: What other views, such as case_stats and files, have as its run. For the first, that is the run itself.
+--- key: run, measurement
+CREATE OR REPLACE VIEW run_measurements AS
+SELECT coalesce(repeat_of, _runs.run) AS run, coalesce(_runs.measurement, 1) AS measurement, _runs.run AS stored_as,
+       measured_at
+FROM _runs;
 
 --- One row is a file ingested into a run.
 --- path: The file's path from the working directory of the ingest, or else from the argument's own name down.

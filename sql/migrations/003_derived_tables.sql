@@ -4,3 +4,7 @@
 CREATE TABLE _derived_tables (
     name VARCHAR NOT NULL, definition VARCHAR NOT NULL, registries VARCHAR[] NOT NULL, registry_rows VARCHAR
 );
+
+-- A further measurement of a run is stored as a run, which names that run, and its own number from 2.
+ALTER TABLE _runs ADD COLUMN repeat_of VARCHAR;
+ALTER TABLE _runs ADD COLUMN measurement INTEGER;

@@ -70,4 +70,5 @@ WITH named AS (
            string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (fact = 'GPU') AS by_files
     FROM _machine_facts GROUP BY run
 )
-SELECT run, coalesce(by_labels, by_files, '') AS machine FROM _runs LEFT JOIN named USING (run);
+SELECT run, coalesce(by_labels, by_files, '') AS machine FROM _runs LEFT JOIN named USING (run)
+WHERE repeat_of IS NULL;

@@ -23,14 +23,13 @@ SELECT *, coalesce(position = leading_position, false) AS leads FROM valued JOIN
 -- One row is a test of a cell against the baseline or the leader of its row.
 CREATE OR REPLACE MACRO _variant_tests(cells_, margin_, alpha_, rules_) AS TABLE
 WITH pairs AS MATERIALIZED (
-    SELECT hash(n.row_id, n.position, b.position) AS id, 0 AS pool, n.row_id, n.position, b.position AS against,
-           b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole, b.side AS base, n.side AS new,
+    SELECT 0 AS batch, hash(n.row_id, n.position, b.position) AS id, 0 AS pool, n.row_id, n.position,
+           b.position AS against, b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole, b.side AS base, n.side AS new,
            coalesce(_case_rule(rules_, n.family, n.subject, n.label, n.metric).margin, margin_) AS margin
     FROM query_table(cells_) n JOIN query_table(cells_) b ON n.row_id = b.row_id AND n.position <> b.position
     WHERE b.is_baseline OR (b.leads AND NOT n.is_baseline)
 ), changes AS (
-    SELECT *, 0 AS batch,
-           CASE WHEN false THEN _drift_of_change(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL) END AS drift
+    SELECT *, CASE WHEN false THEN _drift_of_change(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL) END AS drift
     FROM _changes('pairs')
 )
 SELECT row_id, position, against, is_against_baseline, in_logs, estimate, half_width, q,

@@ -13,6 +13,7 @@ from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
 from warphouse.settings import FILE_NAME, Settings
+from warphouse.store import runs
 from warphouse.store.session import Session
 
 
@@ -48,10 +49,10 @@ class Rule:
         return Query(f"FROM {macro}({', '.join([*(f'${name}' for name in leading), *given])})", leading | named)
 
 
-# What `compare_runs` does, with the earlier runs as a constant, which lets DuckDB skip the rows of all others.
+# What `compare_runs` does, with the runs as constants, which lets DuckDB skip the rows of all others.
 _COMPARED = """FROM _compare(
-    $base, $new, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[], $rules,
-    $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
+    $base, $new, $stored, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[],
+    $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
 _SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
 _LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed') FROM _compared"
 _ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC,
@@ -76,8 +77,9 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
     earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
-    session.keep("_compared", Query(_COMPARED, {**params, "earlier": earlier, "learns": rule.learns_drift}))
-    cases = session.rows(Query(f"SELECT * EXCLUDE (parameters) FROM _compared {_ORDER}", shown=_SHOWN))
+    learning = {"stored": runs.with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
+    session.keep("_compared", Query(_COMPARED, {**params, **learning}))
+    cases = session.rows(Query(f"SELECT * EXCLUDE (parameters, batch) FROM _compared {_ORDER}", shown=_SHOWN))
     summed = "FROM _comparison_summary('_compared', $base, $new, $strict)"
     (summary,) = session.records(summed, **params, strict=rule.strict)
     if not summary["matched"]:
@@ -156,11 +158,11 @@ def _nothing_in_common(base: list[str], new: list[str], cases: Rows, rule: Rule)
     return cause
 
 
-def _in_order(session: Session, runs: list[str]) -> list[str]:
+def _in_order(session: Session, side: list[str]) -> list[str]:
     """Oldest first, except that the last is the latest with shaders, which is where `compare_runs` takes them."""
-    if len(runs) == 1:
-        return runs
+    if len(side) == 1:
+        return side
     ordered = (
         "SELECT run FROM runs WHERE list_contains($runs, run) ORDER BY list_contains(families, 'shaders'), sequence"
     )
-    return session.column(ordered, runs=runs)
+    return session.column(ordered, runs=side)

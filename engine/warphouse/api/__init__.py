@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from warphouse.analyses.comparison import Comparison
+from warphouse.api.backtest import Backtesting
 from warphouse.api.base import R, many
 from warphouse.api.cases import Cases
 from warphouse.api.compare import Comparing
@@ -37,6 +38,7 @@ class _Methods(
     Storage[R],
     Sharing[R],
     Comparing[R],
+    Backtesting[R],
     Ranking[R],
     Following[R],
     Plotting[R],

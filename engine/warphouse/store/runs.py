@@ -12,6 +12,8 @@ from warphouse.store import schema
 from warphouse.store.renaming import Renaming
 from warphouse.store.session import Session
 
+_OLDEST_FIRST = "measured_at, ingested_at, position, run"
+
 
 class Run(NamedTuple):
     name: str
@@ -23,13 +25,19 @@ class Run(NamedTuple):
 
 
 def names(session: Session, database: str = "main") -> list[str]:
-    """Every run, oldest first."""
-    return session.column(f"SELECT run FROM {database}._runs ORDER BY measured_at, ingested_at, position, run")
+    """Every run, oldest first. A further measurement of a run is none."""
+    return session.column(f"SELECT run FROM {database}._runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
+
+
+def with_repeats(session: Session, runs: Sequence[str], database: str = "main") -> list[str]:
+    """These runs, and then the names under which their further measurements are stored."""
+    further = f"SELECT run FROM {database}._runs WHERE list_contains($runs::VARCHAR[], repeat_of) ORDER BY measurement"
+    return [*runs, *session.column(further, runs=runs)]
 
 
 def labelled(session: Session, labels: Mapping[str, str], among: Collection[str] | None = None) -> list[str]:
     """The runs that have all of these labels, oldest first. A label or value that none has is an error."""
-    stored = session.all("SELECT run, labels FROM _runs ORDER BY measured_at, ingested_at, position, run")
+    stored = session.all(f"SELECT run, labels FROM _runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
     stored = [(run, own) for run, own in stored if among is None or run in among]
     for name, value in labels.items():
         if not (values := {own[name] for _, own in stored if name in own}):
@@ -54,7 +62,7 @@ def contents(session: Session, database: str) -> dict[str, Content]:
     found = session.all(f"""
         SELECT run, hashes, labels FROM {database}._runs
         JOIN (SELECT run, list(sha256 ORDER BY sha256) AS hashes FROM {database}._files GROUP BY run) USING (run)
-        ORDER BY measured_at, ingested_at, position, run""")
+        ORDER BY {_OLDEST_FIRST}""")
     return {run: Content(hashes, labels) for run, hashes, labels in found}
 
 

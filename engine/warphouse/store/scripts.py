@@ -24,6 +24,7 @@ LAYERS = (
     "diagnosis",
     "variants",
     "history",
+    "backtest",
 )
 
 _CONSTANTS = SQL / "compare" / "constants.toml"
@@ -54,6 +55,11 @@ def sources() -> list[Path]:
 @cache
 def text(script: Path) -> str:
     return re.sub(r"\{\{(\w+)\}\}", lambda gap: _filled_in()[gap[1]], _written(script))
+
+
+def constant(name: str) -> float:
+    """One of the comparison's."""
+    return float(_filled_in()[name])
 
 
 def digest(files: Iterable[Path]) -> str:

@@ -32,16 +32,15 @@ WITH cases AS (
     FROM _case_points(parts_) JOIN gating USING (id) JOIN wholes USING (id, sequence)
     WINDOW own AS (PARTITION BY id ORDER BY sequence)
 ), sized AS (
-    SELECT *, coalesce(whole, abs(list_median(before))) AS scale,
+    SELECT *, coalesce(whole, abs(list_median(before))) AS scale, list_median(since) - list_median(before) AS height,
            CASE WHEN len(before) = {{hindsight_runs}} AND len(since) > {{hindsight_runs}}
                 THEN list_min(since) - list_max(before) END AS clearance
     FROM surrounded
 )
 SELECT id, family, subject, metric, unit, label, sequence, next_runs,
        coalesce(clearance > _allowed({{lasting_step}}, scale, in_logs), false) AS is_step,
-       coalesce(clearance > _allowed({{large_step}}, scale, in_logs), false) AS is_large_step,
-       _ratio_at(worse_sign * (list_median(since) - list_median(before)), abs(list_median(before)), in_logs)
-           AS step_ratio,
+       is_step AND height > _allowed({{large_step}}, scale, in_logs) AS is_large_step,
+       _ratio_at(worse_sign * height, abs(list_median(before)), in_logs) AS step_ratio,
        coalesce(len(later), 0) < {{hindsight_runs}}
            OR list_median(later) - list_median(before) > _allowed({{true_alarm}}, scale, in_logs) AS stays_worse
 FROM sized;

@@ -1,11 +1,12 @@
 -- Stage 2: how much cases move between runs of the same code.
 
 -- The deviation of a series, from the jumps between its neighbours. A cap keeps steps and spikes from swelling it.
--- Drift goes both ways, so a series that only rose or only fell shows none that can be trusted.
-CREATE OR REPLACE MACRO _drift_deviation(jumps_) AS list_transform(
+-- Drift goes both ways, so a series that only rose or only fell shows none that can be trusted, unless all of it is
+-- known to be of the same code.
+CREATE OR REPLACE MACRO _drift_deviation(jumps_, is_same_code_) AS list_transform(
     [least({{cap_quantiles}} * list_sort(list_transform(jumps_, lambda jump_: abs(jump_)))[
                floor((len(jumps_) - 1) * {{cap_quantile}})::BIGINT + 1],
-           {{cap_opposite}} * list_max(jumps_), -{{cap_opposite}} * list_min(jumps_))],
+           CASE WHEN NOT is_same_code_ THEN {{cap_opposite}} * least(list_max(jumps_), -list_min(jumps_)) END)],
     lambda cap_: CASE WHEN len(jumps_) >= {{fewest_jumps}} AND cap_ >= 0 THEN
         sqrt(list_avg(list_transform(jumps_, lambda jump_: least(jump_ * jump_, cap_ * cap_))) / 2) END
 )[1];
@@ -24,24 +25,33 @@ CREATE OR REPLACE MACRO _tail_weight(ratio_, count_) AS (
 CREATE OR REPLACE MACRO _degrees(tail_weight_, count_) AS
 round(least(greatest(1 / (tail_weight_ + 1 / count_), {{fewest_df}}), count_), 1);
 
--- One row is a jump from a case's run to its next on the same side, split into what its pool shares and its own.
+-- One row is a jump from a case's measurement to its next on the same side, split into what its pool shares and its
+-- own. Runs that are few and far apart are other programs, so such a jump is none.
 CREATE OR REPLACE MACRO _drift_jumps(points_) AS TABLE
-WITH jumps AS (
-    SELECT id, pool, sequence, is_new, y - lag(y) OVER (PARTITION BY id, is_new ORDER BY sequence) AS jump
+WITH neighbours AS (
+    SELECT id, pool, sequence, measurement, is_new, in_logs,
+           y - lag(y) OVER (PARTITION BY id, is_new ORDER BY sequence, measurement) AS distance,
+           count(*) FILTER (measurement = 1) OVER (PARTITION BY id, is_new) AS runs
     FROM query_table(points_)
+), jumps AS (
+    SELECT id, pool, sequence, measurement, is_new,
+           CASE WHEN measurement > 1 OR runs >= {{enough_runs}} OR NOT in_logs OR abs(distance) < ln(1 + {{far_apart}})
+                THEN distance END AS jump
+    FROM neighbours
 ), shifts AS (
-    SELECT pool, sequence, median(jump) AS shift FROM jumps GROUP BY ALL HAVING count(jump) >= {{shift_cases}}
+    SELECT pool, sequence, measurement, median(jump) AS shift
+    FROM jumps GROUP BY ALL HAVING count(jump) >= {{shift_cases}}
 )
-SELECT id, pool, sequence, is_new, shift, jump - coalesce(shift, 0) AS own
-FROM jumps LEFT JOIN shifts USING (pool, sequence);
+SELECT id, pool, sequence, measurement, is_new, shift, jump - coalesce(shift, 0) AS own
+FROM jumps LEFT JOIN shifts USING (pool, sequence, measurement);
 
 -- One row is a case's spikes, highest first: how far it rose above the runs before, and fell in those after.
 CREATE OR REPLACE MACRO _drift_spikes(jumps_, drifts_) AS TABLE
 WITH levels AS (
     SELECT id, sequence, {{spike_drifts}} * drift AS least_height,
-           coalesce(sum(own) OVER (PARTITION BY id ORDER BY sequence), 0) AS y
+           coalesce(sum(own) OVER (PARTITION BY id ORDER BY sequence, measurement), 0) AS y
     FROM query_table(jumps_) JOIN query_table(drifts_) USING (id)
-    WHERE NOT is_new AND widest > {{spike_drifts}} * drift
+    WHERE NOT is_new AND widest > {{spike_drifts}} * drift QUALIFY measurement = 1
 ), heights AS (
     SELECT id, least_height, y - greatest(min(y) OVER before, min(y) OVER after) AS rise,
            least(max(y) OVER before, max(y) OVER after) - y AS fall
@@ -55,13 +65,16 @@ SELECT id, list_reverse_sort(list(rise) FILTER (rise > least_height)) AS rises,
 FROM heights GROUP BY id;
 
 -- One row is a case whose drift the runs show. drift is its own, and shared_drift what its whole pool moves by.
+-- Without has_history, only the measurements of single runs showed it.
 CREATE OR REPLACE MACRO _drift(points_) AS TABLE
 WITH jumps AS MATERIALIZED (
     FROM _drift_jumps(points_)
 ), listed AS (
-    SELECT id, pool, list(own) FILTER (own IS NOT NULL) AS sizes, max(abs(own)) AS widest FROM jumps GROUP BY id, pool
+    SELECT id, pool, list(own) FILTER (own IS NOT NULL) AS sizes, max(abs(own)) AS widest,
+           count(own) FILTER (measurement = 1) = 0 AS is_same_code
+    FROM jumps GROUP BY id, pool
 ), measured AS MATERIALIZED (
-    SELECT id, pool, widest, len(sizes) AS seen, _drift_deviation(sizes) AS deviation FROM listed
+    SELECT id, pool, widest, len(sizes) AS seen, _drift_deviation(sizes, is_same_code) AS deviation FROM listed
 ), pools AS (
     SELECT pool, median(deviation) AS typical FROM measured GROUP BY pool HAVING count(deviation) >= {{lending_cases}}
 ), drifts AS MATERIALIZED (
@@ -69,20 +82,21 @@ WITH jumps AS MATERIALIZED (
            _blended(deviation, seen, typical, {{borrowed_jumps}}) AS drift
     FROM measured LEFT JOIN pools USING (pool) WHERE coalesce(deviation, typical) IS NOT NULL
 ), tails AS (
-    SELECT pool, quantile_cont(abs(own) / nullif(drift, 0), [0.5, {{tail_quantile}}]) AS sizes, count(own) AS seen
-    FROM (SELECT id, own FROM jumps) JOIN drifts USING (id) GROUP BY pool
+    SELECT pool, quantile_cont(abs(own) / nullif(drift, 0), [0.5, {{tail_quantile}}]) AS sizes, count(own) AS seen,
+           count(own) FILTER (measurement = 1) > 0 AS has_history
+    FROM (SELECT id, own, measurement FROM jumps) JOIN drifts USING (id) GROUP BY pool
 ), pool_shifts AS (
-    SELECT pool, list(shift) AS sizes FROM (SELECT DISTINCT pool, sequence, shift FROM jumps WHERE shift IS NOT NULL)
-    GROUP BY pool
+    SELECT pool, list(shift) AS sizes, min(measurement) > 1 AS is_same_code
+    FROM (SELECT DISTINCT pool, sequence, measurement, shift FROM jumps WHERE shift IS NOT NULL) GROUP BY pool
 ), shifts AS MATERIALIZED (
-    SELECT pool, len(sizes) AS shifts, _drift_deviation(sizes) AS shift_deviation FROM pool_shifts
+    SELECT pool, len(sizes) AS shifts, _drift_deviation(sizes, is_same_code) AS shift_deviation FROM pool_shifts
 )
-SELECT id, drift, jumps, rises, falls,
+SELECT id, drift, jumps, has_history, rises, falls,
        -- What disturbs a machine strikes its restless cases, so those get the heavier tails.
-       _degrees(_tail_weight(sizes[2] / nullif(sizes[1], 0), seen)
-                    * coalesce(2 * drift * drift / nullif(drift * drift + typical * typical, 0), 1),
-                jumps + CASE WHEN typical IS NULL THEN 0 WHEN jumps = 0 THEN {{only_borrowed_df}}
-                             ELSE {{borrowed_jumps}} END) AS df,
+       _tail_weight(sizes[2] / nullif(sizes[1], 0), seen)
+           * CASE WHEN {{x_restless}} THEN coalesce(2 * drift * drift / nullif(drift * drift + typical * typical, 0), 1) ELSE 1 END AS tail_weight,
+       jumps + CASE WHEN typical IS NULL THEN 0 WHEN jumps = 0 THEN {{only_borrowed_df}} ELSE {{borrowed_jumps}} END
+           AS most_df,
        CASE WHEN shifts IS NOT NULL THEN _blended(shift_deviation, shifts, typical, {{borrowed_shifts}}) END
            AS shared_drift,
        CASE WHEN shift_deviation IS NULL THEN {{borrowed_shift_df}}

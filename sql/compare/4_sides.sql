@@ -1,37 +1,65 @@
 -- Stage 3: the two sides of each case, and the settings' rules for it.
 
--- One row is a case with the base's runs that stand at its current level: those of the latest near their median.
--- The level has moved on where the last two runs agree on another, or the last run and the new side do.
-CREATE OR REPLACE MACRO _base_levels(points_, drifts_, margin_) AS TABLE
-WITH recent AS (
-    SELECT id, any_value(in_logs) AS in_logs, avg(y) FILTER (is_new) AS new_y,
-           max({'sequence': sequence, 'y': y}, {{level_runs}}) FILTER (NOT is_new) AS latest
-    FROM query_table(points_) WHERE is_new OR in_base GROUP BY id
+-- How far from a level at y_ a value may lie, and still stand at it. drift_ is a row of _drift.
+CREATE OR REPLACE MACRO _level_reach(drift_, y_, in_logs_, margin_) AS
+CASE WHEN drift_.drift IS NULL THEN 'infinity'::DOUBLE
+     ELSE 1e-12 + greatest({{level_drifts}} * sqrt(pow(drift_.drift, 2) + pow(coalesce(drift_.shared_drift, 0), 2)),
+                           CASE WHEN in_logs_ THEN margin_ ELSE margin_ * abs(y_) END) END;
+
+-- One row is a case in a run of either side. Its y is the mean of the measurements that are near the middle ones.
+CREATE OR REPLACE MACRO _run_values(points_, drifts_, margin_) AS TABLE
+WITH measured AS (
+    SELECT id, sequence, is_new, in_logs, list_sort(list({'y': y, 'measurement': measurement})) AS points
+    FROM query_table(points_) WHERE is_new OR in_base GROUP BY id, sequence, is_new, in_logs
 ), middles AS (
-    SELECT id, in_logs, new_y, latest, drift, shared_drift,
-           list_sort(list_transform(latest, lambda run_: run_.y))[(len(latest) + 1) // 2] AS middle
-    FROM recent LEFT JOIN query_table(drifts_) USING (id)
-), offsets AS (
-    SELECT id, in_logs, new_y, latest, drift, middle, latest[1].y - middle AS last_off,
-           latest[2].y - middle AS second_off,
-           greatest({{level_drifts}} * sqrt(drift * drift + pow(coalesce(shared_drift, 0), 2)),
-                    CASE WHEN in_logs THEN margin_ ELSE margin_ * abs(middle) END) AS reach
+    SELECT id, sequence, is_new, in_logs, points, points[(len(points) + 1) // 2].y AS low_middle,
+           points[len(points) // 2 + 1].y AS high_middle, _level_reach(d, low_middle, in_logs, margin_) AS reach
+    FROM measured LEFT JOIN query_table(drifts_) d USING (id)
+), chosen AS (
+    SELECT *, list_filter(points, lambda point_: point_.y BETWEEN low_middle - reach AND high_middle + reach) AS near
     FROM middles
+)
+SELECT id, is_new, in_logs, {
+    'sequence': sequence, 'y': list_avg([point_.y FOR point_ IN near]), 'points': points,
+    'counted': [(sequence, point_.measurement) FOR point_ IN near]
+} AS run
+FROM chosen;
+
+-- One row is a case with the measurements that are counted into its two sides, and with the record of all of them.
+-- The base's level is that of its latest runs near their median. It has moved on where the last two runs agree on
+-- another, or the last run and the new side do. Where it moved on one measurement, moved_by says how far.
+CREATE OR REPLACE MACRO _levels(points_, drifts_, margin_) AS TABLE
+WITH recent AS (
+    SELECT id, in_logs, avg(run.y) FILTER (is_new) AS new_y, coalesce(list(run) FILTER (is_new), []) AS new_runs,
+           coalesce(max(run, {{level_runs}}) FILTER (NOT is_new), []) AS latest,
+           [min(run.points[1].y) FILTER (NOT is_new), max(run.points[-1].y) FILTER (NOT is_new)] AS base_extremes
+    FROM _run_values(points_, drifts_, margin_) GROUP BY id, in_logs
+), offsets AS (
+    SELECT recent.*, list_sort([run_.y FOR run_ IN latest])[(len(latest) + 1) // 2] AS middle,
+           latest[1].y - middle AS last_off, latest[2].y - middle AS second_off, d AS drift
+    FROM recent LEFT JOIN query_table(drifts_) d USING (id)
 ), levels AS (
-    SELECT id, in_logs, latest, drift, reach, middle + CASE
+    SELECT *, _level_reach(drift, middle, in_logs, margin_) AS reach, CASE
         WHEN abs(last_off) <= reach THEN 0
         WHEN abs(new_y - middle - last_off) < abs(new_y - middle) THEN last_off
         WHEN last_off * second_off > 0 AND abs(second_off) > reach
             THEN sign(last_off) * least(abs(last_off), abs(second_off))
-        ELSE 0 END AS level
+        ELSE 0 END AS moved
     FROM offsets
+), standing AS (
+    SELECT *, list_filter(latest, lambda run_: abs(run_.y - middle - moved) <= reach) AS level_runs FROM levels
 )
-SELECT id, in_logs,
-       list_transform(list_filter(latest, lambda run_: drift IS NULL OR abs(run_.y - level) <= reach + 1e-12),
-                      lambda run_: run_.sequence) AS level_runs
-FROM levels;
+SELECT id, in_logs, flatten([run_.counted FOR run_ IN level_runs || new_runs]) AS counted,
+       latest[1].sequence AS last_seen, {
+           'base_y': list_avg([run_.y FOR run_ IN level_runs]), 'base_extremes': base_extremes,
+           'moved_by': CASE WHEN len(level_runs) = 1 AND len(level_runs[1].counted) = 1 THEN moved ELSE 0 END,
+           'latest': flatten([run_.points FOR run_ IN latest]), 'latest_runs': len(latest),
+           'new': flatten([run_.points FOR run_ IN new_runs]),
+           'looks': list_max([len(run_.points) FOR run_ IN new_runs])
+       } AS record
+FROM standing;
 
--- A side of a comparison, from _pooled_parts over so many runs. An exact one has no error, whatever its n.
+-- A side of a comparison, from _pooled_parts over so many measurements. An exact one has no error, whatever its n.
 CREATE OR REPLACE MACRO _side(pooled_, runs_, is_exact_) AS {
     'samples': pooled_.samples, 'n': pooled_.n, 'centre': coalesce(pooled_.mean, pooled_.median),
     'stddev': pooled_.stddev, 'runs': runs_, 'is_exact': is_exact_
@@ -45,14 +73,15 @@ WITH sides AS (
            any_value({'family': family, 'subject': subject, 'metric': metric, 'unit': unit}) AS key,
            max(better) AS better, min(label) AS label,
            any_value({'names': parameter_names, 'values': parameter_values}) AS parameters, avg(whole) AS whole,
-           min(mix) AS low_mix, max(mix) AS high_mix, max(sequence) AS last_seen, count(DISTINCT sequence) AS runs,
+           min(mix) AS low_mix, max(mix) AS high_mix, any_value(last_seen) AS last_seen,
+           count(DISTINCT (sequence, measurement)) AS runs,
            _pooled_parts(samples, n, mean, CASE WHEN samples IS NULL THEN median END, stddev) AS pooled
     FROM query_table(parts_) JOIN query_table(levels_) USING (id)
-    WHERE is_new OR list_contains(level_runs, sequence) GROUP BY batch, id, is_new
+    WHERE list_contains(counted, (sequence, measurement)) GROUP BY batch, id, is_new
 ), pairs AS (
     SELECT batch, id, pool, key, in_logs, CASE WHEN min(better) = max(better) THEN min(better) END AS better,
            arg_max(label, is_new) AS label, arg_max(parameters, is_new) AS parameters,
-           any_value(whole) FILTER (NOT is_new) AS whole, any_value(last_seen) FILTER (NOT is_new) AS last_seen,
+           any_value(whole) FILTER (NOT is_new) AS whole, any_value(last_seen) AS last_seen,
            min(low_mix) <> max(high_mix) AS mix_differs,
            any_value(_side(pooled, runs, false)) FILTER (NOT is_new) AS base,
            any_value(_side(pooled, runs, false)) FILTER (is_new) AS new

@@ -43,7 +43,8 @@ CREATE OR REPLACE MACRO _allowed(margin_, size_, in_logs_) AS
 CASE WHEN in_logs_ THEN ln(1 + margin_) ELSE margin_ * size_ END;
 
 -- One row is a case, with the difference of its sides' means as welch, and of their trimmed means as yuen. allowed is
--- its margin on their scale, and widening turns one run's drift into that of a difference between the sides.
+-- its margin on their scale, and far is so many margins that a change must be shown. widening turns one measurement's
+-- drift into that of a difference between the sides.
 -- cases_ has batch, id, pool, better, in_logs, whole, margin, base and new.
 CREATE OR REPLACE MACRO _changes(cases_) AS TABLE
 WITH scaled AS (
@@ -53,6 +54,7 @@ WITH scaled AS (
     FROM query_table(cases_)
 ), estimated AS (
     SELECT batch, id, pool, better, in_logs, whole, margin, sqrt(1 / base.runs + 1 / new.runs) AS widening,
+           new.runs AS new_runs, coalesce(new.n > new.runs OR new.is_exact, false) AS new_has_samples,
            coalesce(base.n > base.runs AND new.n > new.runs, false) AS has_repeats,
            CASE WHEN base.samples IS NOT NULL AND new.samples IS NOT NULL
                 THEN list_transform(sorted, lambda own_: _plain_side(own_))
@@ -63,8 +65,10 @@ WITH scaled AS (
     FROM scaled
 )
 SELECT batch, id, pool, in_logs, CASE WHEN better = 'higher' THEN -1 ELSE 1 END AS worse_sign,
-       _allowed(margin, coalesce(whole, abs(plain[1].mean)), in_logs) AS allowed, widening, has_repeats,
-       coalesce(plain[1].error, plain[2].error) IS NULL AS is_single, apart,
+       _allowed(margin, coalesce(whole, abs(plain[1].mean)), in_logs) AS allowed,
+       _allowed({{far_margins}} * margin, coalesce(whole, abs(plain[1].mean)), in_logs) AS far,
+       widening, new_runs, has_repeats, apart,
+       plain[1].error IS NULL AND (plain[2].error IS NULL OR NOT new_has_samples) AS is_single,
        _difference(plain[1], plain[2]) AS welch, _difference(trimmed[1], trimmed[2]) AS yuen
 FROM estimated;
 
@@ -75,9 +79,11 @@ CREATE OR REPLACE MACRO _drift_of_change(source_, se_, df_, shared_se_, shared_d
     'shared_df': shared_df_::DOUBLE, 'share': share_::DOUBLE, 'rises': rises_::DOUBLE[], 'falls': falls_::DOUBLE[]
 };
 
--- The same from a row of _drift.
-CREATE OR REPLACE MACRO _learned_drift(row_, widening_) AS CASE WHEN row_.drift IS NOT NULL THEN _drift_of_change(
-    CASE WHEN row_.jumps = 0 THEN 'similar cases' ELSE 'history' END, row_.drift * widening_, row_.df,
+-- The same from a row of _drift. The mean of several new measurements has lighter tails than one.
+CREATE OR REPLACE MACRO _learned_drift(row_, widening_, new_runs_) AS
+CASE WHEN row_.drift IS NOT NULL THEN _drift_of_change(
+    CASE WHEN NOT row_.has_history THEN 'repeats' WHEN row_.jumps = 0 THEN 'similar cases' ELSE 'history' END,
+    row_.drift * widening_, _degrees(row_.tail_weight / CASE WHEN {{x_light}} THEN new_runs_ ELSE 1 END, row_.most_df),
     row_.shared_drift * widening_, row_.shared_df, NULL, row_.rises, row_.falls
 ) END;
 
@@ -104,7 +110,7 @@ FROM weighed;
 -- Those changes with their drift, which is NULL where it is not known. Without learns_, there is no scatter.
 CREATE OR REPLACE MACRO _drifting_changes(changes_, drifts_, learns_) AS TABLE
 WITH joined AS MATERIALIZED (
-    SELECT c.*, _learned_drift(d, widening) AS learned,
+    SELECT c.*, _learned_drift(d, widening, new_runs) AS learned,
            learns_ AND d.drift IS NULL AND in_logs AND coalesce(welch.se, 1) > 0 AS may_scatter
     FROM query_table(changes_) c LEFT JOIN query_table(drifts_) d USING (id)
 ), steps AS (
@@ -112,5 +118,5 @@ WITH joined AS MATERIALIZED (
     FROM joined WHERE may_scatter AND welch.step IS NOT NULL
 )
 SELECT batch, id, pool, worse_sign, allowed, has_repeats, welch, yuen,
-       CASE WHEN may_scatter THEN scatter ELSE learned END AS drift, widening, is_single, apart
+       CASE WHEN may_scatter THEN scatter ELSE learned END AS drift, far, widening, new_runs, is_single, apart
 FROM joined LEFT JOIN _scatter('steps') USING (pool);

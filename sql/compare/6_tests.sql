@@ -122,7 +122,7 @@ WITH sized AS (
 ), combined AS (
     SELECT batch, id, worse_sign, step, size, shift, plain_p, drift_p, shift_p, spike > allowed AS has_spiked,
            CASE WHEN step > 0 THEN samples_rise ELSE samples_fall END AS samples_p,
-           CASE WHEN has_spiked AND size <= {{spike_room}} * spike THEN 1 ELSE greatest(drift_p, samples_p) END AS p,
+           greatest(drift_p, samples_p) AS p,
            CASE WHEN drift_p IS NOT NULL THEN 1 WHEN step > 0 THEN samples_fall ELSE samples_rise END AS opposite_p
     FROM named
 )
@@ -152,7 +152,7 @@ WITH estimates AS MATERIALIZED (
     FROM _p_values('estimates', margin_)
 ), signs AS (
     SELECT id, worse_sign, allowed, tests, trimmed, estimate, half_width, smallest_found, whole_drift_se, drift,
-           samples_count, size, has_spiked, samples_p, plain_p, drift_p, shift_p, q,
+           samples_count, size, shift, has_spiked, samples_p, plain_p, drift_p, shift_p, q,
            coalesce(shift_p <= alpha_ / {{drift_strictness}}, false) AS shared,
            shared OR coalesce(q <= alpha_, welch.se = 0 AND abs(estimate.step) > allowed + 1e-12) AS differs,
            -- Two runs cannot tell a slower machine from slower code.
@@ -164,11 +164,10 @@ WITH estimates AS MATERIALIZED (
                AS within_drift
     FROM estimates JOIN _corrected('p_values') USING (id)
 )
-SELECT id, worse_sign, allowed, tests, trimmed, estimate, half_width, smallest_found, size, shared, may_be_machine,
-       drift.source AS drift_source,
+SELECT id, worse_sign, allowed, tests, trimmed, estimate, half_width, smallest_found, size, shared, shift,
+       may_be_machine, plain_p, drift.source AS drift_source,
        CASE WHEN drift.source = 'scatter' THEN drift.se ELSE whole_drift_se END AS drift_se,
        least(q, CASE WHEN shared THEN shift_p END) AS q,
-       drift_p IS NULL OR plain_p < alpha_ / {{suspect_strictness}} AS is_beyond_drift,
        CASE WHEN differs IS NULL THEN 'undecided'
             WHEN differs AND worse_sign * estimate.step > 0 THEN 'worse' WHEN differs THEN 'better'
             WHEN may_be_machine OR (drift.source = 'scatter' AND NOT samples_count) THEN 'undecided'

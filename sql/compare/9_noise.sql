@@ -26,7 +26,7 @@ WITH matched AS (
            _allowed(coalesce(rule.margin, margin_), scale, in_logs) AS allowed, n > 1 AS has_repeats,
            _difference({'mean': 0, 'error': run_error / base_runs, 'df': base_runs * n - 1},
                        {'mean': 0, 'error': run_error, 'df': n - 1}) AS welch,
-           welch AS yuen, _learned_drift(d, sqrt(1 + 1 / base_runs)) AS drift,
+           welch AS yuen, _learned_drift(d, sqrt(1 + 1 / base_runs), 1) AS drift,
            d.drift / scale AS own, d.shared_drift / scale AS common,
            coalesce(len(CASE WHEN worse_sign > 0 THEN rises ELSE falls END), 0) AS spikes
     FROM ruled LEFT JOIN _drift('machine_points') d USING (id) WHERE rule.ignored IS NOT true

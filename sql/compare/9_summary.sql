@@ -6,8 +6,8 @@ WITH sighted AS (
     FROM query_table(rows_)
 ), counted AS (
     SELECT *, CASE WHEN is_primary THEN verdict END AS counts_as,
-           CASE WHEN is_primary AND ratio > 0 AND metric <> 'total time' AND (family <> 'timeline' OR metric = 'time')
-                THEN ln(ratio) END * CASE better WHEN 'lower' THEN 1 WHEN 'higher' THEN -1 END AS worsening,
+           CASE WHEN is_averaged AND ratio > 0 THEN ln(ratio) END
+               * CASE better WHEN 'lower' THEN 1 WHEN 'higher' THEN -1 END AS worsening,
            -- The first round figure that is well above what most cases can show.
            list_filter([0.1, 0.2, 0.5, 1, 2, 5, 10], lambda round_: round_ >= {{poor_sight}} * typical_sight)[1]
                AS poor_sight
@@ -31,9 +31,9 @@ SELECT batch,
        min(typical_sight) AS detectable,
        min(poor_sight) AS poor_detectable,
        count(*) FILTER (sight > poor_sight) AS poorly_seen,
-       count(*) FILTER (unseen AND excused IS NULL AND verdict = 'undecided') AS single,
-       count(*) FILTER (unseen AND excused IS NULL AND verdict = 'removed') AS gone,
-       bool_and(drift_source IS NOT DISTINCT FROM 'history') AS knows_drift
+       count(*) FILTER (unseen AND excused IS NULL AND counts_as = 'undecided') AS single,
+       count(*) FILTER (unseen AND excused IS NULL AND counts_as = 'removed') AS gone,
+       bool_and(coalesce(drift_source, 'scatter') <> 'scatter') FILTER (counts_as = 'undecided') AS knows_drift
 FROM counted GROUP BY batch;
 
 CREATE OR REPLACE MACRO _counted(count_, noun_) AS

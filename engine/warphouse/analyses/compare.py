@@ -79,7 +79,7 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
     learning = {"stored": runs.with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
     session.keep("_compared", Query(_COMPARED, {**params, **learning}))
-    cases = session.rows(Query(f"SELECT * EXCLUDE (parameters, batch) FROM _compared {_ORDER}", shown=_SHOWN))
+    cases = session.rows(Query(f"SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged) FROM _compared {_ORDER}", shown=_SHOWN))
     summed = "FROM _comparison_summary('_compared', $base, $new, $strict)"
     (summary,) = session.records(summed, **params, strict=rule.strict)
     if not summary["matched"]:

@@ -4,13 +4,14 @@ CREATE OR REPLACE MACRO _judged(parts_, exact_, failures_, learns_, margin_, alp
 WITH all_points AS (FROM _case_points(parts_)),
      repeats AS MATERIALIZED (FROM _repeat_points('all_points')),
      learned_drifts AS MATERIALIZED (FROM _drift('repeats') WHERE learns_),
-     base_levels AS (FROM _base_levels('repeats', 'learned_drifts', margin_)),
-     paired AS (FROM _paired_cases(parts_, 'base_levels') UNION ALL BY NAME FROM query_table(exact_)),
+     levels AS MATERIALIZED (FROM _levels('repeats', 'learned_drifts', margin_)),
+     paired AS (FROM _paired_cases(parts_, 'levels') UNION ALL BY NAME FROM query_table(exact_)),
      ruled AS MATERIALIZED (FROM _ruled_cases('paired', margin_, rules_)),
      changes AS (FROM _changes('ruled')),
      drifting AS MATERIALIZED (FROM _drifting_changes('changes', 'learned_drifts', learns_)),
      findings AS (FROM _findings('drifting', margin_, alpha_)),
-     verdicts AS (FROM _verdicts('ruled', 'drifting', 'findings', failures_, alpha_))
+     weighed AS (FROM _weighed('drifting', 'findings', 'levels', alpha_)),
+     verdicts AS (FROM _verdicts('ruled', 'weighed', failures_, alpha_))
 FROM _counted_once('verdicts');
 
 -- One comparison. stored_ has the names under which all measurements of both sides are stored, and earlier_ lists the
@@ -22,7 +23,7 @@ WITH matches AS MATERIALIZED (FROM _matched_subjects(stored_ || earlier_, stored
      matched AS (FROM _parts_as_matched('matches', stored_ || earlier_, families_, step_)),
      compared_parts AS MATERIALIZED (FROM _compared_parts('matched', base_, new_, renames_, text_, metrics_)),
      shader_cases AS (FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)),
-     failures AS (FROM _new_failures('matches', base_, new_))
+     failures AS (FROM _new_failures('matches', stored_, new_))
 FROM _judged('compared_parts', 'shader_cases', 'failures', learns_, margin_, alpha_, rules_);
 
 -- The same from the arguments of compare_runs, with each case's parameters.
@@ -63,22 +64,25 @@ FROM _compare(_as_list(base_), _as_list(new_), (FROM stored), (FROM earlier), le
 --- label: The subject in short, for display.
 --- trimmed: Whether outliers made base, new and the interval come from trimmed means.
 --- time_lost_s: The change in a time's plain mean, s; for a kernel, over all its launches in a new run.
---- suspect: Whether it is undecided, but looks worse by over five times the margin and beyond its drift.
+--- suspect: Whether it is undecided, but may be much worse, so that the gate does not pass.
 --- reason: Why it is undecided or missing, or how it failed.
 --- samples_needed: About how many samples a side would settle it.
 --- drift: How much its value moves between runs of the same code: a deviation, as a fraction. NULL where not known.
 --- detectable: The smallest change that would be found in this case alone, as a fraction.
---- drift_source: history (its own runs), similar cases (their runs) or scatter (all cases' changes between the sides).
+--- drift_source: history (its own runs), similar cases (their runs), repeats (the measurements of the sides' runs) or
+---   scatter (all cases' changes between the sides).
 --- margin: The margin that applied, as a fraction. For a part of a step, it, drift and detectable are of the step.
 --- shared: Whether its change is part of a shift that nearly all similar cases share.
 --- excused: Why the settings keep it from failing the gate.
 --- samples_apart: Where only some of the new samples rose, how many did.
 --- ratio_apart: The median of those over the base's.
---- is_primary: Whether this row stands for its benchmark, whose other times and rates say the same.
+--- is_primary: Whether this row is counted. A benchmark's other clocks and rates are not, where they say the same.
 --- unseen: Whether the gate could not look at it: it is gone, or has single values and no history.
+--- remeasure: Whether another measurement of the new side is wanted, to confirm or to settle the verdict.
+--- measurements: How many measurements of it the new side has, over all its runs.
 CREATE OR REPLACE MACRO compare_runs(
     base_runs, new_runs, margin := {{margin}}, alpha := {{alpha}}, rename := [],
     families := NULL, containing := NULL, metrics := NULL, drift := true, rules := NULL, step := NULL
 ) AS TABLE
-SELECT * EXCLUDE (parameters, batch)
+SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged)
 FROM _compare_stored(base_runs, new_runs, drift, margin, alpha, rename, rules, families, containing, metrics, step);

@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from warphouse.errors import InputError, QueryError, UsageError, WarehouseError, WarphouseError
+from warphouse.errors import CommandError, InputError, QueryError, UsageError, WarehouseError, WarphouseError
 from warphouse.options import TextLayout
 
 if TYPE_CHECKING:
     from warphouse.api import Comparison, Warehouse, connect
 
 __all__ = [
+    "CommandError",
     "Comparison",
     "InputError",
     "QueryError",

@@ -19,6 +19,17 @@ class QueryError(WarphouseError):
     """DuckDB refused a user's SQL."""
 
 
+class CommandError(WarphouseError):
+    """A command that was to measure failed, hung or gave no results. `side` is base or new."""
+
+    def __init__(self, message: str, side: str) -> None:
+        super().__init__(message, side)
+        self.side = side
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class InputError(WarphouseError):
     """An input file cannot be read rightly. Has `path`, `line` (or None) and `cause`."""
 

@@ -88,8 +88,25 @@ class Heading:
     text: str
 
 
-# Text for people: headings, paragraphs and tables.
-Document = list[Heading | str | Rows]
+@dataclass(frozen=True)
+class Code:
+    """Lines to paste, which must stay as they are."""
+
+    text: str
+    language: str = ""
+
+
+@dataclass(frozen=True)
+class Folded:
+    """What Markdown shows only after a click on the summary."""
+
+    summary: str
+    parts: "Document"
+
+
+# Text for people: headings, paragraphs, tables and code.
+Part = Heading | str | Rows | Code | Folded
+Document = list[Part]
 
 
 def literal(value: object) -> str:

@@ -74,11 +74,33 @@ SELECT run, file_id, written, CASE WHEN is_alone THEN written[length(plot) + 2:]
        CASE WHEN NOT is_alone THEN 'the plot ' || plot END AS claim
 FROM plots;
 
+-- One row is a setting of a subject in a file.
+CREATE OR REPLACE MACRO _stated_settings(runs_) AS TABLE
+SELECT run, file_id, subject AS written, unnest(names) AS name, unnest(settings) AS value,
+       unnest(range(len(names))) AS position
+FROM _files JOIN _subject_settings USING (file_id) WHERE _among(run, runs_);
+
+-- Where files of a run give one subject with different settings, each gets those that tell it from the others. A
+-- setting is left out where those before it tell as much, as the readers do it within a file.
+CREATE OR REPLACE MACRO _subjects_apart(runs_) AS TABLE
+WITH stated AS (
+    SELECT * REPLACE (min(position) OVER (PARTITION BY run, written, name) AS position) FROM _stated_settings(runs_)
+    QUALIFY min(value) OVER (PARTITION BY run, written, name) < max(value) OVER (PARTITION BY run, written, name)
+), described AS (
+    SELECT *, list(value) OVER (PARTITION BY file_id, written ORDER BY position, name) AS so_far FROM stated
+), telling AS (
+    SELECT run, written, name FROM described GROUP BY run, written, name
+    HAVING count(DISTINCT so_far) > count(DISTINCT so_far[:-2])
+)
+SELECT run, file_id, written, list({'key': name, 'value': value} ORDER BY position, name) AS more_parameters,
+       written || string_agg(' ' || name || '=' || value, '' ORDER BY position, name) AS subject
+FROM stated SEMI JOIN telling USING (run, written, name) GROUP BY run, file_id, written;
+
 -- One row is a subject as a file wrote it, where it goes by another name or takes part in matching.
 CREATE OR REPLACE MACRO _derive_benchmark_subjects(runs_) AS TABLE
 FROM (
     FROM _gbench_subjects(runs_) UNION ALL BY NAME FROM _nvbench_subjects(runs_)
-    UNION ALL BY NAME FROM _triton_subjects(runs_)
+    UNION ALL BY NAME FROM _triton_subjects(runs_) UNION ALL BY NAME FROM _subjects_apart(runs_)
 ) WHERE subject <> written OR coalesce(alias, claim, benchmark) IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS _benchmark_subjects AS FROM _derive_benchmark_subjects(NULL) LIMIT 0;

@@ -1,6 +1,7 @@
 -- The cases of benchmarks and of users' tables, which readers store as cases already.
 
--- respelled_ names a table of file_id and written, with the subject and perhaps the plain_values to take instead.
+-- respelled_ names a table of file_id and written, with the subject to take instead, and perhaps with the plain_values
+-- of its parameters or with more_parameters.
 CREATE OR REPLACE MACRO _stored_cases(runs_, family_, respelled_) AS TABLE
 WITH own AS MATERIALIZED (
     SELECT file_id, run, family FROM _files WHERE family = family_ AND _among(run, runs_)
@@ -10,8 +11,11 @@ WITH own AS MATERIALIZED (
     FROM own JOIN _case_summaries USING (file_id)
 ), described AS (
     SELECT c.file_id, item, coalesce(r.subject, c.subject) AS subject, metric, base_unit AS unit, scale,
-           coalesce(better, implied) AS better, parameter_names,
-           coalesce(plain_values, parameter_values) AS parameter_values
+           coalesce(better, implied) AS better,
+           list_filter(more_parameters, lambda each_: NOT list_contains(c.parameter_names, each_.key)) AS gained,
+           c.parameter_names || coalesce([each_.key FOR each_ IN gained], []) AS parameter_names,
+           coalesce(plain_values, c.parameter_values) || coalesce([each_.value FOR each_ IN gained], [])
+               AS parameter_values
     FROM _cases c SEMI JOIN own USING (file_id) JOIN _stored_measures(runs_, family_) USING (metric, unit)
     LEFT JOIN query_table(respelled_) r ON r.file_id = c.file_id AND r.written = c.subject
 ), in_base_units AS (
@@ -24,7 +28,8 @@ FROM _summarised_parts('in_base_units');
 
 CREATE OR REPLACE MACRO _derive_benchmark_cases(runs_) AS TABLE
 WITH respelled AS (
-    SELECT file_id, written, subject, NULL::VARCHAR[] AS plain_values FROM _benchmark_subjects WHERE _among(run, runs_)
+    SELECT file_id, written, subject, NULL::VARCHAR[] AS plain_values, more_parameters
+    FROM _benchmark_subjects WHERE _among(run, runs_)
 )
 FROM _stored_cases(runs_, 'benchmarks', 'respelled');
 
@@ -32,7 +37,9 @@ CREATE TABLE IF NOT EXISTS _benchmark_cases AS FROM _derive_benchmark_cases(NULL
 
 CREATE OR REPLACE MACRO _derive_table_cases(runs_) AS TABLE
 WITH respelled AS (
-    SELECT file_id, subject AS written, plain_subject AS subject, plain_values FROM _plain_subjects(runs_)
+    SELECT file_id, subject AS written, plain_subject AS subject, plain_values,
+           NULL::STRUCT(key VARCHAR, value VARCHAR)[] AS more_parameters
+    FROM _plain_subjects(runs_)
 )
 FROM _stored_cases(runs_, 'tables', 'respelled');
 
@@ -40,8 +47,9 @@ CREATE TABLE IF NOT EXISTS _table_cases AS FROM _derive_table_cases(NULL) LIMIT 
 
 CREATE OR REPLACE MACRO _pooled_cases(family_) AS TABLE
 WITH repeated AS (
-    SELECT run, subject, metric FROM _files JOIN _cases USING (file_id) WHERE family = family_
-    GROUP BY run, subject, metric, unit HAVING min(file_id) < max(file_id)
+    SELECT f.run, coalesce(s.subject, c.subject) AS subject, metric FROM _files f JOIN _cases c USING (file_id)
+    LEFT JOIN _benchmark_subjects s ON s.file_id = c.file_id AND s.written = c.subject WHERE family = family_
+    GROUP BY 1, 2, metric, unit HAVING min(c.file_id) < max(c.file_id)
 )
 SELECT run, format('several files give the same cases ({}), so they were pooled',
                    count(DISTINCT (subject, metric))) AS message

@@ -94,7 +94,7 @@ WITH jumps AS MATERIALIZED (
 SELECT id, drift, jumps, has_history, rises, falls,
        -- What disturbs a machine strikes its restless cases, so those get the heavier tails.
        _tail_weight(sizes[2] / nullif(sizes[1], 0), seen)
-           * CASE WHEN {{x_restless}} THEN coalesce(2 * drift * drift / nullif(drift * drift + typical * typical, 0), 1) ELSE 1 END AS tail_weight,
+           * coalesce(2 * drift * drift / nullif(drift * drift + typical * typical, 0), 1) AS tail_weight,
        jumps + CASE WHEN typical IS NULL THEN 0 WHEN jumps = 0 THEN {{only_borrowed_df}} ELSE {{borrowed_jumps}} END
            AS most_df,
        CASE WHEN shifts IS NOT NULL THEN _blended(shift_deviation, shifts, typical, {{borrowed_shifts}}) END

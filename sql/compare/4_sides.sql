@@ -105,7 +105,13 @@ SELECT 0 AS batch, hash('shaders', stat) AS id, 'shaders' AS family, 'all shader
        '' AS unit, better, subject AS label, least(t.base, t.new) > 0 AS in_logs, _exact_side(shaders, t.base) AS base,
        _exact_side(shaders, t.new) AS new
 FROM _shader_diff_totals('compared_groups', 'compared_shaders') t
-WHERE base_run = base_[-1] AND new_run = new_[-1] AND _passes('all shaders', '', stat, text_, metrics_);
+WHERE base_run = base_[-1] AND new_run = new_[-1] AND _passes('all shaders', '', stat, text_, metrics_)
+UNION ALL BY NAME
+-- A new side with no shaders lacks the base's totals.
+SELECT 0 AS batch, hash('shaders') AS id, 'shaders' AS family, 'all shaders' AS subject, 'totals' AS metric, '' AS unit,
+       subject AS label, false AS in_logs, _exact_side(NULL::BIGINT, NULL::DOUBLE) AS base
+WHERE base_[-1] IN (SELECT run FROM compared_groups) AND new_[-1] NOT IN (SELECT run FROM compared_groups)
+  AND _passes('all shaders', '', 'totals', text_, metrics_);
 
 -- Those cases under the settings' rules. A kernel's total is kept only where its shapes or launch counts differ, and it
 -- counts only where its own launches or enough of the kernels' show that both profiles cover the same work.

@@ -83,7 +83,7 @@ CREATE OR REPLACE MACRO _drift_of_change(source_, se_, df_, shared_se_, shared_d
 CREATE OR REPLACE MACRO _learned_drift(row_, widening_, new_runs_) AS
 CASE WHEN row_.drift IS NOT NULL THEN _drift_of_change(
     CASE WHEN NOT row_.has_history THEN 'repeats' WHEN row_.jumps = 0 THEN 'similar cases' ELSE 'history' END,
-    row_.drift * widening_, _degrees(row_.tail_weight / CASE WHEN {{x_light}} THEN new_runs_ ELSE 1 END, row_.most_df),
+    row_.drift * widening_, _degrees(row_.tail_weight / new_runs_, row_.most_df),
     row_.shared_drift * widening_, row_.shared_df, NULL, row_.rises, row_.falls
 ) END;
 

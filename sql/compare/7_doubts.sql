@@ -25,11 +25,12 @@ FROM listed;
 -- another measurement could settle it.
 CREATE OR REPLACE MACRO _weighed(changes_, findings_, levels_, alpha_) AS TABLE
 WITH signs AS (
-    SELECT * REPLACE (least(q * CASE WHEN {{x_looks}} THEN looks ELSE 1 END, 1) + 0 * q AS q), looks >= {{confirming_looks}} AS is_confirmed,
+    SELECT * REPLACE (CASE WHEN q * looks > 1 THEN 1 ELSE q * looks END AS q),
+           looks >= {{confirming_looks}} AS is_confirmed,
            looks > 1 AND CASE WHEN harm > 0 THEN least_harm < {{steady_share}} * list_median(harms)
                               ELSE most_harm > {{steady_share}} * list_median(harms) END AS wavers,
-           coalesce(record.moved_by * estimate.step < 0 AND {{x_young}}, false) AS is_base_young,
-           coalesce(record.latest_runs = {{level_runs}} AND least_harm > latest_harm + far AND least_harm > allowed AND {{x_lift}},
+           coalesce(estimate.step / nullif(record.moved_by, 0) BETWEEN -1 AND 0, false) AS is_base_young,
+           coalesce(record.latest_runs = {{level_runs}} AND least_harm > latest_harm + far AND least_harm > allowed,
                     false) AS is_lifted,
            coalesce(peak >= gross_harm - 1e-12 AND peak > allowed + 1e-12, false) AS is_gross,
            abs(estimate.step) >= far - 1e-12 AND abs(estimate.step) > allowed + 1e-12 AS is_far,
@@ -68,6 +69,6 @@ SELECT id, worse_sign, allowed, far, tests, trimmed, estimate, half_width, small
            WHEN is_in_turns THEN CASE WHEN outcome IN ('worse', 'better') THEN NOT is_confirmed
                                       ELSE harm > allowed OR harm + half_width > far END
            WHEN is_confirmed THEN false
-           ELSE finding = 'worse' OR (is_lifted AND plain_p < alpha_ * {{x_liftp}})
+           ELSE finding = 'worse' OR (is_lifted AND plain_p < alpha_)
                 OR (NOT has_history AND outcome = 'undecided' AND harm > allowed) END, false) AS wants_more
 FROM doubted;

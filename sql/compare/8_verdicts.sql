@@ -78,7 +78,7 @@ SELECT family, subject, metric, unit, base_n, new_n,
        _ratio_at(smallest_found, scale, in_logs) - 1 AS detectable, drift_source, margin,
        shared AND verdict IN ('worse', 'better', 'changed') AS shared,
        CASE WHEN rule.gates = false THEN 'this metric does not gate'
-            WHEN rule.accepted IS NOT NULL AND NOT coalesce(abs(ratio - 1) > rule.accepted_up_to, false)
+            WHEN rule.accepted IS NOT NULL AND (rule.accepted_up_to IS NULL OR abs(ratio - 1) <= rule.accepted_up_to)
                 THEN 'accepted: ' || rule.accepted END AS excused,
        apart.samples AS samples_apart, apart.ratio AS ratio_apart,
        coalesce(len(measured), (NOT is_removed)::INT) AS measurements, parameters, batch,
@@ -116,6 +116,10 @@ WITH timed AS (
                AND stands_out >= bool_or(stands_out AND verdict <> 'removed') OVER alike AS leads,
            (stands_out OR is_far) AND abs(far_harms - arg_min(far_harms, priority) OVER alike) > 1 AS differs,
            preference = min(preference) FILTER (verdict NOT IN ('added', 'removed')) OVER alike AS is_preferred,
+           -- A lone rate or percentile can go unjudged, where a time of its benchmark was judged.
+           (unit = 's' OR unit LIKE '%/s') AND family <> 'timeline'
+               AND bool_or(unit = 's' AND verdict IN ('same', 'better', 'worse'))
+                   OVER (PARTITION BY batch, family, subject) AS time_was_judged,
            bool_or(NOT is_total) OVER (PARTITION BY batch, kernel, verdict) AS shapes_say_so,
            bool_or(is_total AND verdict <> 'undecided') OVER (PARTITION BY batch, kernel) AS total_was_judged
     FROM keyed WINDOW alike AS (PARTITION BY batch, family, subject, thing)
@@ -124,7 +128,7 @@ WITH timed AS (
                   AND NOT (is_total AND shapes_say_so AND NOT suspect) AS is_primary,
            long_gone IS NOT true AND CASE verdict
                WHEN 'removed' THEN NOT total_was_judged
-               WHEN 'undecided' THEN better IS NOT NULL AND is_primary AND is_single AND NOT is_of_survivors
+               WHEN 'undecided' THEN better IS NOT NULL AND is_primary AND is_single AND NOT time_was_judged
                                      AND coalesce(drift_source, 'scatter') = 'scatter'
                ELSE false END AS unseen
     FROM ranked

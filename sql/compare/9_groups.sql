@@ -2,11 +2,11 @@
 
 CREATE OR REPLACE MACRO _ln_choose(n_, k_) AS lgamma(n_ + 1) - lgamma(k_ + 1) - lgamma(n_ - k_ + 1);
 
--- A subject that has no parameters besides itself is described by its parts.
+-- A subject that has no parameters besides itself is described by the parts of its name. Their keys start with a /.
 CREATE OR REPLACE MACRO _group_parameters(subject_, parameters_) AS
 CASE WHEN len(map_keys(parameters_)) > 0 AND map_values(parameters_) <> [subject_] THEN map_entries(parameters_)
      ELSE list_transform(string_split(subject_, '/'),
-                         lambda part_, place_: {'key': 'name part ' || place_, 'value': part_}) END;
+                         lambda part_, place_: {'key': '/' || place_, 'value': part_}) END;
 
 -- Aggregates cases into whether nearly all of them are hits.
 CREATE OR REPLACE MACRO _is_pure(is_hit_, weight_) AS count_if(is_hit_) >= 0.85 * sum(weight_);
@@ -21,12 +21,23 @@ CASE WHEN NOT parameter_.is_numeric OR len(places_) = 1 THEN _ln_choose(len(para
      WHEN places_[1] = 1 OR places_[-1] = len(parameter_.texts) THEN ln(2 * len(parameter_.texts))
      ELSE _ln_choose(len(parameter_.texts), 2) END;
 
-CREATE OR REPLACE MACRO _term_words(parameter_, places_) AS parameter_.name || CASE
+CREATE OR REPLACE MACRO _parameter_words(parameter_, places_) AS parameter_.name || CASE
     WHEN len(places_) = 1 THEN '=' || parameter_.texts[places_[1]]
     WHEN NOT parameter_.is_numeric THEN ' in ' || array_to_string(list_select(parameter_.texts, places_), ', ')
     WHEN places_[-1] = len(parameter_.texts) THEN ' ≥ ' || parameter_.texts[places_[1]]
     WHEN places_[1] = 1 THEN ' ≤ ' || parameter_.texts[places_[-1]]
     ELSE ' from ' || parameter_.texts[places_[1]] || ' to ' || parameter_.texts[places_[-1]] END;
+
+CREATE OR REPLACE MACRO _name_words(parameter_, places_) AS CASE
+    WHEN len(places_) = 1 OR NOT parameter_.is_numeric
+        THEN '"' || array_to_string(list_select(parameter_.texts, places_), '" or "') || '"'
+    WHEN places_[-1] = len(parameter_.texts) THEN parameter_.texts[places_[1]] || ' or more'
+    WHEN places_[1] = 1 THEN parameter_.texts[places_[-1]] || ' or less'
+    ELSE parameter_.texts[places_[1]] || ' to ' || parameter_.texts[places_[-1]] END || ' in their name';
+
+CREATE OR REPLACE MACRO _term_words(parameter_, places_) AS
+CASE WHEN starts_with(parameter_.name, '/') THEN _name_words(parameter_, places_)
+     ELSE _parameter_words(parameter_, places_) END;
 
 CREATE OR REPLACE MACRO _comparison_groups(rows_) AS TABLE
 WITH RECURSIVE primary_cases AS MATERIALIZED (

@@ -7,6 +7,7 @@ WITH matched AS (
 ), machine_parts AS MATERIALIZED (
     SELECT * REPLACE (hash(id, machine) AS id, hash(pool, machine) AS pool)
     FROM _compared_parts('matched', runs_, []::VARCHAR[], renames_, text_, metrics_) JOIN run_machines USING (run)
+    WHERE measurement = 1
 ), machine_points AS (
     FROM _case_points('machine_parts')
 ), cases AS (

@@ -22,6 +22,17 @@ SELECT 'machine',
               side, len(machines), array_to_string(machines, '; '))
 FROM sides WHERE len(machines) > 1;
 
+-- Settings that are no part of a subject, between the last runs of the sides. The machine and the build are none.
+CREATE OR REPLACE MACRO _setting_warnings(base_, new_) AS TABLE
+WITH sides AS (
+    SELECT written, name, string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (run = base_[-1]) AS before,
+           string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (run = new_[-1]) AS after
+    FROM _stated_settings([base_[-1], new_[-1]]) WHERE name NOT IN ('gpu', 'cpu', 'build', 'commit') GROUP BY ALL
+)
+SELECT DISTINCT 'settings' AS kind,
+       format('The runs differ in the setting {}: {} → {}.', name, before, after) AS message
+FROM sides WHERE before <> after;
+
 CREATE OR REPLACE MACRO _kernel_warnings(base_, new_) AS TABLE
 WITH sources AS (
     SELECT *, list_contains(new_, run) AS is_new FROM _kernel_sources WHERE _among(run, base_ || new_)
@@ -80,9 +91,11 @@ SELECT unnest(list_filter([
 FROM counts;
 
 --- One row is a reason to doubt that two runs, or lists of runs, were measured alike.
---- kind: machine, clocks or launch mix.
+--- kind: machine, settings, clocks or launch mix.
 --- message: What differs.
 CREATE OR REPLACE MACRO compare_warnings(base_runs, new_runs) AS TABLE
 FROM _machine_warnings(_as_list(base_runs), _as_list(new_runs))
+UNION ALL
+FROM _setting_warnings(_as_list(base_runs), _as_list(new_runs))
 UNION ALL
 FROM _kernel_warnings(_as_list(base_runs), _as_list(new_runs));

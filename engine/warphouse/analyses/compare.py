@@ -9,11 +9,12 @@ from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import UNDECIDED, VERDICTS, Comparison, gathered
 from warphouse.analyses.renames import check_renames
 from warphouse.analyses.sides import earlier_runs, values_of
+from warphouse.analyses.timeline import diff
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
 from warphouse.settings import FILE_NAME, Settings
-from warphouse.store import runs
+from warphouse.store.repeats import with_repeats
 from warphouse.store.session import Session
 
 
@@ -55,9 +56,20 @@ _COMPARED = """FROM _compare(
     $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
 _SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
 _LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed') FROM _compared"
-_ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC,
-         time_lost_s * (CASE verdict WHEN 'better' THEN -1 ELSE 1 END) DESC NULLS LAST,
-         abs(ln(greatest(ratio, 1e-300))) DESC, family, subject, metric, unit"""
+# A change weighs by its size, and up to four times as much by its share of the most time lost. A failure comes first.
+_ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC, shared,
+         verdict = 'undecided' AND (ratio > 1) IS DISTINCT FROM (better = 'lower'), (family, metric) <> ('timeline', 'time'),
+         verdict = 'worse' AND ratio IS NULL DESC,
+         abs(ln(greatest(coalesce(ratio, 1), 1e-300))) * (1 + 3 * coalesce(
+             abs(time_lost_s) / nullif(max(abs(time_lost_s)) OVER (PARTITION BY verdict), 0), 0)) DESC,
+         family, subject, metric, unit"""
+_NOTABLE = """SELECT (family, subject, metric, unit), measured, is_far AND verdict = 'undecided' FROM _compared
+              WHERE measurements > 1 OR (is_far AND verdict = 'undecided')"""
+_LATEST_TRACES = """
+    SELECT arg_max(run, sequence) FILTER (list_contains($base, run)), arg_max(run, sequence) FILTER (list_contains($new, run))
+    FROM runs WHERE list_contains(families, 'timeline')
+    HAVING EXISTS (FROM _compared WHERE family = 'timeline' AND (verdict = 'worse' OR suspect))"""
+_WARNINGS = {"kernels": "_kernel_warnings", "benchmarks": "_setting_warnings"}
 _SHOWN = (
     Column("verdict"),
     Column("label", "case"),
@@ -77,14 +89,19 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
     earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
-    learning = {"stored": runs.with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
+    learning = {"stored": with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
     session.keep("_compared", Query(_COMPARED, {**params, **learning}))
-    cases = session.rows(Query(f"SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged) FROM _compared {_ORDER}", shown=_SHOWN))
+    cases = session.rows(
+        Query(
+            f"SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged) FROM _compared {_ORDER}", shown=_SHOWN
+        )
+    )
     summed = "FROM _comparison_summary('_compared', $base, $new, $strict)"
     (summary,) = session.records(summed, **params, strict=rule.strict)
     if not summary["matched"]:
         raise UsageError(_nothing_in_common(base, new, cases, rule))
     may_group = max(summary[verdict] for verdict in ("worse", "better", "changed")) >= 3
+    notable = session.all(_NOTABLE)
     return Comparison(
         base,
         new,
@@ -99,6 +116,10 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         causes=_causes(session, params),
         warnings=[*rule.settings.notices, *_warnings(session, params, summary)],
         query=replace(call, sql=f"{call.sql}\n{_ORDER}"),
+        measured={key: values for key, values, _ in notable if len(values or ()) > 1},
+        far={key for key, _, is_far in notable if is_far},
+        step_parts=_step_parts(session, params),
+        is_stored=session.read_runs.isdisjoint(new),
     )
 
 
@@ -124,8 +145,10 @@ def compare_by(session: Session, base: list[str], new: list[str], by: str | None
 
 
 def _warnings(session: Session, params: Mapping[str, Any], summary: Mapping[str, Any]) -> Iterator[str]:
-    macro = "compare_warnings" if "kernels" in params["families"] else "_machine_warnings"
-    yield from session.column(f"SELECT message FROM {macro}($base, $new) ORDER BY kind, message", **params)
+    # What compare_warnings gives, without planning for families that are not there.
+    macros = ["_machine_warnings", *(_WARNINGS[family] for family in _WARNINGS if family in params["families"])]
+    warnings = " UNION ALL ".join(f"FROM {macro}($base, $new)" for macro in macros)
+    yield from session.column(f"SELECT message FROM ({warnings}) ORDER BY kind, message", **params)
     if summary["removed"] and session.value(_LACKS_CASES):
         renamed = "--rename matches renamed subjects, and " if summary["added"] else ""
         yield f"Some of the base's cases have no match. {renamed}{FILE_NAME} can ignore those that were dropped."
@@ -146,6 +169,13 @@ def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:
             for subject in slower.intersection(pair["subjects"]):
                 words.setdefault(subject, "; also ".join(f"{each['cause']}: {each['evidence']}" for each in appeared))
     return words
+
+
+def _step_parts(session: Session, params: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What changed between the sides' latest traces, where they may have got slower."""
+    for base, new in session.all(_LATEST_TRACES, **params) if "timeline" in params["families"] else ():
+        return session.rows(diff.parts(base, new, params["step"])).records()
+    return []
 
 
 def _nothing_in_common(base: list[str], new: list[str], cases: Rows, rule: Rule) -> str:

@@ -1,6 +1,6 @@
 """What a comparison found, as a plain value that outlives the connection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,13 @@ VERDICTS = ("worse", "better", "changed", "undecided", "removed", "added", "same
 PASSED, FAILED, UNDECIDED = 0, 1, 3
 # From the gravest.
 CODES = (FAILED, UNDECIDED, PASSED)
+
+# A case's family, subject, metric and unit.
+Key = tuple[str, ...]
+
+
+def key_of(case: Mapping[str, Any]) -> Key:
+    return case["family"], case["subject"], case["metric"], case["unit"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,14 @@ class Comparison:
     query: Query = field(default_factory=lambda: Query(""))
     # With `by`, the comparison for each value of that label. This one then only gathers them.
     parts: Mapping[str, "Comparison"] = field(default_factory=dict)
+    # Each new value of the cases that were measured more than once, by family, subject, metric and unit.
+    measured: Mapping[Key, Sequence[float]] = field(default_factory=dict)
+    # The undecided cases that moved by five margins or more.
+    far: Collection[Key] = ()
+    # Where a trace got slower, the rows of `timeline_diff`.
+    step_parts: Sequence[Mapping[str, Any]] = ()
+    # Whether the new side is in the warehouse, and so can take further measurements.
+    is_stored: bool = False
 
     @property
     def passed(self) -> bool:
@@ -50,6 +65,14 @@ class Comparison:
     def counts(self) -> dict[str, int]:
         """How many benchmarks have each verdict."""
         return {verdict: self.summary.get(verdict, 0) for verdict in VERDICTS}
+
+    @property
+    def doubtful(self) -> list[dict[str, Any]]:
+        """The cases that should be measured again."""
+        if not self.cases:
+            return []
+        at = self.cases.names.index("remeasure")
+        return Rows(self.cases.names, [row for row in self.cases.values if row[at]]).records()
 
     def frame(self) -> "pl.DataFrame":
         """The cases, as `Warehouse.compare` gives them."""
@@ -80,4 +103,5 @@ def gathered(key: str, parts: Mapping[str, Comparison]) -> Comparison:
         groups=[group for part in parts.values() for group in part.groups],
         warnings=[f"{name}: {warning}" for name, part in named.items() for warning in part.warnings],
         parts=named,
+        measured={},
     )

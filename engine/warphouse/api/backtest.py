@@ -38,7 +38,6 @@ class Backtesting(Base[R]):
         last: int = BACKTEST_RUNS,
         margin: str | float | None = None,
         alpha: float | None = None,
-        rename: str | Sequence[str] = (),
         family: str | Sequence[str] = (),
         subject: str | Sequence[str] | None = None,
         metric: str | Sequence[str] = (),
@@ -48,9 +47,7 @@ class Backtesting(Base[R]):
         Hindsight says whether it was a `false_alarm`, and how many lasting `steps` it brought. With `confirm`, a
         doubtful case's next two values stand in for further measurements of it.
         """
-        request = CompareRequest(
-            last=last, margin=margin, alpha=alpha, rename=rename, family=family, subject=subject, metric=metric
-        )
+        request = CompareRequest(last=last, margin=margin, alpha=alpha, family=family, subject=subject, metric=metric)
         found = answer(self._workspace, runs, labels or {}, request, confirm=confirm)
         for notice in found.notices:
             self._notify(notice)

@@ -14,12 +14,14 @@ from warphouse.store import export
 from warphouse.store import runs as stored_runs
 from warphouse.store.compact import compact
 from warphouse.store.merge import Merge, Merged, Other
+from warphouse.store.repeats import with_repeats
 from warphouse.store.session import Session
 
 _README_START = "# Results exported by warphouse\n"
 _README = f"""{_README_START}
 Each directory is a view, as Parquet partitioned by `run`, which the files also hold as a column. A run is whole once it is
-in `runs`, which leaves out `sequence`. Times are in UTC.
+in `runs`, which leaves out `sequence`. Times are in UTC. A further measurement of a run has directories of its own,
+under the name that `run_measurements` gives.
 
 """
 
@@ -69,6 +71,7 @@ class Sharing(Base[R]):
                 stored = stored_runs.names(session)
                 if not (names := sorted({choose("run", run, stored) for run in runs}) or stored):
                     raise UsageError("the warehouse holds no runs to export.")
+                names = with_repeats(session, names)
                 counts = export.write_parquet(session, names, staging)
                 documentation = _README + sql_reference(session, export.VIEWS)
                 result = self._deliver(session, listing({"view": "TEXT", "rows": "BIGINT"}, list(counts.items())))

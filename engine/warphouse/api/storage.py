@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from warphouse.analyses import catalog
 from warphouse.api.base import Base, R, many
+from warphouse.api.workspace import with_latest
 from warphouse.errors import UsageError
 from warphouse.ingest.frames import Frame, frame_arguments, is_frame
 from warphouse.ingest.inputs import PathLike, arguments
@@ -39,13 +40,15 @@ class Storage(Base[R]):
         dry_run: bool = False,
         keep_going: bool = False,
         git: bool = False,
+        repeats: str | None = None,
     ) -> R:
         """Load files, directories and data frames in one transaction, and give a row per file with its `status`.
 
         With `keep_going`, a file that cannot be read has the status `failed` and raises nothing. `key` and
         `metric` (as "time:ms:lower") name the columns of a wide table, and `stddev` (as "time=time_sd") and `count`
         those of a summary. `git` labels the runs with the `commit` and `branch` of the working directory's
-        repository, unless `labels` has them.
+        repository, unless `labels` has them. With `repeats`, each path is a further measurement of all or some of the
+        cases of that stored run.
         """
         from warphouse.parsing import encodings
 
@@ -82,8 +85,13 @@ class Storage(Base[R]):
 
         def work(session: Session) -> R:
             from warphouse.ingest.loader import load
+            from warphouse.ingest.repeating import load_repeats
 
-            loaded = load(session, found, request)
+            if repeats is None:
+                loaded = load(session, found, request)
+            else:
+                (repeated,) = with_latest([repeats], runs.names(session))
+                loaded = load_repeats(session, str(repeated), found, request)
             notices[:] = loaded.told(f"see {command_line(self.path, 'sql', 'FROM notices')}")
             return self._report(session, loaded.outcomes)
 
@@ -94,7 +102,9 @@ class Storage(Base[R]):
                 from warphouse.ingest.loader import identify
 
                 with Session() as session:
-                    return self._report(session, list(identify(found, request)))
+                    return self._report(session, list(identify(found, with_changes(request, run=repeats or run))))
+            if repeats is not None:
+                self._file.require()
             result = self._file.write(work)
         for notice in notices:
             self._notify(notice)

@@ -14,7 +14,7 @@ from warphouse.ingest import steps
 from warphouse.ingest.inputs import STANDARD_INPUT, PathLike, arguments
 from warphouse.ingest.request import Request
 from warphouse.settings import Settings
-from warphouse.store import derived, prebuilt, runs
+from warphouse.store import derived, prebuilt, repeats, runs
 from warphouse.store.file import WarehouseFile
 from warphouse.store.renaming import Renaming
 from warphouse.store.session import Session
@@ -108,6 +108,11 @@ class Workspace:
         steps.check(session, self.step, [name for names in found for name in names])
         return found
 
+    @staticmethod
+    def is_in_memory(session: Session) -> bool:
+        """After `resolve`, such a session holds no lock on the file."""
+        return session.database() == "scratch"
+
     def _is_stored(self, argument: PathLike, stored: list[str]) -> bool:
         if not isinstance(argument, str):
             return False
@@ -135,17 +140,19 @@ class Workspace:
 
         taken = [name for names in found for name in names]
         unread = [place for place, names in enumerate(found) if not names]
-        has_file, stored_as, session.renamed = session.database() != "scratch", session.renamed, Renaming()
+        has_file, stored_as, session.renamed = not self.is_in_memory(session), session.renamed, Renaming()
         session.run("USE scratch")
         if has_file:
             runs.copy_registries(session, "warehouse", stored_as)
             runs.copy(session, "warehouse", {name: name for name in taken})
+            repeats.copy(session, "warehouse", {name: name for name in taken})
             if not related:
                 self.file.detach(session, "warehouse")
 
         def derive(loaded: "Loaded") -> None:
             for place, names in zip(unread, loaded.runs, strict=True):
                 found[place] = names
+                session.read_runs.update(names)
             if related:
                 derived.fill(session, OF_LABELS, OF_LABELS)
                 runs.copy(session, "warehouse", {name: name for name in related(found)})

@@ -23,6 +23,7 @@ _SUMMARY = (
 _MODULES = (
     "storage",
     "compare",
+    "backtest",
     "variants",
     "history",
     *dict.fromkeys(family.home for family in FAMILIES),

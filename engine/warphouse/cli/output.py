@@ -121,9 +121,10 @@ class Output:
 
 
 class ProgressBar:
-    """Appears on a terminal once reading has taken half a second."""
+    """Appears on a terminal once the work has taken half a second."""
 
     def __init__(self) -> None:
+        self.title = "Reading"
         self._started: float | None = None
         self._bar: Progress | None = None
 
@@ -134,14 +135,16 @@ class ProgressBar:
             from rich.progress import Progress
 
             self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            self._bar.add_task("Reading", total=total)
+            self._bar.add_task(self.title, total=total)
             self._bar.start()
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done)
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total)
 
     def stop(self) -> None:
         if self._bar:
             self._bar.stop()
+        # A notice may come between two stretches of work.
+        self._started = self._bar = None
 
 
 def to_stderr(message: str, keep: str = "") -> None:

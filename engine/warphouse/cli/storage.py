@@ -41,6 +41,14 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Remove the files that the run holds, and store these in their place.")
     ] = False,
+    repeats: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RUN",
+            help="Store each path as a further measurement of all or some of this run's cases.",
+            autocompletion=completion.runs,
+        ),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List each file's format, and store nothing.")] = False,
     keep_going: Annotated[
         bool, typer.Option("--keep-going", help="Where a file cannot be read, store the others, and then exit with 2.")
@@ -65,6 +73,7 @@ def ingest(
         git=git,
         at=at,
         replace=replace,
+        repeats=repeats,
         dry_run=dry_run,
         keep_going=keep_going,
     )

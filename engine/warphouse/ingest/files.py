@@ -8,7 +8,7 @@ from datetime import datetime
 
 import polars as pl
 
-from warphouse.errors import InputError
+from warphouse.errors import InputError, listed
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome
 from warphouse.parsing.source import Source
@@ -77,7 +77,7 @@ def store(session: Session, file: InputFile, source: Source, reader: Reader, run
     stored = StoredFile({} if run is None else {run: first_id})
     try:
         with _reader_failures(source):
-            _store_batches(session, source, reader, stored, first_id)
+            _store_batches(session, source, reader, stored, first_id, run)
         if not source.rows:
             raise source.error(f"the file has no rows of data for the {reader.name} reader")
         source.check_unchanged()
@@ -92,8 +92,11 @@ def store(session: Session, file: InputFile, source: Source, reader: Reader, run
     return stored
 
 
-def _store_batches(session: Session, source: Source, reader: Reader, stored: StoredFile, first_id: int) -> None:
+def _store_batches(
+    session: Session, source: Source, reader: Reader, stored: StoredFile, first_id: int, run: str | None
+) -> None:
     waiting: dict[str, list[pl.DataFrame]] = {}
+    named: set[str] = set()
 
     def flush(table: str) -> None:
         rows = pl.concat(waiting.pop(table), how="diagonal_relaxed", rechunk=True)
@@ -103,6 +106,10 @@ def _store_batches(session: Session, source: Source, reader: Reader, stored: Sto
             rows.drop_in_place(column)
 
     for table, frame in reader.read(source):
+        if run is not None and "run" in frame:
+            if len(named := named | set(frame["run"].unique())) > 1:
+                raise source.error(f"a measurement is of one run, and the file names {listed(sorted(named), 3)}")
+            frame = frame.with_columns(run=pl.lit(run))
         if table == "_runs":
             stored.add_runs(frame, first_id)
         elif frame.height:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from warphouse.errors import InputError, NotAnInputError, counted, listed, place
+from warphouse.errors import InputError, NotAnInputError, UsageError, counted, listed, place
 from warphouse.families import OF_LABELS
 from warphouse.ingest import checks, replacing, steps
 from warphouse.ingest.files import NewFile, options_of, store
@@ -13,7 +13,7 @@ from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
 from warphouse.readers import reader_for
 from warphouse.readers.reader import Reader
-from warphouse.store import derived, runs
+from warphouse.store import derived, editing, repeats, runs
 from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
 
@@ -79,6 +79,7 @@ class _Loader:
     def load(self) -> Loaded:
         for argument in self.arguments:
             self._load_argument(argument)
+        self._refuse_measurements()
         self._refuse_clashes()
         if self.request.replace:
             self._remove_replaced()
@@ -128,8 +129,8 @@ class _Loader:
 
     def _load_file(self, argument: Argument, file: InputFile, run: str, fed: list[str]) -> Outcome:
         source, reader = _opened(file, self.request, self)
-        names_runs = reader.names_runs(source)
-        if reader.names_commits and (self.request.run or "commit" in self.request.labels):
+        names_runs = reader.names_runs(source) and not self.request.takes_any_run
+        if names_runs and reader.names_commits and (self.request.run or "commit" in self.request.labels):
             raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
@@ -226,6 +227,11 @@ class _Loader:
             return []
         return replacing.outgoing(self.session, self.new_files, self.kept_ids, self.first_new_id)
 
+    def _refuse_measurements(self) -> None:
+        held = "SELECT run, repeat_of FROM _runs WHERE repeat_of IS NOT NULL AND list_contains($runs::VARCHAR[], run)"
+        for name, run in self.session.all(held, runs=self._touched()):
+            raise UsageError(f"the name '{name}' is taken by a measurement of the run '{run}'. Give another --run.")
+
     def _refuse_clashes(self) -> None:
         """Judge each run as it would be in the end. A refused file brings its old copy back, so the check repeats."""
         while self.new_files:
@@ -249,6 +255,12 @@ class _Loader:
         swapped = replacing.swapped_runs(self.new_files)
         self.session.run("DELETE FROM _run_notices WHERE list_contains($runs::VARCHAR[], run)", runs=swapped)
         self.result.notices += replacing.notices(gone, self.new_files)
+        # They were evidence for what is now gone.
+        outdated = repeats.of(self.session, sorted({old.run for old in gone}))
+        editing.drop(self.session, [repeat.stored_as for repeat in outdated])
+        self.result.notices += [
+            f"{each.run}: --replace removed its measurement {each.measurement}" for each in outdated
+        ]
         places = {(old.run, old.path) for old in gone}
         for new in self.new_files:
             new.outcome.replaces = any((run, new.file.stored) in places for run in new.stored.ids)

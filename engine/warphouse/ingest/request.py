@@ -18,6 +18,8 @@ class Request:
     at: datetime | None = None
     replace: bool = False
     keep_going: bool = False
+    # Whether a file that names a run of its own goes into `run` all the same, as a measurement does.
+    takes_any_run: bool = False
     # Called with the bytes read so far and the bytes in all.
     progress: Callable[[int, int], None] = lambda done, total: None
 
@@ -42,6 +44,8 @@ class Outcome:
     family: str | None = None
     # Whether it took the place of a stored file of its path.
     replaces: bool = False
+    # Which further measurement of its run it became.
+    measurement: int | None = None
 
 
 @dataclass

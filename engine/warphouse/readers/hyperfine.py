@@ -124,11 +124,11 @@ def _outcomes(result: _Result, subject: str, parameters: dict[str, str]) -> Iter
         # The summary includes the failed runs, so it cannot stand in for the others.
         if len(result.times) == len(result.exit_codes) > len(bad):
             sound = [time for time, code in zip(result.times, result.exit_codes, strict=True) if code in (0, "0")]
-            yield Case(subject, "time", "s", "lower", parameters, sound)
+            yield Case(subject, "time", "s", "lower", parameters, sound, settings=result.scanned)
     else:
         mean, median, stddev = (finite(result.summary.get(name)) for name in ("mean", "median", "stddev"))
         count = int(result.summary.get("count") or 0) or None
-        yield Case(subject, "time", "s", "lower", parameters, result.times, count, mean, median, stddev)
+        yield Case(subject, "time", "s", "lower", parameters, result.times, count, mean, median, stddev, result.scanned)
 
 
 def _read(source: Source) -> Batches:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -236,12 +236,13 @@ def _outcomes(tests: list[_Test]) -> Iterator[Case | Failure]:
         own | dict(sorted(test.details.items(), key=lambda item: _LABELS.index(item[0]) if item[0] in _LABELS else -1))
         for own, test in zip(known, tests, strict=True)
     ]
-    for test, subject, own, telling in zip(tests, subjects, known, telling_apart(subjects, details), strict=True):
+    tellings = telling_apart(subjects, details)
+    for test, subject, own, every, telling in zip(tests, subjects, known, details, tellings, strict=True):
         subject, parameters = subject_of(subject, telling), own | telling
         if test.mean:
-            yield Case(
-                subject, "throughput", "token/s", "higher", parameters, test.samples, mean=test.mean, stddev=test.stddev
-            )
+            stated = {name: value for name, value in every.items() if name in test.details}
+            case = Case(subject, "throughput", "token/s", "higher", parameters, test.samples, settings=stated)
+            yield replace(case, mean=test.mean, stddev=test.stddev)
         else:
             yield Failure(subject, "it has no rate", True, parameters)
 

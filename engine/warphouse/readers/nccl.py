@@ -11,10 +11,13 @@ from warphouse.parsing.messages import COLOUR
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.benchmarks import subject_of, telling_apart
 from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite, note_labels
 from warphouse.units import direction
 
 _START = r"# +nThread +\d+ +nGpus +\d+"
+# What that line says of how the collectives are launched.
+_LAUNCHING = {"graph": r"\bgraph: *(\d+)", "agg_iters": r"\bagg iters: *(\d+)"}
 _HEADER = r"(?i)#\s*((?:size\s+count|bytes\s+N)\s+type\s.*algbw\s+busbw.*)"
 _RANK = re.compile(r"#\s+Rank\s+(\d+)\s+(?:Group\s+(\d+)\s+)?(?:Pid\s+\d+\s+)?on\s+(\S+)\s+device\s+\d+\s+\[\S*\](.*)")
 _ROW = re.compile(
@@ -71,6 +74,7 @@ class _Table:
     # The number of ranks, and of the groups that they are split into.
     job: dict[str, str]
     per_second: float
+    launching: dict[str, str]
     rows: list[_Row] = field(default_factory=list)
     # As the last lines say. None where they are missing.
     passed: bool | None = None
@@ -104,6 +108,7 @@ class _Log:
         self.ranks: dict[int, str | None] = {}
         # What the lines since the last table say of the next.
         self.programs, self.placements = set[str](), list[str]()
+        self.launching: dict[str, str] = {}
         self.table: _Table | None = None
 
     def take(self, line: int, raw: str) -> None:
@@ -116,6 +121,7 @@ class _Log:
             self._begin_table(line, header[1].lower().split())
         elif re.search(_START, text):
             self.table, self.ranks = None, {}
+            self.launching = {name: found[1] for name, said in _LAUNCHING.items() if (found := re.search(said, text))}
         elif placements := re.findall(r"out-of-place|in-place", text):
             self.placements = placements
         elif "Collective test starting" in text:
@@ -148,7 +154,7 @@ class _Log:
         # The first version had other names for its columns, and milliseconds.
         per_second = 1e3 if columns[0] == "bytes" else 1e6
         placements = self.placements if len(self.placements) == columns.count("busbw") else ["out-of-place", "in-place"]
-        self.table = _Table(line, columns, placements, collective, job, per_second)
+        self.table = _Table(line, columns, placements, collective, job, per_second, self.launching)
         if self.table.measures[0] not in _TIMES:
             raise self.source.error("the header has no column 'time'", line)
         self.tables.append(self.table)
@@ -291,18 +297,19 @@ def _batches(source: Source, tables: list[tuple[_Table, list[_Result]]]) -> Batc
     # As parameters, these would keep all_reduce from standing beside all_gather as a variant.
     settings = [result.setting for _, results in tables for result in results]
     usual = [name for name, value in _USUAL.items() if all(each.get(name, value) == value for each in settings)]
-    for table, results in tables:
-        collective = table.collective or _unnamed_collective(source, results, len(tables) == 1)
+    collectives = [own.collective or _unnamed_collective(source, results, len(tables) == 1) for own, results in tables]
+    tellings = telling_apart(collectives, [table.launching for table, _ in tables])
+    for (table, results), collective, telling in zip(tables, collectives, tellings, strict=True):
         factors, subjects = _factors(results), set[str]()
         for result in results:
-            subject = " ".join([collective, *(f"{name}={value}" for name, value in result.setting.items())])
+            subject = subject_of(collective, result.setting | telling)
             parameters = {"benchmark": collective}
-            parameters |= {name: value for name, value in result.setting.items() if name not in usual}
+            parameters |= {name: value for name, value in result.setting.items() if name not in usual} | telling
             subjects.add(subject)
             if result.error:
                 failures.append(Failure(subject, result.error, True, parameters))
             for metric, unit, value in _values(table, result, factors):
-                case = Case(subject, metric, unit, direction(unit), parameters)
+                case = Case(subject, metric, unit, direction(unit), parameters, settings=table.launching)
                 cases.setdefault((subject, metric), case).samples.append(value)
         tables_of.update(subjects)
     if (most := max(tables_of.values())) > 1:

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
@@ -52,6 +53,8 @@ class _State:
     skip_reason: str | None = None
     # By metric. None where the state names a file of samples that cannot be used.
     samples: dict[str, list[float] | None] = field(default_factory=dict)
+    # Which of its program's states of this name it is, from 1.
+    namesake: int = 1
 
 
 def _axis_value(value: object) -> str:
@@ -68,9 +71,22 @@ def _identity(state: _State) -> tuple[str, dict[str, str]]:
     words = ({} if state.device is None else {"Device": _axis_value(state.device)}) | axes
     subject = " ".join([state.benchmark, *(f"{name}={value}" for name, value in words.items())])
     parameters = {"benchmark": state.benchmark, **words}
+    if state.namesake > 1:
+        subject += f" #{state.namesake}"
     if state.device_name:
         parameters["Device Name"] = state.device_name
     return subject, parameters
+
+
+def _numbered(source: Source, states: Iterable[_State]) -> list[_State]:
+    """For the states of one output. Those that share a name are different benchmarks, or differ in a hidden value."""
+    states, seen = list(states), Counter[str]()
+    for state in states:
+        seen[subject := _identity(state)[0]] += 1
+        state.namesake = seen[subject]
+    if shared := [subject for subject, times in seen.items() if times > 1]:
+        source.notice(f"states that share a name are numbered in their order, from #2: {listed(shared, 3)}")
+    return states
 
 
 def _failure(state: _State) -> Failure:
@@ -172,22 +188,21 @@ def _json_samples(source: Source, state: dict[str, Any]) -> dict[str, list[float
     return found
 
 
-def _json_states(source: Source) -> Iterator[_State]:
-    for document in json_objects(source):
-        devices = {device["id"]: device["name"] for device in document.get("devices") or ()}
-        for benchmark in document["benchmarks"] or ():
-            for _, state in _named(benchmark["states"]):
-                device = state.get("device")
-                yield _State(
-                    benchmark["name"],
-                    None if device in (None, -1) else str(device),
-                    devices.get(device),
-                    {name: axis["value"] for name, axis in _named(state.get("axis_values"))},
-                    bool(state.get("is_skipped")),
-                    list(_json_summaries(state)),
-                    state.get("skip_reason"),
-                    _json_samples(source, state),
-                )
+def _json_states(source: Source, document: dict[str, Any]) -> Iterator[_State]:
+    devices = {device["id"]: device["name"] for device in document.get("devices") or ()}
+    for benchmark in document["benchmarks"] or ():
+        for _, state in _named(benchmark["states"]):
+            device = state.get("device")
+            yield _State(
+                benchmark["name"],
+                None if device in (None, -1) else str(device),
+                devices.get(device),
+                {name: axis["value"] for name, axis in _named(state.get("axis_values"))},
+                bool(state.get("is_skipped")),
+                list(_json_summaries(state)),
+                state.get("skip_reason"),
+                _json_samples(source, state),
+            )
 
 
 def _looks_like_an_axis(header: Header, states: pl.DataFrame, at: int) -> bool:
@@ -281,11 +296,12 @@ def _is_header(header: Header) -> bool:
 def _read(source: Source) -> Batches:
     with layout_of(source, "NVBench"):
         if is_json := is_json_with(source, "benchmarks"):
-            states = list(_json_states(source))
+            outputs = [_numbered(source, _json_states(source, document)) for document in json_objects(source)]
         else:
             numbers = Numbers(source)
             tables = whole_tables(find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types))
-            states = [state for table in tables for state in _csv_states(table, numbers)]
+            outputs = [_numbered(source, _csv_states(table, numbers)) for table in tables]
+        states = [state for output in outputs for state in output]
         cases = [case for state in states if not state.skipped for case in _cases(state)]
         failures = [_failure(state) for state in states if state.skipped]
         errors = [failure.subject for failure in failures if failure.failed]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -107,6 +107,8 @@ def _samples(result: dict[str, Any]) -> dict[str, list[float]]:
         "e2el": result.get("latencies") or [],
     }
     samples = {name: [time for at, time in enumerate(own) if time and at not in failed] for name, own in times.items()}
+    # Where it does not say which requests failed, their times cannot be told from the others'.
+    samples = {name: own if len(own) <= result["completed"] else [] for name, own in samples.items()}
     # vLLM does not list the time per token. Ours stands only where it gives vLLM's mean.
     if samples["tpot"] and not math.isclose(
         fmean(samples["tpot"]) * 1e3, result.get("mean_tpot_ms") or 0, rel_tol=0.01
@@ -139,6 +141,13 @@ def _cases(result: dict[str, Any], subject: str, parameters: dict[str, str]) -> 
             yield Case(subject, name, "s", "lower", parameters, [tail])
 
 
+def _failed_share(failed: int, requests: int, subject: str, parameters: dict[str, str]) -> Case:
+    """Each request is a sample of 0 or 100%."""
+    share = failed / requests
+    stddev = 100 * math.sqrt(share * (1 - share) * requests / max(requests - 1, 1))
+    return Case(subject, "failed_requests", "%", "lower", parameters, n=requests, mean=100 * share, stddev=stddev)
+
+
 def _read(source: Source) -> Batches:
     with layout_of(source, "vLLM"):
         results = json_records(source, "vLLM", "request_throughput")
@@ -160,9 +169,11 @@ def _read(source: Source) -> Batches:
             if not completed:
                 failures.append(Failure(subject, "no request completed", True, parameters))
                 continue
-            if (failed := result.get("failed", int(result.get("num_prompts") or completed) - completed)) > 0:
+            if failed := max(result.get("failed", int(result.get("num_prompts") or completed) - completed), 0):
                 incomplete.append(f"{failed:,} of {failed + completed:,} in {subject}")
             cases += _cases(result, subject, parameters)
+            share = _failed_share(failed, failed + completed, subject, parameters)
+            cases.append(replace(share, settings={"backend": load.details["backend"]}))
         if incomplete:
             source.notice(f"requests failed, and the values are of the others: {listed(incomplete, 3)}")
         source.rows = len(results)

@@ -1,25 +1,18 @@
 """A comparison in words, and as tables for people."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison
-from warphouse.errors import capitalised, counted, listed
-from warphouse.render.text import LONGEST_NAME, shortened
-from warphouse.results import Column, Document, Heading, Rows
+from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison, key_of
+from warphouse.errors import counted, listed
+from warphouse.render.text import shortened
+from warphouse.results import Column, Rows
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 
-TITLES = {
-    "worse": "Worse, by time lost",
-    "better": "Better",
-    "undecided": "Undecided",
-    "changed": "Changed, in no known direction",
-    "removed": "Removed",
-    "added": "Added",
-}
 LEADS = {PASSED: "No regression", FAILED: "Regression", UNDECIDED: "Undecided"}
+_MOST_MEASUREMENTS = 12
 
 Case = Mapping[str, Any]
 
@@ -69,7 +62,13 @@ def _sight(comparison: Comparison) -> str:
     learned = sources["history"] + sources["similar cases"]
     runs = len(comparison.earlier or ()) + len(comparison.base) + len(comparison.new) * (len(comparison.new) > 1)
     sentences = []
-    if summary["detectable"] is not None:
+    # That figure is the typical case's. Beside a smaller regression, it would read as a denial.
+    found = [
+        max(ratio, 1 / ratio)
+        for ratio, verdict in _columns(comparison, "ratio", "verdict")
+        if verdict == "worse" and ratio
+    ]
+    if summary["detectable"] is not None and all(size - 1 >= summary["detectable"] for size in found):
         who = "These samples show" if sources[None] == len(timed) else "This machine shows"
         poor = summary["poorly_seen"] and f"{counted(summary['poorly_seen'], 'case')} only over "
         rest = f"; {poor}{summary['poor_detectable']:.0%}" if poor else ""
@@ -78,6 +77,8 @@ def _sight(comparison: Comparison) -> str:
         sentences.append("Drift was learned from the base, and from earlier traces whose step is within a tenth of it.")
     elif learned:
         sentences.append(f"Drift was learned from {counted(runs, 'run')}.")
+    if sources["repeats"]:
+        sentences.append("Drift was learned from how the measurements of each run differ.")
     if sources["scatter"]:
         sentences.append(f"Drift was taken from how {counted(sources['scatter'], 'case')} scatter between the sides.")
     if comparison.earlier is None:
@@ -140,7 +141,20 @@ def why(comparison: Comparison, case: Case) -> str:
         parts.append(f"{case['base_n']:,} → {case['new_n']:,} launches")
     if case["verdict"] in ("worse", "undecided"):
         parts.append(comparison.causes.get(case["subject"]))
+    if case["metric"] == "failed_requests" and case["new"] and case["new_n"]:
+        parts.append(f"{case['new'] * case['new_n'] / 100:,.0f} of {case['new_n']:,} requests failed")
+    if values := comparison.measured.get(key_of(case)):
+        parts.append(_measurements(case, values))
     return "; ".join(filter(None, parts))
+
+
+def _measurements(case: Case, values: Sequence[float]) -> str:
+    def written(value: float) -> str:
+        return f"{value / case['base'] - 1:+,.1%}" if (case["base"] or 0) > 0 else quantity(value, case["unit"])
+
+    if len(values) > _MOST_MEASUREMENTS:
+        return f"{len(values):,} measurements, from {written(min(values))} to {written(max(values))}"
+    return f"{len(values)} measurements: {', '.join(map(written, values))}"
 
 
 def group_text(group: Case) -> str:
@@ -153,42 +167,12 @@ def group_text(group: Case) -> str:
     lost = f", {quantity(group['time_lost_s'], 's')} lost" if (group["time_lost_s"] or 0) > 0 else ""
     if group["description"] == "all cases":
         return f"{count} cases are {group['verdict']}{change}{lost}."
-    link = "are part of" if group["description"].startswith("a shift") else "have"
-    return f"{count} cases {link} {group['description']}{change}{lost}."
+    shared = "are part of a shift of the whole suite" if is_shift(group) else f"have {group['description']}"
+    return f"{count} cases {shared}{change}{lost}."
 
 
-def comparison_document(comparison: Comparison, most: int | None) -> Document:
-    """With `most` rows of each verdict; by default ten regressions and five of the others."""
-    document: Document = [Heading(headline(comparison))]
-    if comparison.code == UNDECIDED and any(comparison.counts.values()):
-        document.append(f"{capitalised(comparison.reason)}.")
-    if not comparison.parts:
-        document.append(" ".join([mean_text(comparison), *footnotes(comparison)]))
-    if comparison.warnings:
-        document.append("\n".join(f"Warning: {warning}" for warning in comparison.warnings))
-    if not comparison.parts:
-        return [*document, *_listings(comparison, most)]
-    for name, part in comparison.parts.items():
-        document.append(Heading(f"On {name}." + (f" {headline(part)}" if len(comparison.parts) > 1 else "")))
-        if part.base:
-            document += [" ".join([mean_text(part), *footnotes(part)]), *_listings(part, most)]
-    return document
-
-
-def _listings(comparison: Comparison, most: int | None) -> Iterator[Heading | str | Rows]:
-    for verdict in TITLES:
-        count, limit = comparison.counts[verdict], (10 if verdict == "worse" else 5) if most is None else most
-        if not (count and limit):
-            continue
-        groups, cases = groups_and_cases(comparison, verdict)
-        if most is None:
-            cases = beside_groups(cases, groups)
-        cases = cases[:limit]
-        heading = TITLES[verdict] if any(case["time_lost_s"] for case in cases) else TITLES[verdict].split(", by")[0]
-        yield Heading(heading + (f" ({len(cases)} of {count:,})" if count > len(cases) else ""))
-        if groups:
-            yield "\n".join(map(group_text, groups[:limit]))
-        yield case_table(comparison, cases, LONGEST_NAME)
+def is_shift(group: Case) -> bool:
+    return bool(group["description"].startswith("a shift"))
 
 
 def groups_and_cases(comparison: Comparison, verdict: str) -> tuple[list[Case], list[dict[str, Any]]]:

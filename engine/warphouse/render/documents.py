@@ -1,11 +1,12 @@
 """Headings, paragraphs and tables, for the terminal or as Markdown."""
 
+import html
 import re
 
 from warphouse.options import TextLayout
 from warphouse.render import formats, terminal
 from warphouse.render.text import markdown, visible
-from warphouse.results import Document, Heading, Rows
+from warphouse.results import Code, Document, Folded, Heading, Part, Rows
 
 
 def as_text(document: Document, layout: TextLayout | None = None) -> str:
@@ -15,10 +16,12 @@ def as_text(document: Document, layout: TextLayout | None = None) -> str:
 
 def preformatted(text: str, layout: TextLayout | None = None) -> str:
     """Text that must keep its lines as they are."""
-    if not (layout and layout.markdown):
-        return text
+    return _fenced(text) if layout and layout.markdown else text
+
+
+def _fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text.rstrip()}\n{fence}\n"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}\n"
 
 
 def _for_terminal(document: Document, width: int, bold: bool) -> str:
@@ -26,6 +29,10 @@ def _for_terminal(document: Document, width: int, bold: bool) -> str:
     for part in document:
         if isinstance(part, Rows):
             text += terminal.table(part, width, bold=bold) + "\n"
+        elif isinstance(part, Folded):
+            text += _for_terminal(part.parts, width, bold) + "\n"
+        elif isinstance(part, Code):
+            text += "".join(f"    {visible(line)}".rstrip() + "\n" for line in part.text.split("\n")) + "\n"
         elif isinstance(part, Heading):
             lines = "\n".join(terminal.wrapped(visible(part.text), width))
             text += f"\x1b[1m{lines}\x1b[0m\n" if bold else f"{lines}\n"
@@ -36,7 +43,13 @@ def _for_terminal(document: Document, width: int, bold: bool) -> str:
 
 
 def _as_markdown(document: Document) -> str:
-    def written(part: Heading | str | Rows) -> str:
+    def written(part: Part) -> str:
+        if isinstance(part, Folded):
+            return (
+                f"<details>\n<summary>{html.escape(part.summary)}</summary>\n\n{_as_markdown(part.parts)}\n</details>\n"
+            )
+        if isinstance(part, Code):
+            return _fenced(visible(part.text, keep="\n"), part.language)
         if isinstance(part, Rows):
             return formats.as_markdown(part)
         if isinstance(part, Heading):

@@ -35,6 +35,9 @@ def ingest_document(outcomes: Sequence[Outcome], warehouse: Path) -> Document:
     runs = counted(len({run for outcome in held for run in outcome.runs}), "run")
     is_changed = any(outcome.status == "read" for outcome in held)
     said = f"Stored {runs} in {warehouse}." if is_changed else f"{warehouse} already holds these results."
+    if numbers := list(dict.fromkeys(str(outcome.measurement) for outcome in held if outcome.measurement)):
+        stored = f"measurement{'s' * (len(numbers) > 1)} {listed(numbers)} of {held[0].run}"
+        return [table, f"Stored {stored} in {warehouse}. `compare` weighs all that the run has."]
     return [table, f"{said}\nTry next: {command_line(warehouse, *_next_command(held))}"]
 
 

@@ -21,7 +21,7 @@ def variants_document(answer: Variants, most: int | None, *, every_metric: bool 
     # A benchmark tool's further metrics mostly repeat its first.
     is_tool = next(iter(metrics))[0] == "benchmarks"
     shown = list(metrics)[: None if every_metric else 1 if is_tool else _MOST_METRICS]
-    document = [
+    document: Document = [
         part for key in shown for part in _section(answer, key, metrics[key], _MOST_ROWS if most is None else most)
     ]
     if others := [metric for _, metric, _ in list(metrics)[len(shown) :]]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison
 from warphouse.errors import capitalised, counted, listed
@@ -84,7 +83,7 @@ def _warnings(judged: Mapping[str, Comparison]) -> list[str]:
 def _lines(parts: Mapping[str, Comparison], kind: str) -> Iterator[Line]:
     verdict = "undecided" if kind == "suspect" else kind
     groups: list[Line] = []
-    cases: list[tuple[dict[str, Any], Line]] = []
+    cases: list[tuple[int, Line]] = []
     count = 0
     for name, part in parts.items():
         prefix = f"{name}: " * (len(parts) > 1)
@@ -93,18 +92,13 @@ def _lines(parts: Mapping[str, Comparison], kind: str) -> Iterator[Line]:
         count += len(own)
         groups += [Line(kind, prefix + words.group_text(group)) for group in own_groups if kind != "suspect"]
         leading = words.beside_groups(own, own_groups)[: _ROOM[kind]]
-        cases += [(case, _line(part, case, kind, prefix)) for case in leading]
-    shown = [line for case, line in sorted(cases, key=lambda each: weight(each[0]))][: _ROOM[kind]]
+        cases += [(place, _line(part, case, kind, prefix)) for place, case in enumerate(leading)]
+    # Each comparison's weightiest case comes before any one's second.
+    shown = [line for _, line in sorted(cases, key=lambda each: each[0])][: _ROOM[kind]]
     yield from groups[:_MOST_GROUPS]
     yield from shown
     if count > len(shown):
         yield Line(kind, f"and {count - len(shown):,} more", more=verdict)
-
-
-def weight(case: words.Case) -> tuple[bool, float]:
-    """Sorts the cases of one verdict from several comparisons as each sorts its own."""
-    lost = case["time_lost_s"]
-    return bool(case["excused"]), float("inf") if lost is None else lost if case["verdict"] == "better" else -lost
 
 
 def _line(part: Comparison, case: words.Case, kind: str, prefix: str) -> Line:

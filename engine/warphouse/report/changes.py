@@ -8,7 +8,7 @@ from warphouse.analyses.comparison import CODES, Comparison
 from warphouse.analyses.judgements import Judgements
 from warphouse.errors import listed
 from warphouse.render import comparison as words
-from warphouse.report.answer import answer, weight
+from warphouse.report.answer import answer
 from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
 from warphouse.results import Column, Rows
 
@@ -87,7 +87,7 @@ def _add_table(page: Page, parts: Mapping[str, Comparison]) -> None:
 
 def _place(case: words.Case) -> tuple[Any, ...]:
     kind = "suspect" if case["suspect"] and case["verdict"] == "undecided" else case["verdict"]
-    return _KINDS.index(kind), not case["is_primary"], weight(case)
+    return _KINDS.index(kind), not case["is_primary"], bool(case["excused"])
 
 
 def _add_overview(page: Page, parts: Mapping[str, Comparison]) -> None:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from warphouse.errors import UsageError, listed
 from warphouse.families import FAMILIES
 from warphouse.results import literal
-from warphouse.store import descriptions, runs
+from warphouse.store import descriptions
 from warphouse.store.identity import held_files
 from warphouse.store.session import Session
 
@@ -22,10 +22,11 @@ VIEWS = (
     *(view for family in FAMILIES for view in family.exports),
     "case_samples",
     "case_stats",
+    "run_measurements",
     "runs",
 )
 # The views that hold no values of their own.
-_DESCRIPTIVE = ("files", "notices", "case_stats", "runs")
+_DESCRIPTIVE = ("files", "notices", "case_stats", "run_measurements", "runs")
 _LONGEST_FOLDER_BYTES = 255
 
 
@@ -41,7 +42,7 @@ def folder_name(run: str) -> str:
 
 def write_parquet(session: Session, names: list[str], staging: Path) -> dict[str, int]:
     """Write each view with a directory for each run, and give its number of rows."""
-    is_all = len(names) == len(runs.names(session))
+    is_all = len(names) == session.value("SELECT count(*) FROM _runs")
     counts = {}
     for view in VIEWS:
         comments = json.dumps(descriptions.column_comments(session, view), ensure_ascii=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from warphouse.errors import UsageError, listed, unknown
 from warphouse.families import OF_LABELS, REGISTRIES
 from warphouse.results import literal
-from warphouse.store import derived, prebuilt, runs, schema
+from warphouse.store import derived, prebuilt, repeats, runs, schema
 from warphouse.store.file import WarehouseFile
 from warphouse.store.identity import are_read_alike, held_files
 from warphouse.store.session import Session
@@ -46,7 +46,8 @@ class Merge:
         merged, seen = [], set[str]()
         for index, other in enumerate(self.others):
             with other.file.failures():
-                held = runs.contents(session, f"other{index}")
+                contents = runs.contents(session, f"other{index}")
+                held = {run: contents[run] for run in runs.names(session, f"other{index}")}
                 seen.update(held)
                 merged += self._merge_runs(session, f"other{index}", other, held)
                 for table in REGISTRIES:
@@ -81,10 +82,12 @@ class Merge:
             old=list(known),
             new=list(known.values()),
         )
-        derived.refresh(session, list(added.values()))
+        further = repeats.copy(session, alias, names)
+        derived.refresh(session, [*added.values(), *(repeat.stored_as for repeat in further)])
         derived.refresh(session, list(known.values()), OF_LABELS)
+        changed = {*added.values(), *(repeat.run for repeat in further)}
         return [
-            Merged(str(other.file.path), name, "unchanged" if run in known else "merged") for run, name in names.items()
+            Merged(str(other.file.path), name, "merged" if name in changed else "unchanged") for name in names.values()
         ]
 
 

@@ -29,12 +29,6 @@ def names(session: Session, database: str = "main") -> list[str]:
     return session.column(f"SELECT run FROM {database}._runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
 
 
-def with_repeats(session: Session, runs: Sequence[str], database: str = "main") -> list[str]:
-    """These runs, and then the names under which their further measurements are stored."""
-    further = f"SELECT run FROM {database}._runs WHERE list_contains($runs::VARCHAR[], repeat_of) ORDER BY measurement"
-    return [*runs, *session.column(further, runs=runs)]
-
-
 def labelled(session: Session, labels: Mapping[str, str], among: Collection[str] | None = None) -> list[str]:
     """The runs that have all of these labels, oldest first. A label or value that none has is an error."""
     stored = session.all(f"SELECT run, labels FROM _runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
@@ -58,7 +52,7 @@ class Content(NamedTuple):
 
 
 def contents(session: Session, database: str) -> dict[str, Content]:
-    """Of every run, oldest first."""
+    """Of every run and every further measurement, oldest first."""
     found = session.all(f"""
         SELECT run, hashes, labels FROM {database}._runs
         JOIN (SELECT run, list(sha256 ORDER BY sha256) AS hashes FROM {database}._files GROUP BY run) USING (run)

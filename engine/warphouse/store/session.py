@@ -56,6 +56,8 @@ class Session:
         self._after_closing = ExitStack()
         # What each temporary table was last made from.
         self.kept: dict[str, Query] = {}
+        # The runs that were read from paths, and so are in no warehouse.
+        self.read_runs: set[str] = set()
 
     def __enter__(self) -> "Session":
         return self

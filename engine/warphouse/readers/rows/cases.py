@@ -26,6 +26,8 @@ class Case:
     mean: float | None = None
     median: float | None = None
     stddev: float | None = None
+    # How it was run, as far as the file says, with the most telling first. They set it apart in other files of its run.
+    settings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -68,6 +70,15 @@ def case_batches(cases: list[Case]) -> Batches:
     yield "_cases", rows.drop("value", "n", "mean", "median", "stddev")
     yield "_case_values", rows.filter(sampled).select("item", "value").explode("value", empty_as_null=False)
     yield "_case_summaries", rows.filter(~sampled).select("item", "n", "mean", "median", "stddev")
+    if settings := {case.subject: case.settings for case in cases if case.settings}:
+        stated = [
+            (_storable(subject), [*map(_storable, own)], [*map(_storable, own.values())])
+            for subject, own in settings.items()
+        ]
+        yield (
+            "_subject_settings",
+            pl.DataFrame(stated, {"subject": pl.String, "names": _TEXTS, "settings": _TEXTS}, orient="row"),
+        )
 
 
 def failure_batches(failures: list[Failure]) -> Batches:

@@ -1,9 +1,9 @@
 -- Stage 5: the tests. The t distribution is long to plan, so its quantiles are taken in one place, and its
--- probabilities in another. changes_ has id, pool, worse_sign, allowed, has_repeats, welch, yuen and drift.
+-- probabilities in another. changes_ has batch, id, pool, worse_sign, allowed, has_repeats, welch, yuen and drift.
 
 -- One row is a case with its estimate, which is the trimmed one only where outliers hide or contradict what the other
 -- samples show. half_width is that of its interval. smallest_found is the change at which it alone would be called
--- changed, among so many tests: all with the same batch, which is a column of changes_ too.
+-- changed, among so many tests: all of its batch.
 CREATE OR REPLACE MACRO _estimates(changes_, alpha_) AS TABLE
 WITH planned AS MATERIALIZED (
     SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift,
@@ -49,8 +49,9 @@ WITH planned AS MATERIALIZED (
            sqrt(drift.se * drift.se + pow(coalesce(drift.shared_se, 0), 2)) AS whole_drift_se
     FROM decided
 )
-SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, trimmed, estimate, whole_drift_se,
-       samples_half_width, greatest(samples_half_width, t['drift interval'] * whole_drift_se) AS half_width,
+SELECT batch, id, pool, worse_sign, allowed, welch, yuen, drift, samples_count, tests, trimmed, estimate,
+       whole_drift_se, samples_half_width,
+       greatest(samples_half_width, t['drift interval'] * whole_drift_se) AS half_width,
        -- A spike that came twice must be cleared too.
        greatest(allowed + samples_reach,
                 greatest(allowed, CASE WHEN worse_sign > 0 THEN drift.rises[2] ELSE drift.falls[2] END)

@@ -138,5 +138,6 @@ SELECT family, subject, metric, unit, base_n, new_n, base, new, ratio, ratio_low
        samples_apart, ratio_apart, is_primary, unseen,
        better IS NOT NULL AND excused IS NULL AND (wants_more OR (unseen AND verdict = 'undecided')) AS remeasure,
        measurements, batch, parameters, measured, is_far,
-       is_preferred AND NOT is_total AND NOT is_of_survivors AND (family <> 'timeline' OR metric = 'time') AS is_averaged
+       is_preferred AND NOT is_total AND NOT is_of_survivors AND (family <> 'timeline' OR metric = 'time')
+           AS is_averaged
 FROM marked;

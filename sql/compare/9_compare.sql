@@ -1,5 +1,5 @@
--- The stages, put together. parts_ has the rows of _compared_parts, exact_ those of _shader_cases, and failures_ those of
--- _new_failures. Without learns_, the samples alone decide.
+-- The stages, put together. parts_ has the rows of _compared_parts, exact_ those of _shader_cases, and failures_ those
+-- of _new_failures. Without learns_, the samples alone decide.
 CREATE OR REPLACE MACRO _judged(parts_, exact_, failures_, learns_, margin_, alpha_, rules_) AS TABLE
 WITH all_points AS (FROM _case_points(parts_)),
      repeats AS MATERIALIZED (FROM _repeat_points('all_points')),

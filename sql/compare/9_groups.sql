@@ -28,7 +28,7 @@ CREATE OR REPLACE MACRO _parameter_words(parameter_, places_) AS parameter_.name
     WHEN places_[1] = 1 THEN ' ≤ ' || parameter_.texts[places_[-1]]
     ELSE ' from ' || parameter_.texts[places_[1]] || ' to ' || parameter_.texts[places_[-1]] END;
 
-CREATE OR REPLACE MACRO _name_words(parameter_, places_) AS CASE
+CREATE OR REPLACE MACRO _name_part_words(parameter_, places_) AS CASE
     WHEN len(places_) = 1 OR NOT parameter_.is_numeric
         THEN '"' || array_to_string(list_select(parameter_.texts, places_), '" or "') || '"'
     WHEN places_[-1] = len(parameter_.texts) THEN parameter_.texts[places_[1]] || ' or more'
@@ -36,7 +36,7 @@ CREATE OR REPLACE MACRO _name_words(parameter_, places_) AS CASE
     ELSE parameter_.texts[places_[1]] || ' to ' || parameter_.texts[places_[-1]] END || ' in their name';
 
 CREATE OR REPLACE MACRO _term_words(parameter_, places_) AS
-CASE WHEN starts_with(parameter_.name, '/') THEN _name_words(parameter_, places_)
+CASE WHEN starts_with(parameter_.name, '/') THEN _name_part_words(parameter_, places_)
      ELSE _parameter_words(parameter_, places_) END;
 
 CREATE OR REPLACE MACRO _comparison_groups(rows_) AS TABLE

@@ -24,7 +24,8 @@ SELECT *, coalesce(position = leading_position, false) AS leads FROM valued JOIN
 CREATE OR REPLACE MACRO _variant_tests(cells_, margin_, alpha_, rules_) AS TABLE
 WITH pairs AS MATERIALIZED (
     SELECT 0 AS batch, hash(n.row_id, n.position, b.position) AS id, 0 AS pool, n.row_id, n.position,
-           b.position AS against, b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole, b.side AS base, n.side AS new,
+           b.position AS against, b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole,
+           b.side AS base, n.side AS new,
            coalesce(_case_rule(rules_, n.family, n.subject, n.label, n.metric).margin, margin_) AS margin
     FROM query_table(cells_) n JOIN query_table(cells_) b ON n.row_id = b.row_id AND n.position <> b.position
     WHERE b.is_baseline OR (b.leads AND NOT n.is_baseline)

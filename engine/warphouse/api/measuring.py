@@ -65,7 +65,7 @@ def _until_settled(
     for number in range(1, rounds + 1):
         if not wanted.subjects:
             break
-        notify(f"measuring {counted(len(wanted.subjects), 'doubtful case')} again, round {number} of at most {rounds}")
+        notify(f"measuring {counted(len(wanted.subjects), 'benchmark')} again, round {number} of at most {rounds}")
         before = _measurements(comparison.doubtful)
         comparison, wanted = again(wanted)
         if skipped := dict.fromkeys(case[1] for case in before & _measurements(comparison.doubtful)):

@@ -113,7 +113,7 @@ def remeasuring_text(comparison: Comparison) -> str:
     """Without its full stop, as a command may follow."""
     if not (count := len({(case["subject"], case.get("by_value")) for case in comparison.doubtful})):
         return ""
-    cases = counted(count, "case")
+    cases = counted(count, "benchmark")
     if comparison.passed:
         return f"Another measurement of {cases} could still show a regression"
     return f"Next, measure {cases} again, to rule out noise"

@@ -10,21 +10,25 @@ from warphouse.render.text import json_safe
 
 Case = Mapping[str, Any]
 
-# Up to so many subjects get an entry and a bound each. More share one, and from many more it takes every subject.
-_MOST_ENTRIES, _MOST_LISTED = 5, 80
+# An entry for more subjects than this takes every subject.
+_MOST_LISTED = 30
 # By then the base has moved on to the accepted level.
 _ACCEPTED_FOR = timedelta(days=30)
 
 
 def acceptances(cases: Iterable[Case]) -> str:
     """For all that keeps the gate from passing and has a size. A failure has none, and so could not be bounded."""
-    by_subject: dict[str, list[Case]] = {}
-    for case in cases:
-        if (case["verdict"] == "worse" or case["suspect"]) and not case["excused"] and (case["ratio"] or 0) > 0:
-            by_subject.setdefault(case["subject"], []).append(case)
-    sets = list(by_subject.values())
-    if len(sets) > _MOST_ENTRIES:
-        sets = [[case for own in sets for case in own]]
+    blocking = [case for case in cases if (case["verdict"] == "worse" or case["suspect"]) and not case["excused"]]
+    sized = sorted((case for case in blocking if (case["ratio"] or 0) > 0), key=lambda case: -_size(case))
+    # Changes of about one size share an entry, so that a large one's bound lets no small one grow.
+    sets: list[list[Case]] = []
+    for case in (case for case in sized if not case["shared"]):
+        if not sets or _size(case) < _size(sets[-1][0]) / 2:
+            sets.append([])
+        sets[-1].append(case)
+    sets += filter(None, [[case for case in sized if case["shared"]]])
+    # Of the entries that fit a case the last counts, and the largest changes need theirs.
+    sets.sort(key=lambda own: _size(own[0]))
     until = datetime.now(UTC).date() + _ACCEPTED_FOR
     return "\n\n".join(
         f'[[accept]]\n{_choosing(own)}\nup_to = "{_bound(own)}"\nreason = "Say why."\nuntil = {until}' for own in sets
@@ -35,6 +39,10 @@ def wider_margin(case: Case, ratios: Sequence[float]) -> str:
     """An entry under which changes of these sizes are none."""
     margin = math.ceil(100 * (max(max(ratio, 1 / ratio) for ratio in ratios) - 1))
     return f'[[cases]]\n{_choosing([case])}\nmargin = "{margin}%"'
+
+
+def _size(case: Case) -> float:
+    return abs(math.log(case["ratio"]))
 
 
 def _bound(cases: Sequence[Case]) -> str:

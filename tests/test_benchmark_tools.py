@@ -286,6 +286,7 @@ def test_vllm_summaries(cases, notices):
         "throughput": ("token/s", "higher", 1, 6.0, None),
         "ttft": ("s", "lower", 4, 0.2, 0.03 * math.sqrt(4 / 3)),
         "p99_ttft": ("s", "lower", 1, 0.3, None),
+        "failed_requests": ("%", "lower", 4, 0, 0),
     }
     assert "1 of 4 in m7 tp=2" in notices["appended"]
     assert "request_rate=2 num_prompts=4 (no request completed)" in notices["labelled"]

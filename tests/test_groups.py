@@ -110,7 +110,7 @@ def test_two_cases_or_unrelated_names_make_no_group(groups):
 
 
 def test_subjects_without_parameters_are_split(groups):
-    assert groups(lambda op, **_: op == "scan", named=False) == [("worse", "name part 2=scan", 21, 21)]
+    assert groups(lambda op, **_: op == "scan", named=False) == [("worse", '"scan" in their name', 21, 21)]
 
 
 def test_a_shared_shift_is_one_group(groups):

@@ -67,10 +67,11 @@ def test_a_family_has_its_parts(family):
     assert [layer for layer in ("api", "cli", "report") if not find_spec(f"warphouse.{layer}.{family.home}")] == []
 
 
-def test_no_two_views_or_macros_share_a_name():
+def test_no_two_tables_views_or_macros_share_a_name():
     code = "".join(map(scripts.text, scripts.definitions()))
     names = re.findall(r"CREATE (?:OR REPLACE \w+|TABLE IF NOT EXISTS) (\w+)", code)
     assert sorted(names) == sorted(scripts.statements())
+    assert set(names) & scripts.created_by(scripts.migrations()).keys() == set()
 
 
 def test_the_families_list_every_derived_table():

@@ -78,7 +78,7 @@ FROM plots;
 CREATE OR REPLACE MACRO _stated_settings(runs_) AS TABLE
 SELECT run, file_id, subject AS written, unnest(names) AS name, unnest(settings) AS value,
        unnest(range(len(names))) AS position
-FROM _files JOIN _subject_settings USING (file_id) WHERE _among(run, runs_);
+FROM _files JOIN _benchmark_settings USING (file_id) WHERE _among(run, runs_);
 
 -- Where files of a run give one subject with different settings, each gets those that tell it from the others. A
 -- setting is left out where those before it tell as much, as the readers do it within a file.

@@ -10,6 +10,6 @@ ALTER TABLE _runs ADD COLUMN repeat_of VARCHAR;
 ALTER TABLE _runs ADD COLUMN measurement INTEGER;
 
 -- What a file says of how a benchmark was run, whether or not that is in its subject. The most telling comes first.
-CREATE TABLE _subject_settings (
+CREATE TABLE _benchmark_settings (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, names VARCHAR[] NOT NULL, settings VARCHAR[] NOT NULL
 );

@@ -146,7 +146,7 @@ def _in_the_open(comparison: Comparison, verdict: str, cases: Cases, groups: lis
     if style.most is not None:
         return cases[: style.most]
     if verdict == "worse":
-        return words.beside_groups(cases, groups)[:_MOST_WORSE]
+        return _leading(cases, groups, _MOST_WORSE)
     if verdict == "undecided":
         telling = [
             case
@@ -157,7 +157,11 @@ def _in_the_open(comparison: Comparison, verdict: str, cases: Cases, groups: lis
             or (at < _MOST_OTHERS and not style.folds)
         ]
         return telling[:_MOST_FAR]
-    return [] if style.folds and verdict != "removed" else words.beside_groups(cases, groups)[:_MOST_OTHERS]
+    return [] if style.folds and verdict != "removed" else _leading(cases, groups, _MOST_OTHERS)
+
+
+def _leading(cases: Cases, groups: list[words.Case], most: int) -> Cases:
+    return cases if len(cases) <= most else words.beside_groups(cases, groups)[:most]
 
 
 def _widest(case: words.Case, values: Sequence[float]) -> float:

@@ -46,7 +46,7 @@ def are_read_alike(session: Session, pairs: list[tuple[HeldFile, HeldFile]]) -> 
     return all(
         _agree(session, table, recent if table in _SINCE_FORMAT_2 else doubtful)
         for table in schema.data_tables(session)
-        if table not in ("_files", "_file_notices", "_subject_settings")
+        if table not in ("_files", "_file_notices", "_benchmark_settings")
     )
 
 

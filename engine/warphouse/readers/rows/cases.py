@@ -76,7 +76,7 @@ def case_batches(cases: list[Case]) -> Batches:
             for subject, own in settings.items()
         ]
         yield (
-            "_subject_settings",
+            "_benchmark_settings",
             pl.DataFrame(stated, {"subject": pl.String, "names": _TEXTS, "settings": _TEXTS}, orient="row"),
         )
 

@@ -1,9 +1,9 @@
 -- Which runs teach how a machine drifts. Here and in the stages, a parameter in query_table() names an earlier step.
 
--- One row is a family of a run, with when and where it was measured. The two runs that `measure` makes have a label of
--- that name, and are a branch of their own.
+-- One row is a family of a run, with when and where it was measured. The two runs that `measure` makes share a
+-- measure_id, and are a branch of their own.
 CREATE OR REPLACE VIEW _run_places AS
-SELECT run, family, machine, concat(labels['branch'], labels['measure']) AS branch,
+SELECT run, family, machine, concat(labels['branch'], labels['measure_id']) AS branch,
        {'measured': measured_at, 'ingested': ingested_at, 'position': position, 'run': run} AS moment
 FROM _runs JOIN run_machines USING (run) JOIN (SELECT DISTINCT run, family FROM _file_families) USING (run);
 

@@ -38,7 +38,8 @@ WITH signs AS (
            coalesce(looks > 1 AND peak > allowed + (smallest_found - allowed)
                         * sqrt(1 + (1 - 1 / new_runs) / widening / widening), false) AS would_fail_alone,
            coalesce(drift_source IN ('history', 'similar cases'), false) AS has_history,
-           NOT has_history AND len(record.latest) > record.latest_runs AS is_in_turns
+           NOT has_history AND len(record.latest) > record.latest_runs AS is_in_turns,
+           least({{suspect_strictness}}, CASE WHEN is_in_turns THEN tests / {{tests_per_strictness}} END) AS strictness
     FROM _harms(changes_, findings_, levels_)
 ), decided AS (
     SELECT *, finding IN ('worse', 'better') AS was_found,
@@ -51,7 +52,7 @@ WITH signs AS (
 ), doubted AS (
     SELECT *, outcome = 'undecided' AND coalesce(
                is_gross OR (may_be_machine AND harm > 0) OR (would_fail_alone AND NOT is_in_turns)
-               OR (harm > 0 AND size > far AND coalesce(plain_p < alpha_ / {{suspect_strictness}}, true))
+               OR (harm > 0 AND size > far AND coalesce(plain_p < alpha_ / strictness, true))
                -- The new side's own scatter is no excuse for it.
                OR (looks > 1 AND peak > far AND NOT has_history AND NOT is_in_turns), false) AS suspect
     FROM decided

@@ -99,7 +99,7 @@ def measured(
         workspace.notify(f"round {number} of at most {rounds}")
         for command, run in zip(commands, labels, strict=True):
             bench.measure(
-                command, run, wanted, labels={**(labels[run] or {}), "measure": name} if number == 1 else None
+                command, run, wanted, labels={**(labels[run] or {}), "measure_id": name} if number == 1 else None
             )
         with workspace.opened([]) as (session, _):
             comparison = compare_by(session, [base], [new], None, rule)

@@ -176,7 +176,8 @@ def measure(
         comparison = warehouse.measure(
             base_command, new_command, run=run, strict=strict, rounds=rounds, timeout=timeout, **options
         )
-        _show(call, comparison, limit, None, gates=True)
+        longer = f"warphouse measure BASE_COMMAND NEW_COMMAND --rounds {2 * rounds}"
+        _show(call, comparison, limit, longer, gates=True)
     except WarphouseError as error:
         if not bisect:
             raise

@@ -18,7 +18,7 @@ _SHARES_A_SUBJECT = """
         SELECT run, family, subject FROM _matched_parts($both, NULL::VARCHAR[], $step::VARCHAR)
         UNION ALL SELECT run, family, subject FROM _failures WHERE list_contains($both, run)
     )
-    SELECT EXISTS (FROM subjects GROUP BY family, subject HAVING min(run) < max(run))"""
+    SELECT EXISTS (SELECT 1 FROM subjects GROUP BY family, subject HAVING min(run) < max(run))"""
 
 
 def load_repeats(

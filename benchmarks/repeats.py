@@ -1,8 +1,7 @@
-"""How often the gate is right on real repeated runs. It needs those in ../shared/data/repeats."""
+"""How often the gate is right on real histories. It needs those in ../shared/data/repeats."""
 
 import random
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,82 +11,115 @@ import warphouse
 from measure import REFERENCE
 
 REPEATS = REFERENCE.parent / "data" / "repeats"
+ABSENT = "The real runs in ../shared/data/repeats are absent."
 
 
-def stored(path: Path, rows: pl.DataFrame, *altered: pl.DataFrame) -> warphouse.Warehouse:
-    """Altered runs are on a branch of their own, so that nothing is learned from them."""
-    house = warphouse.connect(path, notify=lambda _: None, settings=False)
-    for branch, own in (("main", rows), ("altered", pl.concat(altered))):
-        own.write_csv(table := path.with_name(f"{path.stem}-{branch}.csv"))
-        house.ingest(table, labels={"branch": branch})
+def connected(path: Path) -> warphouse.Warehouse:
+    return warphouse.connect(path, notify=lambda _: None, settings=False)
+
+
+def table(name: str) -> pl.DataFrame:
+    return pl.read_csv(REPEATS / name, infer_schema_length=None)
+
+
+def projects(path: Path) -> warphouse.Warehouse:
+    """Each project is a machine."""
+    house = connected(path)
+    for file in sorted((REPEATS / "projects").glob("*.csv.gz")):
+        name = file.name.removesuffix(".csv.gz")
+        house.ingest(
+            table(f"projects/{file.name}").with_columns(run=name + "/" + pl.col("run")), labels={"machine": name}
+        )
     return house
 
 
-def slowed(rows: pl.DataFrame, run: str, name: str, by: float, subject: str | None = None) -> pl.DataFrame:
+def share(count: float, total: float) -> str:
+    return f"{count:,} of {total:,} ({count / total:.1%})"
+
+
+def scores(runs: pl.DataFrame) -> dict[str, str]:
+    """From the rows of a backtest."""
+    sums = runs.select(pl.exclude(pl.String).sum()).row(0, named=True)
+    return {
+        "Commits with a false alarm": share(sums["false_alarm"], len(runs)),
+        "Lasting steps found at their first commit": share(sums["steps_found"], sums["steps"]),
+        "Of those over 50%": share(sums["large_steps_found"], sums["large_steps"]),
+        "Commits that exit 3, and lack no case": share(len(runs.filter(gate=3, lacks_cases=False)), len(runs)),
+        "Commits measured again": share(sums["remeasured"], len(runs)),
+    }
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    first, *others = header
+    print("|", " | ".join([first, *others]), "|\n|---|" + "--:|" * len(others))
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
+    print()
+
+
+def slowed(rows: pl.DataFrame, by: float, subject: str | None = None) -> pl.DataFrame:
     chosen = pl.lit(True) if subject is None else pl.col("subject") == subject
-    value = pl.when(chosen).then(pl.col("value") * by).otherwise("value")
-    return rows.filter(run=run).with_columns(value=value, run=pl.lit(f"{run} {name}"))
+    return rows.with_columns(value=pl.when(chosen).then(pl.col("value") * by).otherwise("value"))
 
 
-def judged(house: warphouse.Warehouse, base: list[str], run: str) -> tuple[int, set[str]]:
-    answer = house.gate(base, run)
-    return answer.code, set(answer.frame().filter(verdict="worse")["subject"])
+def with_altered(path: Path, rows: pl.DataFrame, altered: dict[str, pl.DataFrame]) -> warphouse.Warehouse:
+    """Altered runs are on a branch of their own, so that nothing is learned from them, and no backtest judges them."""
+    house = connected(path)
+    house.ingest(rows, labels={"branch": "main"})
+    for name, own in altered.items():
+        house.ingest(own.with_columns(run=pl.col("run") + f" {name}"), labels={"branch": name})
+    return house
 
 
-def cuda_jl(folder: Path) -> Iterator[tuple[str, int, int]]:
-    rows = pl.read_csv(REPEATS / "cuda_jl.csv.gz", infer_schema_length=None)
+def is_found(house: warphouse.Warehouse, base: list[str], run: str, subject: str) -> bool:
+    return subject in house.compare(base, run).filter(verdict="worse")["subject"]
+
+
+def cuda_jl(folder: Path) -> Iterator[tuple[str, str]]:
+    rows = table("cuda_jl.csv.gz")
     wide = rows.pivot("subject", index="run", values="value").sort("run")
     runs, subjects, values = wide["run"].to_list(), np.array(wide.columns[1:]), wide.drop("run").to_numpy()
-    commits, rng = range(20, len(runs) - 5), random.Random(1)
-    planted = {}
-    for at in commits:
+    rng, planted = random.Random(1), {}
+    for at in range(20, len(runs) - 5):
         # The root mean square of the jumps over the 20 runs before, without the largest.
         jumps = np.sort(np.abs(np.diff(np.log(values[at - 20 : at]), axis=0)), axis=0)[:-1]
         is_calm = (np.sqrt(np.mean(jumps**2, axis=0) / 2) < 0.01) & ~np.isnan(values[at])
         planted[at] = str(rng.choice(subjects[is_calm]))
-    house = stored(folder / "jl.duckdb", rows, *(slowed(rows, runs[at], "+10%", 1.1, planted[at]) for at in commits))
-    count = Counter[str]()
-    for at in commits:
-        base, before = runs[at - 20 : at], values[at - 5 : at]
-        code, worse = judged(house, base, runs[at])
-        risen = set(subjects[np.median(values[at + 1 : at + 6], axis=0) > 1.02 * np.median(before, axis=0)])
-        steps = set(subjects[values[at : at + 6].min(axis=0) > 1.1 * before.max(axis=0)])
-        count.update(false=int(bool(worse) and not worse & risen), undecided=int(code == 3))
-        count.update(steps=len(steps), found=len(steps & worse))
-        count.update(planted=int(planted[at] in judged(house, base, f"{runs[at]} +10%")[1]))
-    yield "CUDA.jl: commits with a false alarm", count["false"], len(commits)
-    yield "CUDA.jl: commits that exit 3", count["undecided"], len(commits)
-    yield "CUDA.jl: lasting steps found at their first commit", count["found"], count["steps"]
-    yield "CUDA.jl: 10% slowdowns found, planted in a case that drifts under 1%", count["planted"], len(commits)
+    altered = pl.concat(slowed(rows.filter(run=runs[at]), 1.1, subject) for at, subject in planted.items())
+    house = with_altered(folder / "planted.duckdb", rows, {"slower": altered})
+    found = sum(is_found(house, runs[at - 20 : at], f"{runs[at]} slower", subject) for at, subject in planted.items())
+    yield "CUDA.jl: 10% slowdowns found, planted in a case that drifts under 1%", share(found, len(planted))
 
 
-def shared_cpu(folder: Path) -> Iterator[tuple[str, int, int]]:
-    rows = pl.read_csv(REPEATS / "shared_cpu.csv.gz", infer_schema_length=None)
+def shared_cpu(folder: Path) -> Iterator[tuple[str, str]]:
+    rows = table("shared_cpu.csv.gz")
     runs, subjects, rng = sorted(set(rows["run"])), sorted(set(rows["subject"])), random.Random(1)
     later = {at: rng.choice(subjects) for at in range(10, len(runs))}
-    altered = [
-        slowed(rows, runs[at], name, 2, one) for at in later for name, one in (("all", None), ("one", later[at]))
-    ]
-    house = stored(folder / "cpu.duckdb", rows, *altered)
+    one_doubled = pl.concat(slowed(rows.filter(run=runs[at]), 2, subject) for at, subject in later.items())
+    house = with_altered(folder / "cpu.duckdb", rows, {"all": slowed(rows, 2), "one": one_doubled})
 
-    def against_ten(suffix: str = "") -> list[tuple[int, set[str]]]:
-        return [judged(house, runs[at - 10 : at], runs[at] + suffix) for at in later]
+    def against(last: int, suffix: str = "") -> list[int]:
+        return [house.gate(runs[at - last : at], runs[at] + suffix).code for at in range(last, len(runs))]
 
-    previous = [judged(house, [runs[at - 1]], runs[at])[0] for at in range(1, len(runs))]
-    yield "Shared machine: exit 1 against the run before", previous.count(1), len(previous)
-    codes = [code for code, _ in against_ten()]
-    yield "Shared machine: exit 1 against the ten before", codes.count(1), len(later)
-    yield "Shared machine: exit 3 against the ten before", codes.count(3), len(later)
-    yield "Shared machine: doubling every case found", sum(code == 1 for code, _ in against_ten(" all")), len(later)
-    found = sum(one in worse for one, (_, worse) in zip(later.values(), against_ten(" one"), strict=True))
-    yield "Shared machine: doubling one case found", found, len(later)
+    yield "Shared machine: exit 1 against the run before", share(against(1).count(1), len(runs) - 1)
+    codes = against(10)
+    yield "Shared machine: exit 1 against the ten before", share(codes.count(1), len(later))
+    yield "Shared machine: exit 3 against the ten before", share(codes.count(3), len(later))
+    confirmed = house.backtest(labels={"branch": "main"}, last=10, confirm=True)["gate"]
+    yield "Shared machine: exit 1 against the ten before, measured again", share((confirmed == 1).sum(), len(confirmed))
+    yield "Shared machine: doubling every case found", share(against(10, " all").count(1), len(later))
+    found = sum(is_found(house, runs[at - 10 : at], f"{runs[at]} one", subject) for at, subject in later.items())
+    yield "Shared machine: doubling one case found", share(found, len(later))
 
 
 def main(folder: Path) -> None:
     if not REPEATS.is_dir():
-        print("The real runs in ../shared/data/repeats are absent.")
+        print(ABSENT)
         return
-    print("| On real runs | Count | Share |\n|---|--:|--:|")
-    for scoring in (shared_cpu, cuda_jl):
-        for what, count, total in scoring(folder):
-            print(f"| {what} | {count} of {total} | {count / total:.1%} |", flush=True)
+    cuda = connected(folder / "cuda.duckdb")
+    cuda.ingest(REPEATS / "cuda_jl.csv.gz")
+    for title, house in (("Ten histories", projects(folder / "projects.duckdb")), ("CUDA.jl", cuda)):
+        once, again = (scores(house.backtest(confirm=confirm)) for confirm in (False, True))
+        rows = ((what, once[what], again[what]) for what in once)
+        print_table((title, "Measured once", "Doubts measured again"), rows)
+    print_table(("Unchanged code, and planted slowdowns", "Runs"), [*shared_cpu(folder), *cuda_jl(folder)])

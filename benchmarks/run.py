@@ -22,6 +22,8 @@ NAMES = (
     "report",
     "scale",
     "repeats",
+    "turns",
+    "rules",
     "gate",
     "steps",
 )

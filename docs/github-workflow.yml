@@ -22,6 +22,10 @@ permissions:
 env:
   # Yours: what pip installs warphouse from, such as a wheel's path or a git+https address with a tag.
   WARPHOUSE_PACKAGE: ./third_party/warphouse
+  # Yours: a command that leaves files that warphouse reads in $WARPHOUSE_OUT. It may ignore the filter.
+  BENCHMARK: >-
+    make bench && ./bench --benchmark_repetitions=5
+    --benchmark_filter="$WARPHOUSE_FILTER" --benchmark_out="$WARPHOUSE_OUT/bench.json"
 
 jobs:
   measure:
@@ -32,6 +36,7 @@ jobs:
     runs-on: ${{ matrix.machine }}
     env:
       MACHINE: ${{ matrix.machine }}
+      WARPHOUSE_DB: measured/${{ matrix.machine }}.duckdb
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -40,18 +45,29 @@ jobs:
       - name: Install warphouse
         run: pip install "$WARPHOUSE_PACKAGE"
 
-      # Yours: anything that leaves files that warphouse reads in results/.
       - name: Measure
         run: |
           mkdir -p results
-          make bench
-          ./bench --benchmark_repetitions=5 --benchmark_out=results/bench.json
-
+          WARPHOUSE_OUT="$PWD/results" WARPHOUSE_FILTER=. bash -c "$BENCHMARK"
       - name: Store the results
         run: |
-          warphouse ingest results --git --db "measured/$MACHINE.duckdb" \
-            --run "$MACHINE-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT" \
+          warphouse ingest results --git --run "$MACHINE-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT" \
             --label machine="$MACHINE" --label build="$GITHUB_RUN_ID"
+
+      # An alarm is checked here, on the machine. The measurements travel with the run, and `judge` weighs them all.
+      - uses: actions/cache/restore@v4
+        if: github.event_name == 'pull_request'
+        with:
+          path: history
+          key: warphouse-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: warphouse-
+      - name: Measure doubtful cases again
+        if: github.event_name == 'pull_request' && hashFiles('history/results.duckdb') != ''
+        run: |
+          warphouse merge history/results.duckdb
+          warphouse compare --new-label build="$GITHUB_RUN_ID" --base-label branch=main --last 20 --by machine \
+            --confirm "$BENCHMARK" --timeout 3600
+
       - uses: actions/upload-artifact@v4
         with:
           name: measured-${{ matrix.machine }}

@@ -109,20 +109,26 @@ def timings(noise, machine, slowdown=1.0):
 
 
 @pytest.mark.slow
-def test_the_workflow_keeps_main_and_judges_pull_requests(commit, cli, monkeypatch):
-    noise, warehouse = random.Random(1), re.search(r"WARPHOUSE_DB: (.+)", WORKFLOW)[1]
+def test_the_workflow_keeps_main_and_checks_an_alarm_before_it_fails_a_pull_request(commit, cli, monkeypatch):
+    noise, warehouse = random.Random(1), re.search(r"WARPHOUSE_DB: (history.+)", WORKFLOW)[1]
     cache = Path(warehouse).parent
-    assert WORKFLOW.count(f"path: {cache}\n") == 3
+    assert WORKFLOW.count(f"path: {cache}\n") == 4
+    monkeypatch.setenv("BENCHMARK", 'set -- waiting/*.csv; mv "$1" "$WARPHOUSE_OUT/times.csv"')
 
-    def build(number, slow_machine=None):
+    def build(number, h100_slowdowns=(1,)):
+        """Each machine has just the measurements that it should be asked for."""
         monkeypatch.setenv("GITHUB_RUN_ID", f"900{number}")
         for directory in (cache, "measured"):
             shutil.rmtree(directory, ignore_errors=True)
-        for machine in ("a100", "h100"):
-            write("results/times.csv", HEADER, *timings(noise, machine, 1.3 if machine == slow_machine else 1))
-            assert run_step("Store the results", MACHINE=machine, GITHUB_RUN_NUMBER=number, GITHUB_RUN_ATTEMPT="1") == 0
-        if Path("saved").exists():
+        if is_pull_request := Path("saved").exists():
             shutil.copytree("saved", cache)
+        for machine, slowdowns in (("a100", (1,)), ("h100", h100_slowdowns)):
+            for turn, slowdown in enumerate(slowdowns):
+                write(f"waiting/{turn}.csv", HEADER, *timings(noise, machine, slowdown))
+            job = {"MACHINE": machine, "WARPHOUSE_DB": f"measured/{machine}.duckdb", "GITHUB_RUN_NUMBER": number}
+            for step in ("Measure", "Store the results", *["Measure doubtful cases again"] * is_pull_request):
+                assert run_step(step, GITHUB_RUN_ATTEMPT="1", **job) == 0
+            assert list(Path("waiting").iterdir()) == []
         assert run_step("Add the results to the warehouse", WARPHOUSE_DB=warehouse) == 0
 
     build("1")
@@ -134,11 +140,11 @@ def test_the_workflow_keeps_main_and_judges_pull_requests(commit, cli, monkeypat
 
     git("checkout", "--detach")
     monkeypatch.setenv("GITHUB_HEAD_REF", "topic")
-    for number, slow_machine, code, verdict in (("2", None, 0, "No regression"), ("3", "h100", 1, "Regression")):
-        build(number, slow_machine)
+    for number, slowdowns, code, verdict in (("2", (1.3, 1, 1), 0, "No regression"), ("3", [1.3] * 3, 1, "Regression")):
+        build(number, slowdowns)
         assert run_step("Judge the pull request", WARPHOUSE_DB=warehouse) == code
         assert run_step("Show the verdict", GITHUB_STEP_SUMMARY=f"summary-{number}.md") == 0
         summary = Path(f"summary-{number}.md").read_text(encoding="utf-8")
-        assert verdict in summary.splitlines()[0]
+        assert (verdict in summary.splitlines()[0], "3 measurements" in summary) == (True, True)
     assert summary.index("On machine h100. Regression") < summary.index("| sort")
     assert len(cli.rows("runs", "--label", "branch=main", "--db", warehouse)) == 2 * (8 + 1)

@@ -92,12 +92,18 @@ def typed_into_one_shell(commands):
     return run("bash", "-c", script, COLUMNS="120").split("\f")
 
 
+def undated(printed):
+    """The entry that accepts a regression expires a month from today."""
+    return re.sub(r"until = [-\d]+", "until = DATE", printed)
+
+
 @pytest.mark.slow
 def test_the_tutorial_shows_all_that_a_newcomer_sees():
     shutil.copytree(SAMPLES, "warehouse/samples")
     steps = re.findall(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", "".join(blocks("console", [TUTORIAL])), re.M)
     commands = [command for command, _ in steps]
-    assert list(zip(commands, typed_into_one_shell(commands), strict=True)) == steps
+    printed = list(map(undated, typed_into_one_shell(commands)))
+    assert list(zip(commands, printed, strict=True)) == [(command, undated(shown)) for command, shown in steps]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The rule of docs/method.md in NumPy and SciPy, for one pool of positive times and one new run.
+"""docs/method.md's rule in NumPy and SciPy, for one pool of positive times that lie near each other, and one new run.
 
 `base` has the logarithms of samples by run, case and sample, and `new` by case and sample.
 """
@@ -83,7 +83,7 @@ def scatter(changes):
 
 
 def level_runs(points, new, drift):
-    """Of the last five runs, those that stand at the base's level."""
+    """Of the last five runs, those that stand at the base's level; and how far that has moved on."""
     latest = points[-5:]
     level = middle = np.quantile(latest, 0.5, method="lower")
     reach, (second, last) = max(3 * np.hypot(drift.se, drift.shared), MARGIN), latest[-2:] - middle
@@ -91,10 +91,10 @@ def level_runs(points, new, drift):
         level = latest[-1]
     elif last * second > 0 and min(abs(last), abs(second)) > reach:
         level = middle + min(last, second, key=abs)
-    return len(points) - len(latest) + np.flatnonzero(abs(latest - level) <= reach + 1e-12)
+    return len(points) - len(latest) + np.flatnonzero(abs(latest - level) <= reach + 1e-12), level - middle
 
 
-def change(base, new, drift):
+def change(base, new, drift, young_move=0):
     welch = difference(base, new, trim=False)
     yuen = difference(base, new, trim=True) if min(len(base), len(new)) >= 5 else None
 
@@ -107,7 +107,9 @@ def change(base, new, drift):
 
     contradicts = yuen and is_clear(yuen) and np.sign(yuen.step) * welch.step <= ALLOWED
     estimate = yuen if yuen and not is_clear(welch) and (welch.se > 3 * yuen.se or contradicts) else welch
-    return SimpleNamespace(**vars(estimate), robust=yuen or welch, p={1: p(1), -1: p(-1)}, drift=drift)
+    is_base_young = young_move != 0 and -1 <= estimate.step / young_move <= 0
+    tests = {1: p(1), -1: p(-1)}
+    return SimpleNamespace(**vars(estimate), robust=yuen or welch, p=tests, drift=drift, is_base_young=is_base_young)
 
 
 def changes(base, new):
@@ -117,9 +119,9 @@ def changes(base, new):
         return [SimpleNamespace(**vars(each) | {"drift": drift}) for each in found]
     points, found = np.apply_along_axis(trimmed_mean, 2, base), []
     for case, drift in enumerate(learned_drifts(points)):
-        runs = level_runs(points[:, case], trimmed_mean(new[case]), drift)
+        runs, moved = level_runs(points[:, case], trimmed_mean(new[case]), drift)
         drift.se, drift.shared = np.array([drift.se, drift.shared]) * np.sqrt(1 / len(runs) + 1)
-        found.append(change(base[runs, case].ravel(), new[case], drift))
+        found.append(change(base[runs, case].ravel(), new[case], drift, moved * (len(runs) == 1)))
     return found
 
 
@@ -135,7 +137,7 @@ def add_tests(cases):
             near = [spike for spike in drift.spikes[sign] if spike <= 2 * size]
             spike = max([*near[:1], *drift.spikes[sign][1:2], 0])
             case.plain_p, drift_p = stats.t.sf((size - np.array([ALLOWED, max(spike, ALLOWED)])) / drift.se, drift.df)
-            case.p = {sign: 1 if spike > ALLOWED and size <= 1.25 * spike else np.fmax(drift_p, case.p[sign]), -sign: 1}
+            case.p = {sign: np.fmax(drift_p, case.p[sign]), -sign: 1}
             if min(first / shift, third / shift) > 1 / 3 and case.step / shift > 0.5 and abs(case.step) > ALLOWED:
                 case.shift_p = stats.t.sf((abs(shift) - ALLOWED) / shared, drift.shared_df)
 
@@ -153,9 +155,11 @@ def verdicts(base, new):
         is_drift = case.plain_p > ALPHA / 5 and not (is_scatter and drift.share <= 0.25)
         is_drift = is_drift and not (case.se > 2 * drift.se and of_samples > ALLOWED)
         if is_shared or q <= ALPHA:
-            verdict = "worse" if case.step > 0 else "better"
+            verdict = "undecided" if case.is_base_young else "worse" if case.step > 0 else "better"
         elif is_scatter and (not has_samples or (case.shift_p >= 0 and abs(case.shift) > ALLOWED)):
             verdict = "undecided"
         else:
             verdict = "same" if is_drift or abs(case.step) + max(of_samples, of_drift) <= ALLOWED else "undecided"
+        if verdict == "same" and abs(case.step) >= np.log1p(5 * MARGIN):
+            verdict = "undecided"
         yield verdict, min(q, case.shift_p) if is_shared else q

@@ -64,7 +64,7 @@ SELECT id, worse_sign, allowed, far, tests, trimmed, estimate, half_width, small
        CASE WHEN outcome <> 'undecided' THEN NULL
             WHEN wavers AND (was_found OR suspect OR is_far) THEN 'its measurements disagree'
             WHEN was_found AND is_base_young AND NOT is_confirmed THEN 'the base''s level is one run old'
-            WHEN finding = 'same' AND is_far AND NOT suspect THEN 'within its drift'
+            WHEN finding = 'same' AND is_far AND NOT suspect THEN 'its drift could explain it'
             ELSE doubt END AS doubt,
        coalesce(suspect OR CASE
            WHEN is_in_turns THEN CASE WHEN outcome IN ('worse', 'better') THEN NOT is_confirmed

@@ -4,7 +4,9 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -17,6 +19,8 @@ _TAIL_BYTES = 2000
 _TAIL_LINES = 15
 # How long a command may take to end when it is asked to.
 _GRACE_SECONDS = 2
+# Once Polars is loaded, Ctrl-C does not interrupt a wait that has no limit.
+_LONGEST_SECONDS = 30 * 24 * 3600
 # Linux refuses to start a program with a variable of over 128 KiB.
 _LONGEST_FILTER = 100_000
 _EVERYTHING = "."
@@ -86,10 +90,11 @@ class Command:
             except OSError as error:
                 raise UsageError(f"the shell {error.filename} cannot be run: {error.strerror}.") from error
         try:
-            code = process.wait(self.timeout)
-        except subprocess.TimeoutExpired:
+            with _exiting_in_order():
+                code = process.wait(self.timeout or _LONGEST_SECONDS)
+        except subprocess.TimeoutExpired as error:
             _end(process)
-            raise self._failure(f"was ended after {self.timeout:g} s, as --timeout asks", folder) from None
+            raise self._failure(f"was ended after {error.timeout:g} s, the limit of --timeout", folder) from None
         except BaseException:
             _end(process)
             raise
@@ -100,6 +105,21 @@ class Command:
         tails = {stream: _tail(folder / stream) for stream in ("standard output", "standard error")}
         ends = [f"The end of its {stream}:\n{tail}" for stream, tail in tails.items() if tail]
         return CommandError("\n".join([f"the command for the {self.side} side {what}.", *ends]), self.side)
+
+
+@contextmanager
+def _exiting_in_order() -> Iterator[None]:
+    """A cancelled job or a closed terminal would end this process at once, and leave the command running."""
+    can_handle = os.name == "posix" and threading.current_thread() is threading.main_thread()
+    endings = (signal.SIGTERM, signal.SIGHUP) if can_handle else ()
+    unhandled = [number for number in endings if signal.getsignal(number) is signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 

@@ -23,12 +23,10 @@ WITH batches AS (
         judged AS batch, hash(id, judged) AS id, hash(pool, judged) AS pool, sequence = judged AS is_new,
         sequence BETWEEN judged - last_ AND judged - 1 AS in_base
     ) FROM placed
-), no_exact_cases AS (
-    SELECT 0 AS batch WHERE false
 ), no_failures AS (
     SELECT '' AS family, '' AS subject, true AS fails, true AS is_new_failure, '' AS failure WHERE false
 )
-FROM _judged('replayed_parts', 'no_exact_cases', 'no_failures', true, margin_, alpha_, rules_);
+FROM _judged('replayed_parts', '_no_exact_cases', 'no_failures', true, margin_, alpha_, rules_);
 
 -- One row is a judged run, scored with hindsight. replayed_ has the rows of _replay.
 CREATE OR REPLACE MACRO _scored_runs(replayed_, hindsight_) AS TABLE

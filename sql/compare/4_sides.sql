@@ -1,10 +1,9 @@
 -- Stage 3: the two sides of each case, and the settings' rules for it.
 
--- How far from a level at y_ a value may lie, and still stand at it. drift_ is a row of _drift.
+-- How far from a level at y_ a value may lie, and still stand at it. Any does, where the drift is not known.
 CREATE OR REPLACE MACRO _level_reach(drift_, y_, in_logs_, margin_) AS
-CASE WHEN drift_.drift IS NULL THEN 'infinity'::DOUBLE
-     ELSE 1e-12 + greatest({{level_drifts}} * sqrt(pow(drift_.drift, 2) + pow(coalesce(drift_.shared_drift, 0), 2)),
-                           CASE WHEN in_logs_ THEN margin_ ELSE margin_ * abs(y_) END) END;
+1e-12 + greatest(coalesce({{level_drifts}} * drift_, 'infinity'),
+                 CASE WHEN in_logs_ THEN margin_ ELSE margin_ * abs(y_) END);
 
 -- One row is a case in a run of either side. Its y is the mean of the measurements that are near the middle ones.
 CREATE OR REPLACE MACRO _run_values(points_, drifts_, margin_) AS TABLE
@@ -13,13 +12,15 @@ WITH measured AS (
     FROM query_table(points_) WHERE is_new OR in_base GROUP BY id, sequence, is_new, in_logs
 ), middles AS (
     SELECT id, sequence, is_new, in_logs, points, points[(len(points) + 1) // 2].y AS low_middle,
-           points[len(points) // 2 + 1].y AS high_middle, _level_reach(d, low_middle, in_logs, margin_) AS reach
-    FROM measured LEFT JOIN query_table(drifts_) d USING (id)
+           points[len(points) // 2 + 1].y AS high_middle,
+           sqrt(drift * drift + pow(coalesce(shared_drift, 0), 2)) AS drift
+    FROM measured LEFT JOIN query_table(drifts_) USING (id)
 ), chosen AS (
-    SELECT *, list_filter(points, lambda point_: point_.y BETWEEN low_middle - reach AND high_middle + reach) AS near
+    SELECT *, list_filter(points, lambda point_: greatest(low_middle - point_.y, point_.y - high_middle)
+                                                     <= _level_reach(drift, low_middle, in_logs, margin_)) AS near
     FROM middles
 )
-SELECT id, is_new, in_logs, {
+SELECT id, is_new, in_logs, drift, {
     'sequence': sequence, 'y': list_avg([point_.y FOR point_ IN near]), 'points': points,
     'counted': [(sequence, point_.measurement) FOR point_ IN near]
 } AS run
@@ -30,16 +31,19 @@ FROM chosen;
 -- another, or the last run and the new side do. Where it moved on one measurement, moved_by says how far.
 CREATE OR REPLACE MACRO _levels(points_, drifts_, margin_) AS TABLE
 WITH recent AS (
-    SELECT id, in_logs, avg(run.y) FILTER (is_new) AS new_y, coalesce(list(run) FILTER (is_new), []) AS new_runs,
+    SELECT id, in_logs, drift, avg(run.y) FILTER (is_new) AS new_y,
+           coalesce(list(run) FILTER (is_new), []) AS new_runs,
            coalesce(max(run, {{level_runs}}) FILTER (NOT is_new), []) AS latest,
            [min(run.points[1].y) FILTER (NOT is_new), max(run.points[-1].y) FILTER (NOT is_new)] AS base_extremes
-    FROM _run_values(points_, drifts_, margin_) GROUP BY id, in_logs
+    FROM _run_values(points_, drifts_, margin_) GROUP BY id, in_logs, drift
+), middles AS (
+    SELECT *, list_sort([run_.y FOR run_ IN latest])[(len(latest) + 1) // 2] AS middle FROM recent
 ), offsets AS (
-    SELECT recent.*, list_sort([run_.y FOR run_ IN latest])[(len(latest) + 1) // 2] AS middle,
-           latest[1].y - middle AS last_off, latest[2].y - middle AS second_off, d AS drift
-    FROM recent LEFT JOIN query_table(drifts_) d USING (id)
+    SELECT *, latest[1].y - middle AS last_off, latest[2].y - middle AS second_off,
+           _level_reach(drift, middle, in_logs, margin_) AS reach
+    FROM middles
 ), levels AS (
-    SELECT *, _level_reach(drift, middle, in_logs, margin_) AS reach, CASE
+    SELECT *, CASE
         WHEN abs(last_off) <= reach THEN 0
         WHEN abs(new_y - middle - last_off) < abs(new_y - middle) THEN last_off
         WHEN last_off * second_off > 0 AND abs(second_off) > reach

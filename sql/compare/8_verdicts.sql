@@ -26,7 +26,7 @@ FROM failures GROUP BY family, subject;
 -- long_gone says that the base's latest run of its family did not have it either. measured has its new values.
 CREATE OR REPLACE MACRO _verdicts(cases_, weighed_, failures_, alpha_) AS TABLE
 WITH judged AS (
-    SELECT batch, family, subject, metric, unit, better, label, parameters, in_logs, margin, rule, is_total,
+    SELECT batch, id, family, subject, metric, unit, better, label, parameters, in_logs, margin, rule, is_total,
            unlike_profiles, base.n AS base_n, new.n AS new_n, fails, failure, w.* EXCLUDE (id, finding),
            coalesce(whole, abs(estimate.base)) AS scale,
            (new.centre - base.centre) * CASE WHEN family = 'kernels' AND NOT is_total THEN new.n / new.runs ELSE 1 END
@@ -81,7 +81,7 @@ SELECT family, subject, metric, unit, base_n, new_n,
             WHEN rule.accepted IS NOT NULL AND (rule.accepted_up_to IS NULL OR abs(ratio - 1) <= rule.accepted_up_to)
                 THEN 'accepted: ' || rule.accepted END AS excused,
        apart.samples AS samples_apart, apart.ratio AS ratio_apart,
-       coalesce(len(measured), (NOT is_removed)::INT) AS measurements, parameters, batch,
+       coalesce(len(measured), (NOT is_removed)::INT) AS measurements, parameters, batch, id,
        [_unlogged(point_.y, in_logs) FOR point_ IN
            list_sort([{'measurement': each_.measurement, 'y': each_.y} FOR each_ IN measured])] AS measured,
        -- Measuring again mends no failure, and changes no exact value.
@@ -97,32 +97,36 @@ regexp_full_match(lower(metric_), '((real|cpu|gpu|batch.gpu|wall|manual|run).?)?
 -- Adds is_primary, unseen and remeasure. A benchmark's time by several clocks, and its rates, measure one thing, so one
 -- row stands for them, but for any that moved far more or less than that. is_averaged goes by names alone.
 CREATE OR REPLACE MACRO _counted_once(verdicts_) AS TABLE
-WITH timed AS (
-    SELECT *, CASE WHEN family = 'kernels' THEN _kernel_of(subject) END AS kernel,
-           family <> 'timeline' AND unit = 's' AND (_is_clock(metric) OR count_if(unit = 's') OVER own = 1) AS is_time,
+WITH all_columns AS MATERIALIZED (
+    FROM query_table(verdicts_)
+), timed AS (
+    -- Windows are slow to carry columns, so these have only what they need.
+    SELECT id, hash(batch, family, subject) AS benchmark, family, metric, unit, verdict, excused, far_harms, is_far,
+           is_total, long_gone, CASE WHEN family = 'kernels' THEN hash(batch, _kernel_of(subject)) END AS kernel,
            verdict IN ('worse', 'better', 'changed', 'removed') OR suspect AS stands_out,
-           (unit <> 's', coalesce(list_position(['real_time', 'gpu_time'], metric), 3), metric, unit) AS preference
-    FROM query_table(verdicts_) WINDOW own AS (PARTITION BY batch, family, subject)
+           family <> 'timeline' AND unit = 's' AND (_is_clock(metric) OR count_if(unit = 's') OVER own = 1) AS is_time,
+           -- A lone rate or percentile can go unjudged, where a time of its benchmark was judged.
+           (unit = 's' OR unit LIKE '%/s') AND family <> 'timeline'
+               AND bool_or(unit = 's' AND verdict IN ('same', 'better', 'worse')) OVER own AS time_was_judged
+    FROM all_columns WINDOW own AS (PARTITION BY batch, family, subject)
 ), keyed AS (
-    SELECT *, CASE WHEN is_time OR (bool_or(is_time) OVER (PARTITION BY batch, family, subject)
-                                    AND (unit LIKE '%/s' OR metric = 'bandwidth_utilization'))
-                   THEN '' ELSE metric END AS thing,
+    SELECT id, verdict, far_harms, is_far, is_total, kernel, stands_out, time_was_judged,
+           hash(benchmark, CASE WHEN is_time OR (bool_or(is_time) OVER (PARTITION BY benchmark)
+                                                 AND (unit LIKE '%/s' OR metric = 'bandwidth_utilization'))
+                                THEN '' ELSE metric END) AS thing,
+           (unit <> 's', coalesce(list_position(['real_time', 'gpu_time'], metric), 3), metric, unit) AS preference,
            (long_gone IS true, excused IS NOT NULL, verdict = 'added', NOT stands_out, is_far IS NOT true,
             verdict = 'undecided', preference) AS priority
     FROM timed
 ), ranked AS (
-    SELECT *, priority = min(priority) OVER (PARTITION BY batch, family, subject, thing,
-                                                          CASE WHEN stands_out THEN verdict END)
+    SELECT id, time_was_judged,
+           priority = min(priority) OVER (PARTITION BY thing, CASE WHEN stands_out THEN verdict END)
                AND stands_out >= bool_or(stands_out AND verdict <> 'removed') OVER alike AS leads,
            (stands_out OR is_far) AND abs(far_harms - arg_min(far_harms, priority) OVER alike) > 1 AS differs,
            preference = min(preference) FILTER (verdict NOT IN ('added', 'removed')) OVER alike AS is_preferred,
-           -- A lone rate or percentile can go unjudged, where a time of its benchmark was judged.
-           (unit = 's' OR unit LIKE '%/s') AND family <> 'timeline'
-               AND bool_or(unit = 's' AND verdict IN ('same', 'better', 'worse'))
-                   OVER (PARTITION BY batch, family, subject) AS time_was_judged,
-           bool_or(NOT is_total) OVER (PARTITION BY batch, kernel, verdict) AS shapes_say_so,
-           bool_or(is_total AND verdict <> 'undecided') OVER (PARTITION BY batch, kernel) AS total_was_judged
-    FROM keyed WINDOW alike AS (PARTITION BY batch, family, subject, thing)
+           bool_or(NOT is_total) OVER (PARTITION BY kernel, verdict) AS shapes_say_so,
+           bool_or(is_total AND verdict <> 'undecided') OVER (PARTITION BY kernel) AS total_was_judged
+    FROM keyed WINDOW alike AS (PARTITION BY thing)
 ), marked AS (
     SELECT *, (leads OR differs IS true) AND long_gone IS NOT true
                   AND NOT (is_total AND shapes_say_so AND NOT suspect) AS is_primary,
@@ -131,7 +135,7 @@ WITH timed AS (
                WHEN 'undecided' THEN better IS NOT NULL AND is_primary AND is_single AND NOT time_was_judged
                                      AND coalesce(drift_source, 'scatter') = 'scatter'
                ELSE false END AS unseen
-    FROM ranked
+    FROM all_columns JOIN ranked USING (id)
 )
 SELECT family, subject, metric, unit, base_n, new_n, base, new, ratio, ratio_low, ratio_high, q, verdict, better, label,
        trimmed, time_lost_s, suspect, reason, samples_needed, drift, detectable, drift_source, margin, shared, excused,

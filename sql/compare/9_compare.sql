@@ -14,17 +14,21 @@ WITH all_points AS (FROM _case_points(parts_)),
      verdicts AS (FROM _verdicts('ruled', 'weighed', failures_, alpha_))
 FROM _counted_once('verdicts');
 
+CREATE OR REPLACE VIEW _no_exact_cases AS SELECT 0 AS batch WHERE false;
+
 -- One comparison. stored_ has the names under which all measurements of both sides are stored, and earlier_ lists the
--- other runs to learn from.
+-- other runs to learn from. Without with_shaders_, a constant, their totals are not even planned.
 CREATE OR REPLACE MACRO _compare(
-    base_, new_, stored_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_, step_
+    base_, new_, stored_, earlier_, learns_, margin_, alpha_, renames_, rules_, families_, text_, metrics_, step_,
+    with_shaders_
 ) AS TABLE
 WITH matches AS MATERIALIZED (FROM _matched_subjects(stored_ || earlier_, stored_)),
      matched AS (FROM _parts_as_matched('matches', stored_ || earlier_, families_, step_)),
      compared_parts AS MATERIALIZED (FROM _compared_parts('matched', base_, new_, renames_, text_, metrics_)),
      shader_cases AS (FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)),
      failures AS (FROM _new_failures('matches', stored_, new_))
-FROM _judged('compared_parts', 'shader_cases', 'failures', learns_, margin_, alpha_, rules_);
+FROM _judged('compared_parts', CASE WHEN with_shaders_ THEN 'shader_cases' ELSE '_no_exact_cases' END, 'failures',
+             learns_, margin_, alpha_, rules_);
 
 -- The same from the arguments of compare_runs, with each case's parameters.
 CREATE OR REPLACE MACRO _compare_stored(
@@ -40,7 +44,7 @@ WITH places AS MATERIALIZED (
     FROM run_measurements WHERE list_contains(_as_list(base_) || _as_list(new_), run)
 )
 FROM _compare(_as_list(base_), _as_list(new_), (FROM stored), (FROM earlier), learns_, margin_::DOUBLE, alpha_::DOUBLE,
-              _as_list(renames_), rules_, _as_list(families_), text_, _as_list(metrics_), _asked_step(step_));
+              _as_list(renames_), rules_, _as_list(families_), text_, _as_list(metrics_), _asked_step(step_), true);
 
 --- One row is a case on two sides, each a run or a list of runs. The base counts at its current level, and shaders
 --- come from the last run of each side. Drift is learned from the sides and from the base's machine's earlier runs,

@@ -53,7 +53,7 @@ class Rule:
 # What `compare_runs` does, with the runs as constants, which lets DuckDB skip the rows of all others.
 _COMPARED = """FROM _compare(
     $base, $new, $stored, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[],
-    $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
+    $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR, $with_shaders)"""
 _SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
 _LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed') FROM _compared"
 # A change weighs by its size, and up to four times as much by its share of the most time lost. A failure comes first.
@@ -90,7 +90,8 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     params = call.params
     earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
     learning = {"stored": with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
-    session.keep("_compared", Query(_COMPARED, {**params, **learning}))
+    with_shaders = "shaders" in resolved.chosen.families
+    session.keep("_compared", Query(_COMPARED, {**params, **learning, "with_shaders": with_shaders}))
     cases = session.rows(
         Query(
             f"SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged) FROM _compared {_ORDER}", shown=_SHOWN

@@ -60,8 +60,8 @@ def test_a_far_move_that_its_drift_explains_does_not_keep_the_gate_from_passing(
     values = np.exp(np.random.default_rng(1).normal(0, [0.15, 0.003], (21, 2)))[:, :, None]
     values[-6:-1, 0], values[-1, 0] = 1, 1.2
     answer = house.gate(*stored(house, values))
-    assert answer.frame().filter(subject="k0").select("verdict", "reason").row(0) == ("undecided", "its drift could explain it")
-    assert answer.code == 0
+    (case,) = answer.frame().filter(subject="k0").to_dicts()
+    assert (answer.code, case["verdict"], case["reason"]) == (0, "undecided", "its drift could explain it")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -47,7 +47,8 @@ def scores(engine: Path, warehouse: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "warphouse", "backtest", "--db", warehouse, "--no-settings", "--format", "csv"]
     for more in ([], ["--confirm"]):
         runs = pl.read_csv(subprocess.check_output([*command, *more], env=os.environ | {"PYTHONPATH": str(engine)}))
-        yield from (str(runs[name].sum()) for name in ("false_alarm", "steps_found"))
+        true_alarms = len(runs.filter(gate=1, false_alarm=False))
+        yield from map(str, (runs["false_alarm"].sum(), true_alarms, runs["steps_found"].sum()))
 
 
 def main(folder: Path) -> None:
@@ -56,6 +57,6 @@ def main(folder: Path) -> None:
         return
     warehouse = projects(folder / "projects.duckdb").path
     print_table(
-        ("Rule that is off", "False alarms", "Steps found", "Measured again: false alarms", "Steps found"),
+        ("Rule that is off", "Once: false alarms", "true", "steps", "Again: false alarms", "true", "steps"),
         ([rule or "None", *scores(copy_without(rule, folder / "copy"), warehouse)] for rule in (None, *RULES)),
     )

@@ -22,7 +22,7 @@ WITH measured AS (
 )
 SELECT id, is_new, in_logs, drift, {
     'sequence': sequence, 'y': list_avg([point_.y FOR point_ IN near]), 'points': points,
-    'counted': [(sequence, point_.measurement) FOR point_ IN near]
+    'counted': [hash(sequence, point_.measurement) FOR point_ IN near]
 } AS run
 FROM chosen;
 
@@ -78,10 +78,10 @@ WITH sides AS (
            max(better) AS better, min(label) AS label,
            any_value({'names': parameter_names, 'values': parameter_values}) AS parameters, avg(whole) AS whole,
            min(mix) AS low_mix, max(mix) AS high_mix, any_value(last_seen) AS last_seen,
-           count(DISTINCT (sequence, measurement)) AS runs,
+           count(DISTINCT hash(sequence, measurement)) AS runs,
            _pooled_parts(samples, n, mean, CASE WHEN samples IS NULL THEN median END, stddev) AS pooled
     FROM query_table(parts_) JOIN query_table(levels_) USING (id)
-    WHERE list_contains(counted, (sequence, measurement)) GROUP BY batch, id, is_new
+    WHERE list_contains(counted, hash(sequence, measurement)) GROUP BY batch, id, is_new
 ), pairs AS (
     SELECT batch, id, pool, key, in_logs, CASE WHEN min(better) = max(better) THEN min(better) END AS better,
            arg_max(label, is_new) AS label, arg_max(parameters, is_new) AS parameters,

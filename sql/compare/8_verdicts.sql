@@ -23,7 +23,7 @@ SELECT family, subject, bool_or(failed) FILTER (is_new) AS fails,
 FROM failures GROUP BY family, subject;
 
 -- One row is a case with the columns of compare_runs, but for is_primary and unseen, and with what those go by.
--- long_gone says that the base's latest run of its family did not have it either. measured has its new values.
+-- long_gone says that the base's latest run of its family did not have it either. measured has several new values.
 CREATE OR REPLACE MACRO _verdicts(cases_, weighed_, failures_, alpha_) AS TABLE
 WITH judged AS (
     SELECT batch, id, family, subject, metric, unit, better, label, parameters, in_logs, margin, rule, is_total,
@@ -82,8 +82,8 @@ SELECT family, subject, metric, unit, base_n, new_n,
                 THEN 'accepted: ' || rule.accepted END AS excused,
        apart.samples AS samples_apart, apart.ratio AS ratio_apart,
        coalesce(len(measured), (NOT is_removed)::INT) AS measurements, parameters, batch, id,
-       [_unlogged(point_.y, in_logs) FOR point_ IN
-           list_sort([{'measurement': each_.measurement, 'y': each_.y} FOR each_ IN measured])] AS measured,
+       CASE WHEN len(measured) > 1 THEN [_unlogged(point_.y, in_logs) FOR point_ IN
+           list_sort([{'measurement': each_.measurement, 'y': each_.y} FOR each_ IN measured])] END AS measured,
        -- Measuring again mends no failure, and changes no exact value.
        wants_more AND verdict NOT IN ('added', 'removed') AND fails IS NOT true AND NOT unlike_profiles
            AND family <> 'shaders' AS wants_more,
@@ -107,16 +107,18 @@ WITH all_columns AS MATERIALIZED (
            family <> 'timeline' AND unit = 's' AND (_is_clock(metric) OR count_if(unit = 's') OVER own = 1) AS is_time,
            -- A lone rate or percentile can go unjudged, where a time of its benchmark was judged.
            (unit = 's' OR unit LIKE '%/s') AND family <> 'timeline'
-               AND bool_or(unit = 's' AND verdict IN ('same', 'better', 'worse')) OVER own AS time_was_judged
+               AND bool_or(unit = 's' AND verdict IN ('same', 'better', 'worse')) OVER own AS time_was_judged,
+           row_number() OVER (own ORDER BY unit <> 's', list_position(['real_time', 'gpu_time'], metric) NULLS LAST,
+                                           metric, unit) AS preference
     FROM all_columns WINDOW own AS (PARTITION BY batch, family, subject)
 ), keyed AS (
-    SELECT id, verdict, far_harms, is_far, is_total, kernel, stands_out, time_was_judged,
+    SELECT id, verdict, far_harms, is_far, is_total, kernel, stands_out, time_was_judged, preference,
            hash(benchmark, CASE WHEN is_time OR (bool_or(is_time) OVER (PARTITION BY benchmark)
                                                  AND (unit LIKE '%/s' OR metric = 'bandwidth_utilization'))
                                 THEN '' ELSE metric END) AS thing,
-           (unit <> 's', coalesce(list_position(['real_time', 'gpu_time'], metric), 3), metric, unit) AS preference,
-           (long_gone IS true, excused IS NOT NULL, verdict = 'added', NOT stands_out, is_far IS NOT true,
-            verdict = 'undecided', preference) AS priority
+           row_number() OVER (PARTITION BY benchmark
+                              ORDER BY long_gone IS true, excused IS NOT NULL, verdict = 'added', NOT stands_out,
+                                       is_far IS NOT true, verdict = 'undecided', preference) AS priority
     FROM timed
 ), ranked AS (
     SELECT id, time_was_judged,

@@ -123,6 +123,9 @@ def _listings(comparison: Comparison, style: Style, room: int) -> Iterator[Part]
     """Each counted case is in the open, or folded, or counted in a heading as left out."""
     rest: dict[str, Cases] = {}
     for verdict, title in _TITLES.items():
+        # They are many, and would go unshown.
+        if verdict == "same" and not (style.folds or comparison.measured):
+            continue
         groups, cases = words.groups_and_cases(comparison, verdict)
         shown = _in_the_open(comparison, verdict, cases, groups, style)
         if shown:

@@ -79,7 +79,8 @@ def test_the_report_takes_every_option_of_the_gate_and_refuses_mistyped_ones(cli
     gate, report = (
         inspect.signature(method).parameters for method in (warphouse.Warehouse.gate, warphouse.Warehouse.report)
     )
-    assert gate.keys() - report.keys() == {"new"}
+    # A report runs no command.
+    assert gate.keys() - report.keys() == {"new", "confirm", "rounds", "timeout"}
     for option, value in (("--by", "mashine"), ("--metric", "tiem"), ("--rename", "(=x"), ("--label", "branch=mian")):
         assert value.split("=")[-1] in cli.refused(
             "report", "--base", "a3", option, value, "--db", machines, "-o", "r.html"

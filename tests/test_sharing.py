@@ -41,7 +41,8 @@ def test_neither_order_nor_repetition_changes_a_merge(cli, job):
     merged = contents("one.duckdb")
     assert merged == contents("two.duckdb")
     direct = contents(job("all", [SAMPLES / run for run in ("before", "traces", "after", "power")]).path)
-    assert [view for view in direct if direct[view] != merged[view]] == ["case_history", "power_gpus", "runs"]
+    differing = {view for view in direct if direct[view] != merged[view]}
+    assert differing == {"case_history", "power_gpus", "run_measurements", "runs"}
 
 
 @pytest.mark.slow

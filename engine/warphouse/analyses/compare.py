@@ -59,7 +59,7 @@ _LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed
 # A change weighs by its size, and up to four times as much by its share of the most time lost. A failure comes first.
 _ORDER = f"""ORDER BY list_position({list(VERDICTS)}, verdict), excused NULLS FIRST, suspect DESC, shared,
          verdict = 'undecided' AND (ratio > 1) IS DISTINCT FROM (better = 'lower'), (family, metric) <> ('timeline', 'time'),
-         verdict = 'worse' AND ratio IS NULL DESC,
+         verdict = 'worse' AND (reason IS NOT NULL OR metric = 'failed_requests') DESC,
          abs(ln(greatest(coalesce(ratio, 1), 1e-300))) * (1 + 3 * coalesce(
              abs(time_lost_s) / nullif(max(abs(time_lost_s)) OVER (PARTITION BY verdict), 0), 0)) DESC,
          family, subject, metric, unit"""

@@ -56,6 +56,16 @@ class Family:
 
 
 _SERIES = ("x", "legend", "subject")
+# The derived tables that every question on traces reads again and again.
+OF_TRACES = (
+    "_traced_gpus",
+    "_overruns",
+    "_step_ranges",
+    "_launch_calls",
+    "_annotation_changes",
+    "_step_windows",
+    "_gpu_gaps",
+)
 
 # In the order of the report's sections. A family's views may build on those of the families before it.
 FAMILIES = (
@@ -93,7 +103,7 @@ FAMILIES = (
             "operator_times",
         ),
         cases="_step_cases(runs_, step_)",
-        derived=("_step_ranges", "_launches", "_timeline_cases"),
+        derived=(*OF_TRACES, "_launches", "_timeline_cases"),
         figures=(
             Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
             Figure(

@@ -27,6 +27,8 @@ class Column:
     # On a terminal, a column that groups rows heads each group, and long prose stands below its row.
     groups: bool = False
     below: bool = False
+    # Whether it holds names of kernels or ranges, which can run to thousands of characters and are then shortened.
+    is_name: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,12 @@ class Rows:
     shown: Sequence[Column] = ()
     # The SQL type of each column, where the rows come from one of our queries.
     types: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, lines: Sequence[Mapping[str, Any]], shown: Sequence[Column]) -> "Rows":
+        """A table for people. A line may lack a column."""
+        names = [column.name for column in shown]
+        return cls(names, [tuple(map(line.get, names)) for line in lines], shown)
 
     def __len__(self) -> int:
         return len(self.values)

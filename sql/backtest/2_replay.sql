@@ -24,7 +24,9 @@ WITH batches AS (
         sequence BETWEEN judged - last_ AND judged - 1 AS in_base
     ) FROM placed
 ), no_failures AS (
-    SELECT '' AS family, '' AS subject, true AS fails, true AS is_new_failure, '' AS failure WHERE false
+    SELECT '' AS family, '' AS subject, true AS fails, true AS is_new_failure, '' AS failure,
+           false AS lacks_sound_steps
+    WHERE false
 )
 FROM _judged('replayed_parts', '_no_exact_cases', 'no_failures', true, margin_, alpha_, rules_);
 

@@ -11,16 +11,20 @@ CREATE OR REPLACE MACRO _verdict(finding_, better_) AS
 CASE WHEN finding_ IN ('worse', 'better') AND better_ IS NULL THEN 'changed' ELSE finding_ END;
 
 -- One row is a subject that failed or was skipped in a measurement of the new side. is_new_failure says that it did not
--- fail before. stored_ is as in _compare.
-CREATE OR REPLACE MACRO _new_failures(matches_, stored_, new_) AS TABLE
+-- fail before. One more row says that some trace has no step that counts, and so no cases. stored_ is as in _compare.
+CREATE OR REPLACE MACRO _new_failures(matches_, stored_, new_, step_) AS TABLE
 WITH failures AS (
     SELECT family, coalesce(matched, subject) AS subject, failed, message, list_contains(new_, m.run) AS is_new
     FROM (FROM _failures WHERE _among(run, stored_)) f JOIN run_measurements m ON f.run = stored_as
     LEFT JOIN query_table(matches_) USING (file_id, subject)
 )
 SELECT family, subject, bool_or(failed) FILTER (is_new) AS fails,
-       bool_or(failed) FILTER (NOT is_new) IS NOT true AS is_new_failure, min(message) FILTER (is_new) AS failure
-FROM failures GROUP BY family, subject;
+       bool_or(failed) FILTER (NOT is_new) IS NOT true AS is_new_failure, min(message) FILTER (is_new) AS failure,
+       false AS lacks_sound_steps
+FROM failures GROUP BY family, subject
+UNION ALL
+SELECT 'timeline', 'step', NULL, NULL, NULL, true FROM _files ANTI JOIN _step_cases(stored_, step_) USING (run)
+WHERE family = 'timeline' AND _among(run, stored_) HAVING count(*) > 0;
 
 -- One row is a case with the columns of compare_runs, but for is_primary and unseen, and with what those go by.
 -- long_gone says that the base's latest run of its family did not have it either. measured has several new values.
@@ -38,7 +42,9 @@ WITH judged AS (
                AND bool_or(metric = 'failed_requests' AND new.centre > coalesce(base.centre, 0)
                            AND (base IS NULL OR finding <> 'same')) OVER (PARTITION BY batch, family, subject)
                IS true AS is_of_survivors,
-           CASE WHEN base IS NULL THEN 'added' WHEN fails AND (new IS NULL OR is_new_failure) THEN 'worse'
+           lacks_sound_steps IS true AND (base IS NULL OR new IS NULL) AS is_withheld,
+           CASE WHEN is_withheld THEN 'undecided'
+                WHEN base IS NULL THEN 'added' WHEN fails AND (new IS NULL OR is_new_failure) THEN 'worse'
                 WHEN new IS NULL THEN 'removed'
                 WHEN unlike_profiles OR (is_of_survivors AND finding = 'better') THEN 'undecided'
                 ELSE _verdict(finding, better) END AS verdict,
@@ -62,6 +68,7 @@ SELECT family, subject, metric, unit, base_n, new_n,
        _ratio_at(estimate.step + half_width, estimate.base, in_logs) AS ratio_high,
        q, verdict, better, label, trimmed, CASE WHEN unit = 's' THEN growth END AS time_lost_s, suspect,
        CASE WHEN fails AND verdict = 'worse' THEN concat_ws(': ', 'failed', nullif(failure, ''))
+            WHEN is_withheld THEN 'no step is free of damage on one side'
             WHEN is_removed AND NOT fails THEN concat_ws(': ', 'skipped', nullif(failure, ''))
             WHEN long_gone THEN 'not in the latest base run either'
             WHEN verdict <> 'undecided' THEN NULL
@@ -87,7 +94,8 @@ SELECT family, subject, metric, unit, base_n, new_n,
        -- Measuring again mends no failure, and changes no exact value.
        wants_more AND verdict NOT IN ('added', 'removed') AND fails IS NOT true AND NOT unlike_profiles
            AND family <> 'shaders' AS wants_more,
-       worse_sign * estimate.step / nullif(far, 0) AS far_harms, is_far, is_of_survivors, is_total, long_gone, is_single
+       worse_sign * estimate.step / nullif(far, 0) AS far_harms, is_far, is_of_survivors, is_total, long_gone, is_single,
+       is_withheld
 FROM sized;
 
 -- Names for the time of a whole benchmark, by one clock or another.
@@ -134,8 +142,8 @@ WITH all_columns AS MATERIALIZED (
                   AND NOT (is_total AND shapes_say_so AND NOT suspect) AS is_primary,
            long_gone IS NOT true AND CASE verdict
                WHEN 'removed' THEN NOT total_was_judged
-               WHEN 'undecided' THEN better IS NOT NULL AND is_primary AND is_single AND NOT time_was_judged
-                                     AND coalesce(drift_source, 'scatter') = 'scatter'
+               WHEN 'undecided' THEN is_withheld OR (better IS NOT NULL AND is_primary AND is_single
+                                     AND NOT time_was_judged AND coalesce(drift_source, 'scatter') = 'scatter')
                ELSE false END AS unseen
     FROM all_columns JOIN ranked USING (id)
 )

@@ -26,7 +26,7 @@ WITH matches AS MATERIALIZED (FROM _matched_subjects(stored_ || earlier_, stored
      matched AS (FROM _parts_as_matched('matches', stored_ || earlier_, families_, step_)),
      compared_parts AS MATERIALIZED (FROM _compared_parts('matched', base_, new_, renames_, text_, metrics_)),
      shader_cases AS (FROM _shader_cases(base_, new_, text_, metrics_) WHERE _among('shaders', families_)),
-     failures AS (FROM _new_failures('matches', stored_, new_))
+     failures AS (FROM _new_failures('matches', stored_, new_, step_))
 FROM _judged('compared_parts', CASE WHEN with_shaders_ THEN 'shader_cases' ELSE '_no_exact_cases' END, 'failures',
              learns_, margin_, alpha_, rules_);
 

@@ -32,6 +32,8 @@ SELECT batch,
        min(poor_sight) AS poor_detectable,
        count(*) FILTER (sight > poor_sight) AS poorly_seen,
        count(*) FILTER (unseen AND excused IS NULL AND counts_as = 'undecided') AS single,
+       -- Only a withheld verdict is undecided with one side alone.
+       bool_or(unseen AND excused IS NULL AND counts_as = 'undecided' AND base + new IS NULL) AS is_withheld,
        count(*) FILTER (unseen AND excused IS NULL AND counts_as = 'removed') AS gone,
        bool_and(coalesce(drift_source, 'scatter') <> 'scatter') FILTER (counts_as = 'undecided') AS knows_drift
 FROM counted GROUP BY batch;
@@ -48,6 +50,7 @@ WITH decided AS (
         WHEN gating = 0 THEN (3, 'the settings let no compared metric gate')
         WHEN mixes_machines_ THEN (3, 'the base mixes in machines that the new side did not run on')
         WHEN suspects > 0 THEN (3, _counted(suspects, 'undecided case') || ' may be much worse')
+        WHEN is_withheld THEN (3, 'a trace is too damaged to be judged')
         WHEN single > 0 THEN (3, 'single values with no history cannot be judged, in ' || _counted(single, 'case'))
         WHEN undecided = matched AND NOT knows_drift THEN (3, 'no case could be decided')
         WHEN gone > 0 THEN (3, 'the new side lacks ' || _counted(gone, 'case') || ' of the base')
@@ -65,7 +68,7 @@ WITH machines AS (
            coalesce(list(machine) FILTER (list_contains(new_, run)), []) AS of_new
     FROM run_machines WHERE machine <> ''
 )
-SELECT * EXCLUDE (batch, single, gone, knows_drift)
+SELECT * EXCLUDE (batch, single, is_withheld, gone, knows_drift)
 FROM _gate_outcomes(rows_, (SELECT len(of_base) > 1 AND NOT list_has_all(of_new, of_base) FROM machines), strict_);
 
 --- One row sums up compare_runs, whose arguments it takes. Each benchmark counts once. strict is as --strict.

@@ -69,6 +69,9 @@ SELECT 'launch mix',
               CASE WHEN n > 3 THEN format('; and {} more', n - 3) ELSE '' END)
 FROM mix WHERE n > 0;
 
+CREATE OR REPLACE MACRO _trace_warnings(base_, new_) AS TABLE
+SELECT 'damage' AS kind, format('{}: {}.', run, message) AS message FROM _damage_remarks(list_prepend(base_[-1], new_));
+
 -- What the totals of shaders leave out. They are of the last run of each side.
 CREATE OR REPLACE MACRO _shader_warnings(base_, new_) AS TABLE
 WITH compared_groups AS (
@@ -91,11 +94,13 @@ SELECT unnest(list_filter([
 FROM counts;
 
 --- One row is a reason to doubt that two runs, or lists of runs, were measured alike.
---- kind: machine, settings, clocks or launch mix.
+--- kind: machine, settings, clocks, launch mix or damage.
 --- message: What differs.
 CREATE OR REPLACE MACRO compare_warnings(base_runs, new_runs) AS TABLE
 FROM _machine_warnings(_as_list(base_runs), _as_list(new_runs))
 UNION ALL
 FROM _setting_warnings(_as_list(base_runs), _as_list(new_runs))
 UNION ALL
-FROM _kernel_warnings(_as_list(base_runs), _as_list(new_runs));
+FROM _kernel_warnings(_as_list(base_runs), _as_list(new_runs))
+UNION ALL
+FROM _trace_warnings(_as_list(base_runs), _as_list(new_runs));

@@ -13,3 +13,61 @@ ALTER TABLE _runs ADD COLUMN measurement INTEGER;
 CREATE TABLE _benchmark_settings (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, names VARCHAR[] NOT NULL, settings VARCHAR[] NOT NULL
 );
+
+-- What traces say besides their GPUs, activities and ranges. A file that was stored in format 2 has no rows in these.
+
+-- compute_units is the number of SMs or CUs, and world_size the number of ranks in the job.
+CREATE TABLE _gpu_details (file_id INTEGER NOT NULL, device INTEGER NOT NULL, compute_units INTEGER, world_size INTEGER);
+-- Of the activity with this device, stream and start. A collective's elements are those of its input or its output,
+-- whichever has more, and peer is the rank at the other end of a send or a receive.
+-- host_memory is pinned or pageable, for a copy whose name does not say it.
+CREATE TABLE _activity_details (
+    file_id INTEGER NOT NULL, device INTEGER NOT NULL, stream BIGINT, start_ns BIGINT NOT NULL, host_memory VARCHAR,
+    elements BIGINT, element_type VARCHAR, group_size INTEGER, group_ranks VARCHAR, sequence BIGINT, peer INTEGER
+);
+-- kind is frame, for a Python call of 1 ms or more, or overhead, for the profiler's own work.
+CREATE TABLE _background_ranges (
+    file_id INTEGER NOT NULL, position BIGINT NOT NULL, process BIGINT NOT NULL, thread BIGINT NOT NULL,
+    kind VARCHAR NOT NULL, name VARCHAR NOT NULL, start_ns BIGINT NOT NULL, end_ns BIGINT NOT NULL
+);
+
+-- The kind copy now counts as a copy in a GPU's split. These kernels rearrange tensors, and stay part of its compute.
+UPDATE operator_kinds SET kind = 'data movement'
+WHERE kind = 'copy' AND priority > 0 AND pattern IN (
+    '*reshape_and_cache*', 'aten::copy_', 'aten::_to_copy', 'aten::cat', 'aten::clone', '*copy_kernel*',
+    '*catarraybatchedcopy*', '*transpose*', '*nchwtonhwc*', '*nhwctonchw*'
+);
+-- The next statement changes nothing but the column's description.
+--- kind: Any text. A kernel whose own name gives communication or copy counts as that in every view, and an operator's
+---   name gives neither. FLOP are expected of matrix product, convolution, attention and mixture of experts.
+ALTER TABLE operator_kinds ALTER COLUMN kind SET NOT NULL;
+INSERT OR IGNORE INTO operator_kinds
+SELECT unnest(string_split(patterns, ' ')), kind, priority FROM (VALUES
+    -- Inductor names a kernel after all that it was fused from. Only a template holds a product.
+    (1, 'elementwise', 'triton_poi_fused_*'),
+    (1, 'reduction', 'triton_red_fused_* triton_per_fused_*'),
+    (1, 'normalisation', 'triton_[rp]e[dr]_fused_*layer_norm* triton_[rp]e[dr]_fused_*rms_norm*'),
+    (1, 'normalisation', 'triton_[rp]e[dr]_fused_*softmax*'),
+    (1, 'matrix product', 'triton_tem_fused_*mm*'),
+    (1, 'attention', 'triton_tem_fused_*flex_attention*'),
+    (1, 'convolution', 'triton_tem_fused_*convolution*'),
+    (1, 'communication', '*msccl* *nvshmem* *deep_ep::* *quickreduce* *moea2a* *moe_a2a*'),
+    (1, 'copy', '__amd_rocclr_copy*'),
+    (2, 'mixture of experts', '*moe* *experts* *matmul_ogs* *_finalize_matmul* *_combined_routing* *_sum_bitmatrix*'),
+    (2, 'mixture of experts', '*topkgating* *topk_softmax* bmm_*e[24]m[13]*'),
+    (3, 'attention', 'sage_fwd* *qk_int*_sv_* *flash_mla* *mla_decode*')
+) AS kinds (priority, kind, patterns);
+
+--- compute_units: How many SMs or CUs its peaks are for. A partition of it gets its share of them.
+ALTER TABLE hardware ADD COLUMN compute_units INTEGER;
+UPDATE hardware SET compute_units = units
+FROM (VALUES
+    ('A100', 108), ('L40', 142), ('L4', 58), ('MI210', 104), ('NVIDIA Tesla T4', 40), ('NVIDIA V100 SXM2', 80),
+    ('NVIDIA V100 PCIe', 80), ('NVIDIA A10', 72), ('NVIDIA A40', 84), ('NVIDIA L40S', 142), ('NVIDIA H100 SXM', 132),
+    ('NVIDIA H100 PCIe', 114), ('NVIDIA H100 NVL', 132), ('NVIDIA H200 SXM', 132), ('NVIDIA H200 NVL', 132),
+    ('NVIDIA HGX B200', 148), ('NVIDIA RTX 4090', 128), ('AMD Instinct MI250X', 110), ('AMD Instinct MI250', 104),
+    ('AMD Instinct MI300A', 228), ('AMD Instinct MI300X', 304), ('AMD Instinct MI325X', 304)
+) AS sizes (gpu, units)
+WHERE lower(gpu) IN (lower(label), lower(name));
+UPDATE hardware SET model_pattern = 'MI250X($| ?/)' WHERE model_pattern = 'MI250X$';
+UPDATE hardware SET model_pattern = 'Instinct (MI250X ?/ ?)?MI250$' WHERE model_pattern = 'Instinct MI250$';

@@ -69,7 +69,7 @@ _LATEST_TRACES = """
     SELECT arg_max(run, sequence) FILTER (list_contains($base, run)), arg_max(run, sequence) FILTER (list_contains($new, run))
     FROM runs WHERE list_contains(families, 'timeline')
     HAVING EXISTS (FROM _compared WHERE family = 'timeline' AND (verdict = 'worse' OR suspect))"""
-_WARNINGS = {"kernels": "_kernel_warnings", "benchmarks": "_setting_warnings"}
+_WARNINGS = {"kernels": "_kernel_warnings", "benchmarks": "_setting_warnings", "timeline": "_trace_warnings"}
 _SHOWN = (
     Column("verdict"),
     Column("label", "case"),
@@ -100,7 +100,8 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     summed = "FROM _comparison_summary('_compared', $base, $new, $strict)"
     (summary,) = session.records(summed, **params, strict=rule.strict)
     if not summary["matched"]:
-        raise UsageError(_nothing_in_common(base, new, cases, rule))
+        damage = session.column("SELECT message FROM _trace_warnings($base, $new) ORDER BY message", **params)
+        raise UsageError(" ".join([_nothing_in_common(base, new, cases, rule), *damage]))
     may_group = max(summary[verdict] for verdict in ("worse", "better", "changed")) >= 3
     notable = session.all(_NOTABLE)
     return Comparison(

@@ -145,7 +145,7 @@ def metrics(session: Session, chosen: Sides, metric: str | None) -> Query:
             WHERE _among(metric, $metrics::VARCHAR[]) ORDER BY short_name, grid, block, section, label, metric, unit""",
         {**chosen.params, "metrics": wanted},
         [
-            Column("short_name", "kernel", full_column="kernel", groups=True),
+            Column("short_name", "kernel", full_column="kernel", groups=True, is_name=True),
             *(Column(name, only_if_varied=True, groups=True) for name in ("grid", "section", "label")),
             Column("metric"),
             *(Column(side, unit_column="unit") for side in ("base", "new")),

@@ -9,7 +9,7 @@ from warphouse.errors import UsageError, choose
 from warphouse.results import Column, Query, Rows, where
 from warphouse.store.session import Session
 
-KERNEL = Column("short_name", "kernel", full_column="kernel")
+KERNEL = Column("short_name", "kernel", full_column="kernel", is_name=True)
 _GROUPINGS = {"kernel": [], "grid": ["grid", "block"], "nvtx": ["nvtx"]}
 _SERIES = [Column("section", only_if_varied=True), Column("label", optional=True), Column("metric")]
 _VALUES = [Column(name, unit_column="unit", optional=True) for name in ("mean", "min", "max", "stddev", "median")]

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from warphouse.analyses.timeline import diff, operators, split
+from warphouse.analyses import catalog
+from warphouse.analyses.timeline import collectives, diff, operators, split, summary
 from warphouse.api.base import Base, R
+from warphouse.api.workspace import Workspace, one_run
+from warphouse.families import OF_TRACES
 from warphouse.ingest import steps
 from warphouse.ingest.inputs import PathLike
 from warphouse.store.session import Session
@@ -13,28 +16,30 @@ from warphouse.store.session import Session
 class Timelines(Base[R]):
     def timeline_summary(self, run: PathLike) -> R:
         """Each GPU's time as compute, exposed communication, exposed copies and idle, with what it is `limited_by`."""
-        with self._traces(None, run) as (session, (name,), step):
-            return self._deliver(session, split.summary(name, step))
+        with _traces(self._workspace, None, run) as (session, (name,), step):
+            return self._deliver(session, summary.gpus(name, step))
 
     def timeline_steps(self, run: PathLike, *, step: str | None = None, limit: int | None = None) -> R:
         """The same split for each step and GPU, with its FLOP/s and its share of the GPU's peak where known."""
-        with self._traces(step, run) as (session, (name,), step):
+        with _traces(self._workspace, step, run) as (session, (name,), step):
             none = f"no GPU work of the run '{name}' was launched within a step. --step names other ranges as steps."
             query = split.steps(name, step, with_flop=bool(operators.has_shapes(session, name)))
+            for notice in split.outside_the_steps(session, name, step):
+                self._notify(notice)
             return self._some(session, query.limited(limit), none)
 
     def timeline_gaps(
         self, run: PathLike, *, by: str = "range", step: str | None = None, limit: int | None = None
     ) -> R:
         """Idle time by `cause`, by cause and host `range`, by those and host `call`, or for each `gap`."""
-        with self._traces(step, run) as (session, (name,), step):
+        with _traces(self._workspace, step, run) as (session, (name,), step):
             return self._deliver(session, split.gaps(name, step, by).limited(limit))
 
     def timeline_operators(
         self, run: PathLike, *, by: str = "operator", name: str | None = None, limit: int | None = None
     ) -> R:
-        """GPU time and FLOP by `operator`, `shapes`, `annotation` or `kind`, of those whose name holds `name`."""
-        with self._traces(None, run) as (session, (found,), step):
+        """GPU time and FLOP by `operator`, `shapes`, `kernel`, `annotation` or `kind`, of those whose name holds `name`."""
+        with _traces(self._workspace, None, run) as (session, (found,), step):
             query = operators.totals(found, step, by, name)
             if (has_shapes := operators.has_shapes(session, found)) is None:
                 self._notify(f"'{found}' has no operators, so its work goes by its kernels' names, and has no FLOP.")
@@ -44,18 +49,55 @@ class Timelines(Base[R]):
                 return self._deliver(session, query.limited(limit))
             return self._some(session, query.limited(limit), f"no name in the run '{found}' holds '{name}'.")
 
-    def timeline_diff(self, base: PathLike, new: PathLike, *, step: str | None = None, limit: int | None = None) -> R:
-        """The change in a step's time, as parts that add up to it, costliest first."""
-        with self._traces(step, base, new) as (session, (base_name, new_name), step):
+    def timeline_collectives(self, run: PathLike, *, nccl_tests: PathLike | None = None, limit: int | None = None) -> R:
+        """Each collective at each size on each GPU. `nccl_tests` is a run that says what the machine can reach."""
+        wanted = [run] if nccl_tests is None else [run, nccl_tests]
+        with self._workspace.opened(wanted, OF_TRACES) as (session, found):
+            name, *tested = map(one_run, wanted, found)
+            catalog.require_family(session, name, "timeline")
+            _tell_damage(self._workspace, session, [name])
+            query = collectives.by_size(session, name, tested[0] if tested else None)
+            none = f"the run '{name}' has no communication kernels. The table operator_kinds says which those are."
+            return (
+                self._deliver(session, query.limited(0))
+                if limit == 0
+                else self._some(session, query.limited(limit), none)
+            )
+
+    def timeline_diff(
+        self,
+        base: PathLike,
+        new: PathLike,
+        *,
+        by: str = "operator",
+        step: str | None = None,
+        limit: int | None = None,
+    ) -> R:
+        """The change in a step's time, as parts by `operator` or `kernel` that add up to it, costliest first."""
+        with _traces(self._workspace, step, base, new) as (session, (base_name, new_name), step):
             for notice in diff.caveats(session, base_name, new_name, step):
                 self._notify(notice)
             none = (
                 f"'{base_name}' or '{new_name}' launched no GPU work within a step. --step names other ranges as steps."
             )
-            return self._some(session, diff.parts(base_name, new_name, step).limited(limit), none)
+            return self._some(session, diff.parts(base_name, new_name, step, by).limited(limit), none)
 
-    @contextmanager
-    def _traces(self, step: str | None, *runs: PathLike) -> Iterator[tuple[Session, list[str], str | None]]:
-        with self._workspace.family("timeline", *runs, needs=("_step_ranges",)) as (session, names):
-            steps.check(session, step, names)
-            yield session, names, step or self._workspace.step
+
+def answer(workspace: Workspace, run: PathLike) -> summary.Summary:
+    with _traces(workspace, None, run) as (session, (name,), step):
+        return summary.summarise(session, name, step)
+
+
+@contextmanager
+def _traces(workspace: Workspace, step: str | None, *runs: PathLike) -> Iterator[tuple[Session, list[str], str | None]]:
+    """Gives the runs' names, and the pattern for their steps unless they were stored with it."""
+    with workspace.family("timeline", *runs, needs=OF_TRACES) as (session, names):
+        steps.check(session, step, names)
+        _tell_damage(workspace, session, names)
+        step = step or workspace.step
+        yield session, names, None if step and steps.is_stored(session, step, names) else step
+
+
+def _tell_damage(workspace: Workspace, session: Session, runs: list[str]) -> None:
+    for run, message in summary.damage(session, runs):
+        workspace.notify(f"{run}: {message}")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from warphouse.cli import completion
 from warphouse.cli.commands import Base, Call, Limit, New, Run, command, group
 
 app = group()
@@ -16,11 +17,14 @@ def summary(call: Call, run: Run) -> None:
 
     Communication and copies count only where nothing hides them. Over several ranks, it says who the others wait for.
     """
+    from warphouse.api.timeline import answer
     from warphouse.render.documents import as_text
-    from warphouse.render.timeline import summary_document
+    from warphouse.render.timeline import split_table, summary_document
 
     if call.output.takes_documents:
-        call.output.text(as_text(summary_document(call.plain().timeline_summary(run)), call.output.layout))
+        call.output.text(as_text(summary_document(answer(call.plain().workspace, run)), call.output.layout))
+    elif call.output.format == "latex":
+        call.output.rows(split_table(call.plain().timeline_summary(run)))
     else:
         call.output.rows(call.warehouse().timeline_summary(run))
 
@@ -52,9 +56,16 @@ def gaps(
     synchronisation  The host had waited for the GPU, so nothing was queued.
     host work        The host did something else.
     launching        The host launched kernels more slowly than they ran.
-    unknown          The trace does not hold the launch.
+    missing work     A launch has no kernel in the trace, which may have run then.
+    profiler         The profiler did work of its own.
+    unknown          The trace does not say.
     """
-    call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))
+    from warphouse.render.timeline_gaps import with_neighbours
+
+    if call.output.takes_documents and by.lower() == "gap":
+        call.output.rows(with_neighbours(call.plain().timeline_gaps(run, by=by, limit=limit)))
+    else:
+        call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))
 
 
 @command(timeline, "timeline operators trace.json.gz --by kind\ntimeline operators trace.json.gz --by shapes --name mm")
@@ -62,7 +73,8 @@ def operators(
     call: Call,
     run: Run,
     by: Annotated[
-        str, typer.Option(help="Give a row per operator, per operator and its shapes, per annotation or per kind.")
+        str,
+        typer.Option(help="Give a row per operator, per operator and its shapes, or per kernel, annotation or kind."),
     ] = "operator",
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only the rows with this in their names.")] = None,
     limit: Limit = None,
@@ -82,18 +94,55 @@ def operators(
         call.output.rows(call.warehouse().timeline_operators(run, by=by, name=name, limit=limit))
 
 
+@command(timeline, "timeline collectives traces/ --nccl-tests all_reduce_perf.log")
+def collectives(
+    call: Call,
+    run: Run,
+    nccl_tests: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RUN",
+            help="A run or log of nccl-tests, to show what that machine reaches at the same size.",
+            autocompletion=completion.runs,
+        ),
+    ] = None,
+    limit: Limit = None,
+) -> None:
+    """List each collective by size, with its bus bandwidth.
+
+    It gives the calls, their time, the part that no compute hides, and waiting against transfer. One rank's trace is
+    enough, but only all ranks of a group show the real waiting.
+    """
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline_collectives import collectives_document
+
+    if call.output.takes_documents:
+        rows = call.plain().timeline_collectives(run, nccl_tests=nccl_tests, limit=limit)
+        call.output.text(as_text(collectives_document(rows, was_tested=bool(nccl_tests)), call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_collectives(run, nccl_tests=nccl_tests, limit=limit))
+
+
 @command(timeline, "timeline diff before.json.gz after.json.gz")
-def diff(call: Call, base: Base, new: New, limit: Limit = None) -> None:
+def diff(
+    call: Call,
+    base: Base,
+    new: New,
+    by: Annotated[str, typer.Option(help="Match the work by operator or by kernel.")] = "operator",
+    limit: Limit = None,
+) -> None:
     """Say which parts of a step got slower or faster.
 
     The parts add up to the whole change, and the costliest comes first.
-    They are matched by operator, so the sides may differ in kernels, libraries and vendor. Times are means per step
-    and GPU. The table sums the small changes in one row; CSV and JSON hold every part.
+    They are matched by operator, so the sides may differ in kernels, libraries and vendor. Work that has no operator on
+    one side, as in a graph's replay, is matched by kernel. Times are means per step and GPU.
+    The table sums the small changes in one row; CSV and JSON hold every part.
     """
     from warphouse.render.documents import as_text
     from warphouse.render.timeline_diff import diff_document
 
     if call.output.takes_documents:
-        call.output.text(as_text(diff_document(call.plain().timeline_diff(base, new), limit), call.output.layout))
+        parts = call.plain().timeline_diff(base, new, by=by)
+        call.output.text(as_text(diff_document(parts, limit), call.output.layout))
     else:
-        call.output.rows(call.warehouse().timeline_diff(base, new, limit=limit))
+        call.output.rows(call.warehouse().timeline_diff(base, new, by=by, limit=limit))

@@ -45,6 +45,14 @@ def refresh_remarks(session: Session, touched: list[str]) -> list[str]:
     return messages
 
 
+def note_damage(session: Session, changed: list[str]) -> list[str]:
+    """What is wrong with these runs' traces, which only their derived tables show."""
+    if not session.value("SELECT EXISTS (FROM _trace_gpus($runs::VARCHAR[]))", runs=changed):
+        return []
+    stored = "INSERT INTO _run_notices BY NAME FROM _damage_remarks($runs) RETURNING run, message"
+    return [f"{run}: {message}" for run, message in sorted(session.all(stored, runs=changed))]
+
+
 def register_gpus(session: Session) -> list[str]:
     """Add the labels of power files that the hardware registry does not know."""
     labels = session.column("""

@@ -60,6 +60,8 @@ def load(
         derived.refresh(session, loaded.changed)
         derived.refresh(session, [run for fed in loaded.runs for run in fed if run not in loaded.changed], OF_LABELS)
     loaded.notices += checks.refresh_remarks(session, loaded.changed)
+    if not derive:
+        loaded.notices += checks.note_damage(session, loaded.changed)
     return loaded
 
 

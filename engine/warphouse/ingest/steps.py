@@ -24,3 +24,9 @@ def check(session: Session, pattern: str | None, runs: list[str]) -> None:
         if not any(names.values()):
             held = f"Its ranges are {listed((name[:60] for name in names), 8)}." if names else "It has no named ranges."
             raise UsageError(f"--step '{pattern}' fits no range of the run '{run}'. {held}")
+
+
+def is_stored(session: Session, pattern: str, runs: list[str]) -> bool:
+    """Whether these runs' traces were all read with this pattern, so that their stored steps are its steps."""
+    query = "SELECT bool_and(step_pattern IS NOT DISTINCT FROM $pattern) FROM _traces($runs)"
+    return bool(session.value(query, pattern=pattern, runs=runs))

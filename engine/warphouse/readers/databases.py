@@ -9,7 +9,7 @@ from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.sqlite import is_sqlite, opened
 from warphouse.readers.reader import Batches
-from warphouse.readers.rows.activities import UNNAMED, ActivityRows
+from warphouse.readers.rows.activities import UNNAMED, ActivityRows, no_gpu_records
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 
 _TELLING_TABLES = {"rocpd_info_agent": "rocprof", "StringIds": "nsys"}
@@ -55,9 +55,15 @@ class DatabaseRows(ActivityRows):
             self._source.more_families.add("kernels")
             yield from self._kernels.batches()
 
-    def require_work(self, advice: str) -> None:
-        if not self.processes:
-            raise self._source.look_alike(f"the database holds no GPU work. {advice}")
+    def require_work(self, host: Batches, advice: str) -> None:
+        """`host` gives the database's ranges, and is only looked at where there is no work."""
+        if self.processes:
+            return
+        calls = (rows.filter(kind="call") for table, rows in host if table == "_host_ranges")
+        launches = sum(rows.filter(pl.col("name").str.contains("Launch")).height for rows in calls)
+        raise self._source.look_alike(
+            no_gpu_records(launches) if launches else f"the database holds no GPU work. {advice}"
+        )
 
     def finish_database(self, ranks: Mapping[int, int]) -> Batches:
         self._source.rows = self.stored

@@ -11,7 +11,13 @@ from warphouse.parsing.source import Source
 from warphouse.parsing.sqlite import Database, opened
 from warphouse.readers.databases import DatabaseRows, tool_of
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.activities import rank_in, with_operators
+from warphouse.readers.rows.activities import (
+    IS_OWN_OVERHEAD,
+    RANK_VARIABLES,
+    WORLD_SIZE_VARIABLES,
+    number_in,
+    with_operators,
+)
 
 _TIMES = {"start_ns": "start", "end_ns": "end"}
 _WORK = _TIMES | {"process": "globalPid", "device": "deviceId", "stream": "streamId", "correlation": "correlationId"}
@@ -24,6 +30,9 @@ _RESOURCES = {
 # By copyKind, from 1. The last three are migrations of unified memory.
 _DIRECTIONS = ("HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP", "HtoD", "DtoH", "DtoD")
 _COPY_NAMES = {kind: f"Memcpy {direction}" for kind, direction in enumerate(_DIRECTIONS, 1)}
+_OF_COPIES = {"bytes": "bytes", "name": "copyKind", "source": "srcKind", "target": "dstKind"}
+# By srcKind or dstKind. Higher ones are not the host's.
+_HOST_MEMORY = {0: "pageable", 1: "pinned"}
 # The eventType of push/pop and of start/end ranges. Others are marks, or name a thread, category or domain.
 _RANGE_TYPES = (59, 60, 70, 71)
 # A global id holds the thread in its low 24 bits, and the process in the next 24.
@@ -50,9 +59,13 @@ class _Export:
             yield from self.rows.kernels(named, _RESOURCES)
 
     def other_work(self) -> Batches:
-        for rows in self._work("CUPTI_ACTIVITY_KIND_MEMCPY", {"bytes": "bytes", "name": "copyKind"}):
+        for rows in self._work("CUPTI_ACTIVITY_KIND_MEMCPY", _OF_COPIES):
             name = pl.col("name").replace_strict(_COPY_NAMES, default="Memcpy")
-            yield from self.rows.work(self.rows.timed(rows).with_columns(name, kind=pl.lit("copy")))
+            copies = self.rows.timed(rows).with_columns(name, kind=pl.lit("copy"))
+            yield from self.rows.work(copies)
+            memory = pl.min_horizontal("source", "target").replace_strict(_HOST_MEMORY, default=None)
+            details = copies.select("device", "stream", "start_ns", host_memory=memory)
+            yield "_activity_details", details.drop_nulls(["device", "host_memory"])
         for rows in self._work("CUPTI_ACTIVITY_KIND_MEMSET", {"bytes": "bytes"}):
             yield from self.rows.work(self.rows.timed(rows).with_columns(name=pl.lit("Memset"), kind=pl.lit("memset")))
         for rows in self._work("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", {}):
@@ -73,12 +86,22 @@ class _Export:
             calls = rows.with_columns(name=self._strings(rows["name"], without=r"_v\d{4,}$"), kind=pl.lit("call"))
             yield from self.rows.ranges(self.rows.timed(calls))
 
+    def overheads(self) -> Batches:
+        for rows in self._ranges("PROFILER_OVERHEAD", {"name": "nameId"}, {}):
+            named = rows.with_columns(name=self._strings(rows["name"]), kind=pl.lit("overhead"), position=0)
+            yield (
+                "_background_ranges",
+                named.drop_nulls().filter(IS_OWN_OVERHEAD, pl.col("end_ns") > pl.col("start_ns")),
+            )
+
+    def environment(self) -> str:
+        """That of nsys itself, which cannot tell several processes apart."""
+        return str(dict(self.database.lookup("TARGET_INFO_SYSTEM_ENV", "name", "value")).get("DeviceEnvironment"))
+
     def ranks(self) -> dict[int, int]:
         if of_mpi := self.database.lookup("MPI_RANKS", "globalTid", "rank"):
             return {thread // _IDS % _IDS: rank for thread, rank in of_mpi}
-        # This environment is that of nsys itself, so it cannot tell several processes apart.
-        environment = dict(self.database.lookup("TARGET_INFO_SYSTEM_ENV", "name", "value")).get("DeviceEnvironment")
-        rank = rank_in(str(environment))
+        rank = number_in(self.environment(), RANK_VARIABLES)
         return dict.fromkeys(self.rows.processes, rank) if rank is not None and len(self.rows.processes) == 1 else {}
 
     def _work(self, table: str, more: Mapping[str, str]) -> Iterator[pl.DataFrame]:
@@ -105,12 +128,15 @@ def _read(source: Source) -> Batches:
         export = _Export(database)
         yield from export.kernels()
         yield from export.other_work()
-        export.rows.require_work("Profile with `nsys profile --trace=cuda,nvtx`.")
+        export.rows.require_work(export.host(), "Profile with `nsys profile --trace=cuda,nvtx`.")
         yield from export.host()
+        yield from export.overheads()
         for (epoch_ns,) in database.lookup("TARGET_INFO_SESSION_START_TIME", "utcEpochNs"):
             if isinstance(epoch_ns, int) and epoch_ns > 0:
                 source.measured_at = datetime(1970, 1, 1) + timedelta(seconds=epoch_ns // 10**9)
-        yield from export.rows.finish_database(export.ranks())
+        if ranks := export.ranks():
+            export.rows.world_size = number_in(export.environment(), WORLD_SIZE_VARIABLES)
+        yield from export.rows.finish_database(ranks)
 
 
 def _recognises(source: Source) -> bool:

@@ -6,7 +6,7 @@ from warphouse.parsing.source import Source
 from warphouse.parsing.sqlite import Database, opened
 from warphouse.readers.databases import DatabaseRows, tool_of
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.activities import copy_name, rank_in, with_operators
+from warphouse.readers.rows.activities import RANK_VARIABLES, WORLD_SIZE_VARIABLES, copy_name, number_in, with_operators
 
 _EVENT = {"start_ns": "start", "end_ns": "end", "process": "pid", "correlation": "stack_id"}
 _REQUIRED = ("name", "start", "end")
@@ -59,9 +59,9 @@ def _regions(database: Database, rows: DatabaseRows) -> Batches:
         yield from rows.ranges(rows.timed(calls).with_columns(_CORRELATION, kind=pl.lit("call")))
 
 
-def _ranks(database: Database) -> dict[int, int]:
-    environments = database.lookup("rocpd_info_process", "pid", "environment")
-    ranks = {process: rank for process, text in environments if (rank := rank_in(str(text))) is not None}
+def _ranks(environments: dict[int, str]) -> dict[int, int]:
+    found = {process: number_in(text, RANK_VARIABLES) for process, text in environments.items()}
+    ranks = {process: rank for process, rank in found.items() if rank is not None}
     # Processes that share a rank only inherited it.
     return ranks if len(set(ranks.values())) == len(ranks) else {}
 
@@ -77,9 +77,12 @@ def _read(source: Source) -> Batches:
         rows.models = {index: model for kind, index, model in agents if kind == "GPU" and model}
         yield from _kernels(database, rows)
         yield from _copies(database, rows)
-        rows.require_work("Profile with `rocprofv3 --runtime-trace`.")
+        rows.require_work(_regions(database, rows), "Profile with `rocprofv3 --runtime-trace`.")
         yield from _regions(database, rows)
-        yield from rows.finish_database(_ranks(database))
+        environments = {pid: str(text) for pid, text in database.lookup("rocpd_info_process", "pid", "environment")}
+        if ranks := _ranks(environments):
+            rows.world_size = number_in(environments[min(ranks)], WORLD_SIZE_VARIABLES)
+        yield from rows.finish_database(ranks)
 
 
 ROCPD = Reader("rocpd", "timeline", lambda source: tool_of(source) == "rocprof", _read)

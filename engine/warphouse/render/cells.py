@@ -6,11 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from warphouse.render.text import visible
+from warphouse.render.text import shortened_apart, visible
 from warphouse.results import Column, Rows
 from warphouse.units import quantity
 
 _NUMBER = float | int | Decimal
+_LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def shown_columns(rows: Rows) -> list[ShownColumn]:
         units = values_of(column.unit_column) if column.unit_column else [column.unit] * len(values)
         texts = [_with_unit(value, unit) for value, unit in zip(values, units, strict=True)]
         full = [plain(value) for value in values_of(column.full_column)] if column.full_column else None
+        if column.is_name:
+            texts, full = shortened_apart(texts, _LONGEST_NAME), full or texts
         plainly = _shown(_heading(column), values, texts, full)
         shown.append(replace(plainly, groups=column.groups, below=column.below, name=column.name))
     return shown

@@ -1,6 +1,8 @@
 """Untrusted text, made harmless for each kind of output."""
 
 import re
+from collections import defaultdict
+from os.path import commonprefix
 
 # Where people read a case's name, a longer one is shortened.
 LONGEST_NAME = 90
@@ -65,3 +67,18 @@ def shortened(text: str, most: int) -> str:
         return text
     tail = (most - 1) * 2 // 5
     return f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def shortened_apart(names: list[str], most: int) -> list[str]:
+    """Each name's start. Those that start alike give up some of it, to show where they part ways."""
+    alike = defaultdict[str, set[str]](set)
+    for name in (name for name in names if len(name) > most):
+        alike[name[: most - 1]].add(name)
+    short = {}
+    for start, group in alike.items():
+        parting = max(len(commonprefix(list(group))) - 4, most - 8)
+        for number, name in enumerate(sorted(group), 1):
+            is_told = sum(other[: parting + 12] == name[: parting + 12] for other in group) == 1
+            ending = f"…{name[parting : parting + 12]}…" if is_told else f"… #{number}"
+            short[name] = f"{start}…" if len(group) == 1 else start[: most - len(ending)] + ending
+    return [short.get(name, name) for name in names]

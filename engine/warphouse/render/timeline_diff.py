@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from warphouse.errors import counted, listed
+from warphouse.render.text import shortened
 from warphouse.results import Column, Document, Heading, Rows
 from warphouse.units import quantity
 
 Part = Mapping[str, Any]
 
-_MOST_ROWS = 12
+_MOST_ROWS, _LONGEST_NAME = 12, 64
 # Changes below this share of all changes together are not worth a row or a mention.
 _SMALL = 0.01
 _TIMES = ("base_s", "new_s", "change_s")
@@ -19,6 +20,8 @@ _WAITS = {
     "synchronisation": "after the host has synchronised with it",
     "dependency": "between activities that were already launched",
     "unknown": "between activities whose launches the trace lacks",
+    "missing work": "where the trace lacks the kernels of launches",
+    "profiler": "while the profiler does its own work",
     "host work": "while the host does other work",
 }
 
@@ -31,15 +34,17 @@ def diff_document(rows: Rows, limit: int | None = None) -> Document:
     if rest := [part for part in parts if part not in chosen]:
         lines.append(_summed(counted(len(rest), "other part"), rest))
     lines.append(_summed("whole step", parts))
-    names = ["part", "kind", *_TIMES, "why"]
-    values = [tuple(line.get(name) for name in names) for line in lines]
-    table = Rows(names, values, [*rows.shown, Column("why", optional=True, below=True)])
+    table = Rows.of(lines, [*rows.shown, Column("why", optional=True, below=True)])
     return [Heading(headline), " ".join(others), table] if others else [Heading(headline), table]
 
 
 def findings(parts: Sequence[Part]) -> Iterator[str]:
     """The step's time before and after, and the sentences that explain the change."""
     base, new, change = (_total(parts, name) for name in _TIMES)
+    if parts and parts[0]["is_withheld"]:
+        yield "The traces are too damaged to say what changed."
+        yield "What they lack, or what the profiler added, could be the whole change. Record them again."
+        return
     if abs(change) < 1e-12:
         yield f"A step takes {quantity(base, 's')} in both runs."
     else:
@@ -69,7 +74,7 @@ def _notable(parts: Sequence[Part]) -> list[Part]:
 
 def _subject(part: Part) -> str:
     exposed = {"communication": "exposed communication in ", "copy": "exposed copying in "}
-    return f"{exposed.get(part['kind'], '')}{part['part']}"
+    return f"{exposed.get(part['kind'], '')}{shortened(part['part'], _LONGEST_NAME)}"
 
 
 def _reason(part: Part) -> str:
@@ -127,4 +132,4 @@ def _signed(seconds: float) -> str:
 
 
 def _names(parts: Sequence[Part]) -> str:
-    return listed((part["part"] for part in parts), 4)
+    return listed((shortened(part["part"], _LONGEST_NAME) for part in parts), 4)

@@ -8,6 +8,16 @@ from warphouse.store.session import Session
 # A CSV trace that was stored in format 1 has no rows in these, and is still the same file.
 _SINCE_FORMAT_2 = ("_timeline_files", "_timeline_gpus", "_gpu_activities")
 
+# These say nothing of the values, or are empty for a file that was stored before format 3.
+_NOT_COMPARED = (
+    "_files",
+    "_file_notices",
+    "_benchmark_settings",
+    "_gpu_details",
+    "_activity_details",
+    "_background_ranges",
+)
+
 
 class HeldFile(NamedTuple):
     database: str
@@ -46,7 +56,7 @@ def are_read_alike(session: Session, pairs: list[tuple[HeldFile, HeldFile]]) -> 
     return all(
         _agree(session, table, recent if table in _SINCE_FORMAT_2 else doubtful)
         for table in schema.data_tables(session)
-        if table not in ("_files", "_file_notices", "_benchmark_settings")
+        if table not in _NOT_COMPARED
     )
 
 

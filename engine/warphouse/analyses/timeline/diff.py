@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
-from warphouse.errors import counted
+from warphouse.errors import choose, counted
 from warphouse.results import Column, Query
 from warphouse.store.session import Session
 
-_SIDE = """SELECT (SELECT count(DISTINCT (coalesce(rank::VARCHAR, path), device)) FROM _trace_gpus([$run])),
+_SIDE = """SELECT (SELECT count(DISTINCT gpu) FROM _trace_gpus([$run])),
                   EXISTS (FROM _steps([$run], $step::VARCHAR)),
-                  EXISTS (FROM _trace_ranges([$run]) WHERE kind = 'operator')"""
+                  EXISTS (FROM _trace_ranges([$run]) WHERE kind = 'operator'),
+                  (SELECT count(flaw) FROM _windows([$run], $step::VARCHAR))"""
 
 
-def parts(base: str, new: str, step: str | None) -> Query:
+def parts(base: str, new: str, step: str | None, by: str = "operator") -> Query:
+    by = choose("grouping", by, ("operator", "kernel"))
     return Query(
-        f"FROM timeline_diff($base, $new{', step := $step' * bool(step)})",
-        {"base": base, "new": new, "step": step},
+        f"FROM timeline_diff($base, $new{', step := $step' * bool(step)}{', grouped_by := $by' * (by != 'operator')})",
+        {"base": base, "new": new, "step": step, "by": by},
         [
-            Column("part"),
+            Column("part", is_name=True),
             Column("kind"),
             Column("base_s", "base", "s"),
             Column("new_s", "new", "s"),
@@ -27,9 +29,8 @@ def parts(base: str, new: str, step: str | None) -> Query:
 
 def caveats(session: Session, base: str, new: str, step: str | None) -> Iterator[str]:
     """What makes the two sides' steps unlike each other."""
-    gpus, has_steps, has_operators = zip(
-        *(session.all(_SIDE, run=run, step=step)[0] for run in (base, new)), strict=True
-    )
+    sides = [session.all(_SIDE, run=run, step=step)[0] for run in (base, new)]
+    gpus, has_steps, has_operators, partial = zip(*sides, strict=True)
     if gpus[0] != gpus[1]:
         yield f"'{base}' has {counted(gpus[0], 'GPU')} and '{new}' has {gpus[1]:,}. Times are means per GPU."
     if not any(has_steps):
@@ -38,5 +39,7 @@ def caveats(session: Session, base: str, new: str, step: str | None) -> Iterator
         without, other = (new, base) if has_steps[0] else (base, new)
         yield f"'{without}' has no steps, so its whole trace is set against one step of '{other}'."
     if has_operators[0] != has_operators[1]:
-        without = new if has_operators[0] else base
-        yield f"'{without}' has no operators, so its kernels do not line up with the other run's operators."
+        yield f"'{new if has_operators[0] else base}' has no operators, so its work is matched by kernel."
+    for run, count in zip((base, new), partial, strict=True):
+        if count:
+            yield f"the means leave out {counted(count, 'step')} that '{run}' does not hold from start to end."

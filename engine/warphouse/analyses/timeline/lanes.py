@@ -10,8 +10,7 @@ def host_start(run: str, pattern: str | None, step: Mapping[str, Any]) -> Query:
     """When the range of this row of `split.steps` began on the host."""
     return Query(
         """SELECT min(start_ns - origin_ns) / 1e9 AS start_s
-           FROM _steps([$run], $pattern::VARCHAR) JOIN _trace_origins([$run]) USING (file_id)
-           JOIN _trace_gpus([$run]) USING (file_id, process)
+           FROM _steps([$run], $pattern::VARCHAR) JOIN _trace_gpus([$run]) USING (file_id, process)
            WHERE path = $path AND device = $device AND step = $step""",
         {**step, "run": run, "pattern": pattern},
     )

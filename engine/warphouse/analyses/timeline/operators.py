@@ -1,5 +1,6 @@
-"""GPU time and FLOP by operator, shapes, annotation or kind."""
+"""GPU time and FLOP by operator, shapes, kernel, annotation or kind."""
 
+from warphouse.analyses.timeline.split import OUTSIDE
 from warphouse.errors import choose
 from warphouse.results import Column, Query
 from warphouse.store.session import Session
@@ -9,7 +10,8 @@ _OPERATOR = "coalesce(operator, kernel)"
 _GROUPINGS = {
     "operator": (_OPERATOR, ["operator", "kernel", "kind"]),
     "shapes": (_OPERATOR, ["operator", "kernel", "shapes", "kind"]),
-    "annotation": ("annotation", ["annotation"]),
+    "kernel": ("kernel", ["kernel", "kind"]),
+    "annotation": ("annotation", ["annotation", "kind"]),
     "kind": ("kind", ["kind"]),
 }
 _MEASURES = [
@@ -18,6 +20,7 @@ _MEASURES = [
     Column("share", unit="fraction"),
     Column("flop", "work", "FLOP", optional=True),
     Column("flop_per_s", "rate", "FLOP/s", optional=True),
+    Column("explained", "FLOP explained", "fraction", optional=True),
 ]
 NO_SHAPES = "has no input shapes, and so no FLOP. torch.profiler records them with record_shapes=True."
 
@@ -28,11 +31,13 @@ def totals(run: str, step: str | None, by: str, name: str | None) -> Query:
     label, keys = _GROUPINGS[by]
     described = [Column(key, optional=True, below=key == "shapes") for key in keys if key in ("kind", "shapes")]
     return Query(
-        f"""SELECT run, {", ".join(keys)}, calls, launches, gpu_s, share, flop, flop_per_s, uncounted_s
+        f"""SELECT run, {", ".join(keys)}, calls, launches, gpu_s, share, flop, flop_per_s, uncounted_s, counted_s,
+                   explained
             FROM timeline_operators($run, grouped_by := $by{", step := $step" * bool(step)})
-            WHERE contains(lower(coalesce({label}, '')), lower($name)) ORDER BY gpu_s DESC, {", ".join(keys)}""",
+            WHERE contains(lower(coalesce({label}, '')), lower($name))
+            ORDER BY kind = '{OUTSIDE}', gpu_s DESC, {", ".join(keys)}""",
         {"run": run, "step": step, "by": by, "name": name or ""},
-        [Column(keys[0]), *(described if by != "kind" else []), *_MEASURES],
+        [Column(keys[0], is_name=True), *(described if by not in ("kind", "annotation") else []), *_MEASURES],
     )
 
 

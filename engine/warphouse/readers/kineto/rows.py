@@ -11,11 +11,17 @@ from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import trimmed
 from warphouse.readers.reader import Batches
+from warphouse.readers.rows.activities import IS_OWN_OVERHEAD, no_gpu_records
 from warphouse.readers.rows.kernels import KernelRows, Precedence
 
 _BOTH = ("process", "kind", "name", "start_ns", "end_ns", "correlation")
 _WORK = (*_BOTH, "device", "stream", "bytes", "collective", "rank_group")
 _HOST = (*_BOTH, "position", "thread", "shapes", "types", "arguments")
+_BACKGROUND = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns")
+_OF_COLLECTIVES = ("elements", "element_type", "group_size", "group_ranks", "sequence", "peer")
+# The directories in a frame's name may hold a user's name, and an object's address differs from run to run.
+_FRAME_CLUTTER = r"^.*[/\\]| at 0x[0-9a-f]+"
+_OF_THE_JOB = ("rank", "world_size")
 _RESOURCES = {
     "registers": ("Registers Per Thread", "register/thread"),
     "shared_memory": ("Shared Memory Per Block", "byte"),
@@ -37,7 +43,7 @@ class TraceRows:
         self._devices: set[int] = set()
         self._launchers: set[str | None] = set()
         self._first_ns = _LATEST_NS
-        self._untimed = 0
+        self._untimed = self._launch_calls = 0
 
     def batches(self, events: pl.DataFrame) -> Batches:
         # The digits of microseconds with three decimals are nanoseconds.
@@ -55,15 +61,28 @@ class TraceRows:
             position=pl.int_range(pl.len()) + self._source.rows,
         )
         self._source.rows += events.height
-        work = events.select(*_WORK, "duration", "grid", "block", *_RESOURCES).drop_nulls("device")
+        work = events.select(*_WORK, "ts", "duration", "grid", "block", *_RESOURCES, *_OF_COLLECTIVES).drop_nulls(
+            "device"
+        )
         host = events.select(*_HOST, "pid").filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
         self._devices.update(work["device"].unique())
         self._launchers.update(host["pid"].filter(host["kind"] == "call").unique())
-        if isinstance(first := work["start_ns"].min(), int):
+        if not self._devices:
+            self._launch_calls += host.filter(pl.col("name").str.contains("Launch"), kind="call").height
+        # The profiler gives an activity that it could not time no length, and the start of its clock.
+        timed_work = work.filter((pl.col("duration") > 0) | (pl.col("ts") > 0))
+        if isinstance(first := timed_work["start_ns"].min(), int):
             self._first_ns = min(self._first_ns, first)
         yield "_gpu_activities", work.select(_WORK)
         yield "_host_ranges", host.drop("pid")
-        self._launches.append(work.filter(kind="kernel"))
+        yield (
+            "_activity_details",
+            work.drop_nulls("collective").select("device", "stream", "start_ns", *_OF_COLLECTIVES),
+        )
+        background = events.select(_BACKGROUND)
+        frames = background.filter(kind="frame").with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
+        yield "_background_ranges", pl.concat([frames, background.filter(kind="overhead").filter(IS_OWN_OVERHEAD)])
+        self._launches.append(timed_work.filter(kind="kernel"))
         if sum(map(len, self._launches)) >= _LAUNCHES_AT_ONCE:
             yield from self._kernel_batches()
 
@@ -75,10 +94,14 @@ class TraceRows:
         if "kernels" in source.more_families:
             yield from self._kernels.finish()
         job = self._stream.keys.get("distributedInfo")
-        rank = _whole(job.get("rank"), 2**31) if isinstance(job, dict) else None
+        rank, world_size = (_whole(job.get(key), 2**31) if isinstance(job, dict) else None for key in _OF_THE_JOB)
         gpus = [(device, models.get(device), 0, rank) for device in sorted(self._devices)]
         columns = {"device": pl.Int32, "model": pl.String, "process": pl.Int64, "rank": pl.Int32}
         yield "_timeline_gpus", pl.DataFrame(gpus, columns, orient="row")
+        units = {device: _whole(each.get("numSms"), 2**31) or None for device, each in self._properties().items()}
+        details = [(device, units.get(device), world_size) for device in sorted(self._devices)]
+        names = ("device", "compute_units", "world_size")
+        yield "_gpu_details", pl.DataFrame(details, dict.fromkeys(names, pl.Int32), orient="row")
         file = {"tool": "pytorch", "step_pattern": source.options.step}
         yield "_timeline_files", pl.DataFrame([file], dict.fromkeys(file, pl.String))
         if used := sorted({models[device] for device in self._devices if device in models}):
@@ -109,16 +132,21 @@ class TraceRows:
         self._source.more_families.add("kernels")
         yield from self._kernels.batches()
 
-    def _models(self) -> dict[int, str]:
+    def _properties(self) -> dict[int, dict[str, Any]]:
         listed = self._stream.keys.get("deviceProperties")
         described = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+        return {_whole(each.get("id", position), 2**31) or 0: each for position, each in enumerate(described)}
+
+    def _models(self) -> dict[int, str]:
         return {
-            _whole(each.get("id", position), 2**31) or 0: each["name"].encode(errors="replace").decode()
-            for position, each in enumerate(described)
+            device: each["name"].encode(errors="replace").decode()
+            for device, each in self._properties().items()
             if isinstance(each.get("name"), str) and each["name"]
         }
 
     def _why_no_work(self) -> str:
+        if self._launch_calls:
+            return no_gpu_records(self._launch_calls)
         if self._source.rows or "schemaVersion" in self._stream.keys:
             return "the trace holds no GPU work. Profile with activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]."
         return "this is a Chrome trace, but not one from PyTorch's profiler: it has no operators, GPU calls or kernels"

@@ -32,7 +32,10 @@ WITH events AS (
         WHEN 'cpu_op' THEN 'operator' WHEN 'cuda_runtime' THEN 'call' WHEN 'kernel' THEN 'kernel'
         WHEN 'cuda_driver' THEN 'call' WHEN 'user_annotation' THEN 'annotation'
         WHEN 'gpu_memcpy' THEN 'copy' WHEN 'gpu_memset' THEN 'memset'
+        WHEN 'python_function' THEN CASE WHEN dur >= 1000 THEN 'frame' END
         WHEN 'operator' THEN 'operator' WHEN 'runtime' THEN 'call' WHEN 'memcpy' THEN 'copy' WHEN 'memset' THEN 'memset'
+        WHEN 'xpu_runtime' THEN 'call' WHEN 'xpu_driver' THEN 'call' WHEN 'mtia_runtime' THEN 'call'
+        WHEN 'privateuse1_runtime' THEN 'call' WHEN 'privateuse1_driver' THEN 'call' WHEN 'overhead' THEN 'overhead'
         END AS kind
     FROM read_json($path, format = 'array', compression = 'uncompressed', hive_partitioning = false, columns = {
         ph: 'VARCHAR', cat: 'VARCHAR', name: 'VARCHAR', pid: 'VARCHAR', tid: 'VARCHAR',
@@ -40,7 +43,9 @@ WITH events AS (
         args: 'STRUCT(
             device VARCHAR, stream VARCHAR, correlation VARCHAR, bytes VARCHAR, grid JSON, block JSON,
             "registers per thread" VARCHAR, "shared memory" VARCHAR, "Collective name" VARCHAR,
-            "Process Group Name" VARCHAR, "Input Dims" JSON, "Input type" JSON, "Concrete Inputs" JSON)'
+            "Process Group Name" VARCHAR, "Process Group Ranks" VARCHAR, "Group size" VARCHAR, "Seq" VARCHAR,
+            "Src Rank" VARCHAR, "Dst Rank" VARCHAR, "In msg nelems" VARCHAR, "Out msg nelems" VARCHAR, dtype VARCHAR,
+            "Input Dims" JSON, "Input type" JSON, "Concrete Inputs" JSON)'
     })
     WHERE ph = 'X'
 )
@@ -52,6 +57,10 @@ SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN '
             THEN coalesce(TRY_CAST(args.device AS INTEGER), TRY_CAST(pid AS INTEGER), 0) END AS device,
        TRY_CAST(args.stream AS BIGINT) AS stream, TRY_CAST(args.bytes AS BIGINT) AS bytes,
        args."Collective name" AS collective, args."Process Group Name" AS rank_group,
+       greatest(TRY_CAST(args."In msg nelems" AS BIGINT), TRY_CAST(args."Out msg nelems" AS BIGINT)) AS elements,
+       args.dtype AS element_type, TRY_CAST(args."Group size" AS INTEGER) AS group_size,
+       args."Process Group Ranks" AS group_ranks, TRY_CAST(args."Seq" AS BIGINT) AS sequence,
+       TRY_CAST(coalesce(args."Dst Rank", args."Src Rank") AS INTEGER) AS peer,
        args.grid::VARCHAR AS grid, args.block::VARCHAR AS block,
        TRY_CAST(args."registers per thread" AS UINTEGER)::VARCHAR AS registers,
        TRY_CAST(args."shared memory" AS UINTEGER)::VARCHAR AS shared_memory,

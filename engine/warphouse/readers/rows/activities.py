@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -17,7 +17,10 @@ _ACTIVITY = ("process", "device", "stream", "kind", "name", "start_ns", "end_ns"
 _RANGE = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns", "correlation", "shapes")
 _HAS_TIMES = ((pl.col("end_ns") >= pl.col("start_ns")) & (pl.col("end_ns") != 0)).fill_null(False)
 # As launchers set them, the most telling first.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
+RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
+WORLD_SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS")
+# CUPTI also reports, as overhead, what the driver does with no profiler at all.
+IS_OWN_OVERHEAD = ~pl.col("name").str.contains("(?i)command.buffer|loading|compiler|uvm")
 
 
 class ActivityRows:
@@ -26,6 +29,7 @@ class ActivityRows:
     def __init__(self, source: Source, tool: str) -> None:
         self._source, self._tool = source, tool
         self.models: dict[int, str] = {}
+        self.world_size: int | None = None
         # How many activities each process gave each device.
         self._counts: Counter[tuple[int, int]] = Counter()
         self._labelled: dict[str, int] = {}
@@ -89,6 +93,8 @@ class ActivityRows:
             gpus = [(device, self.models.get(device), own, ranks.get(own)) for device, own in busiest.items()]
             schema = {"device": pl.Int64, "model": pl.String, "process": pl.Int64, "rank": pl.Int64}
             yield "_timeline_gpus", pl.DataFrame(gpus, schema, orient="row")
+            if self.world_size:
+                yield "_gpu_details", pl.DataFrame({"device": list(busiest), "world_size": self.world_size})
             names = {"tool": pl.String, "step_pattern": pl.String}
             yield "_timeline_files", pl.DataFrame([(self._tool, step_pattern)], names, orient="row")
 
@@ -116,9 +122,17 @@ def copy_name(direction: pl.Expr) -> pl.Expr:
     return pl.format("Memcpy {}to{}", ends.struct[0], ends.struct[1]).fill_null("Memcpy")
 
 
-def rank_in(environment: str) -> int | None:
-    """From a process's variables, as `NAME=VALUE` or as JSON."""
-    for variable in _RANK_VARIABLES:
+def no_gpu_records(launches: int) -> str:
+    """Why a trace that has launches has no work."""
+    return (
+        f"the trace has {counted(launches, 'launch', 'launches')}, but no GPU records of what they ran. The profiler "
+        "could not collect those: look for its warnings in the program's log, and for another profiler on the GPU."
+    )
+
+
+def number_in(environment: str, variables: Sequence[str]) -> int | None:
+    """The first of these among a process's variables, which are written as `NAME=VALUE` or as JSON."""
+    for variable in variables:
         if found := re.search(rf'\b{variable}(?:=|": *)"?(\d{{1,9}})\b', environment):
             return int(found[1])
     return None

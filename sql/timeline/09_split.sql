@@ -35,54 +35,55 @@ CREATE OR REPLACE MACRO _gpu_splits(covered_) AS TABLE
 WITH unclipped AS (
     SELECT *, start_ns AS from_ns, end_ns AS to_ns FROM query_table(covered_)
 )
-SELECT file_id, device, (max(end_ns) - min(start_ns)) / 1e9 AS span_s,
+SELECT file_id, device, min(start_ns) AS first_ns, max(end_ns) AS last_ns, (last_ns - first_ns) / 1e9 AS span_s,
        unnest(_split(max(end_ns) - min(start_ns), compute_ns, kernels_ns, busy_ns)),
        count(*) FILTER (kind IN ('compute', 'communication')) AS kernels
 FROM _with_gains('unclipped') GROUP BY file_id, device;
 
--- One row is an activity in the window of a step, with its gains there. One that crosses a window's edge has a row in
--- each. step is the window's, and launch_step the one in which it was launched.
-CREATE OR REPLACE MACRO _step_pieces(activities_, windows_) AS TABLE
+-- One row is an activity in a window, with its gains there. One that crosses a window's edge has a row in each.
+-- covered_ has the rows of _with_cover.
+CREATE OR REPLACE MACRO _step_pieces(covered_, windows_) AS TABLE
 WITH starts AS (
     SELECT file_id, device, from_ns, max(place) AS place FROM query_table(windows_) GROUP BY file_id, device, from_ns
 ), spread AS (
-    SELECT a.* RENAME (step AS launch_step), unnest(range(coalesce(first.place, 1), last.place + 1)) AS place
-    FROM _with_cover(activities_) a
+    SELECT a.*, unnest(range(coalesce(first.place, 1), last.place + 1)) AS place
+    FROM query_table(covered_) a
     ASOF LEFT JOIN starts first ON a.file_id = first.file_id AND a.device = first.device AND a.start_ns >= first.from_ns
     ASOF JOIN starts last ON a.file_id = last.file_id AND a.device = last.device AND a.end_ns >= last.from_ns
 ), windowed AS (
-    FROM spread JOIN query_table(windows_) USING (file_id, device, place)
+    FROM spread JOIN (SELECT file_id, device, place, from_ns, to_ns FROM query_table(windows_)) USING (file_id, device, place)
     WHERE (start_ns < to_ns AND end_ns > from_ns) OR (start_ns = end_ns AND start_ns > from_ns AND end_ns <= to_ns)
 )
 FROM _with_gains('windowed');
 
--- One row is a step on a GPU. attributed_ has the rows of _attributed_activities.
-CREATE OR REPLACE MACRO _step_splits(attributed_, runs_) AS TABLE
-WITH activities AS MATERIALIZED (
-    SELECT file_id, device, stream, kind, start_ns, end_ns, step, step_start_ns FROM query_table(attributed_)
-), windows AS MATERIALIZED (
-    FROM _step_windows('activities')
-), splits AS (
-    SELECT file_id, device, step, from_ns, (to_ns - from_ns) / 1e9 AS duration_s,
+-- One row is a window of _judged_windows that has work, with its split.
+CREATE OR REPLACE MACRO _window_splits(covered_, windows_) AS TABLE
+WITH splits AS (
+    SELECT file_id, device, place, (to_ns - from_ns) / 1e9 AS duration_s,
            unnest(_split(to_ns - from_ns, compute_ns, kernels_ns, busy_ns))
-    FROM _step_pieces('activities', 'windows') GROUP BY file_id, device, step, from_ns, to_ns
+    FROM _step_pieces(covered_, windows_) GROUP BY file_id, device, place, from_ns, to_ns
 )
-SELECT run, path, rank, device, step, duration_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, gpu,
-       file_id, from_ns
-FROM splits JOIN _trace_gpus(runs_) USING (file_id, device);
+FROM query_table(windows_) JOIN splits USING (file_id, device, place);
+
+-- What the split needs of each activity, with its cover.
+CREATE OR REPLACE MACRO _covered_activities(runs_) AS TABLE
+WITH activities AS (SELECT file_id, device, stream, kind, start_ns, end_ns FROM _trace_activities(runs_))
+FROM _with_cover('activities');
 
 CREATE OR REPLACE MACRO _timeline_devices(runs_) AS TABLE
-WITH activities AS (FROM _trace_activities(runs_)), covered AS (FROM _with_cover('activities'))
-SELECT run, path, rank, device, span_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, kernels, model, gpu
+WITH covered AS (FROM _covered_activities(runs_))
+SELECT run, path, rank, device, span_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, kernels, model, gpu,
+       world_size
 FROM _gpu_splits('covered') JOIN _trace_gpus(runs_) USING (file_id, device);
 
 CREATE OR REPLACE MACRO _timeline_steps(runs_, step_) AS TABLE
-WITH attributed AS (FROM _attributed_activities(runs_, step_))
-SELECT * EXCLUDE (file_id, from_ns, origin_ns), (from_ns - origin_ns) / 1e9 AS start_s
-FROM _step_splits('attributed', runs_) JOIN _trace_origins(runs_) USING (file_id);
+WITH covered AS (FROM _covered_activities(runs_)),
+     windows AS MATERIALIZED (FROM _judged_windows(runs_, step_) WHERE step IS NOT NULL)
+SELECT run, path, rank, device, step, duration_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, gpu,
+       (from_ns - origin_ns) / 1e9 AS start_s, flaw, cycle
+FROM _window_splits('covered', 'windows') JOIN _trace_gpus(runs_) USING (file_id, device);
 
 --- One row is a GPU in a trace. Its four parts add up to its span.
---- path: The trace's file.
 --- rank: The rank of the process that used the GPU, where the trace says it.
 --- device: The GPU's number in the trace.
 --- span_s: From its first activity to the end of its last, s.
@@ -92,7 +93,8 @@ FROM _step_splits('attributed', runs_) JOIN _trace_origins(runs_) USING (file_id
 --- idle_s: The time in which it did nothing, s.
 --- kernels: How many kernels it ran.
 --- model: The GPU's name, where the trace gives it.
---- gpu: What tells it from the run's other GPUs, for display.
+--- gpu: What tells it from the run's other GPUs. It is the same in all traces of one GPU.
+--- world_size: How many ranks the job has, where a trace of the run says it.
 --- key: run, path, device
 CREATE OR REPLACE VIEW timeline_devices AS FROM _timeline_devices(NULL::VARCHAR[]);
 
@@ -100,7 +102,10 @@ CREATE OR REPLACE VIEW timeline_devices AS FROM _timeline_devices(NULL::VARCHAR[
 --- `SET VARIABLE timeline_step = 'REGEX'` names others. A trace with none is one step.
 --- step: The N of ProfilerStep#N, or else the step's place from 1.
 --- duration_s: From the end of the step before to the end of its own last activity, s. The first step starts with its
----   range on the host.
+---   range on the host, or once earlier work has ended.
 --- start_s: When it started, s from the start of its trace.
+--- flaw: Why means, diffs and verdicts leave it out: cut short (the trace lacks a part of it), starts early (the GPU
+---   still ran the step before, which the trace lacks) or damaged. NULL for a step that counts.
+--- cycle: Which of this GPU's traces it is in, from 1.
 --- key: run, path, device, step
 CREATE OR REPLACE VIEW timeline_steps AS FROM _timeline_steps(NULL::VARCHAR[], _asked_step(NULL));

@@ -5,7 +5,7 @@ CREATE OR REPLACE MACRO _nested_ranges(run_, path_, device_, from_, to_) AS TABL
 WITH ranges AS MATERIALIZED (
     SELECT thread, position, kind, name, start_ns, end_ns, correlation, (start_ns - origin_ns) / 1e9 AS start_s,
            (end_ns - origin_ns) / 1e9 AS end_s
-    FROM _trace_ranges([run_]) JOIN _trace_origins([run_]) USING (file_id)
+    FROM _trace_ranges([run_]) JOIN _trace_files([run_]) USING (file_id)
     SEMI JOIN (FROM _trace_gpus([run_]) WHERE path = path_ AND device = device_) USING (file_id, process)
     WHERE start_s < to_ AND end_s > from_ AND end_ns > start_ns
 ), edges AS (
@@ -41,6 +41,9 @@ WITH activities AS MATERIALIZED (
 ), streams AS (
     SELECT stream, least(row_number() OVER (ORDER BY sum(end_s - start_s) DESC, stream), 9) AS place
     FROM activities GROUP BY stream
+), drawn_gaps AS MATERIALIZED (
+    SELECT g.* FROM _gaps([run_], step_) g JOIN _trace_gpus([run_]) USING (file_id, device)
+    WHERE path = path_ AND device = device_ AND (start_ns - origin_ns) / 1e9 < to_ AND (end_ns - origin_ns) / 1e9 > from_
 )
 -- These lanes come after any of the host's.
 SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.stream END) AS lane,
@@ -49,14 +52,7 @@ SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.s
 FROM activities a JOIN streams s ON a.stream IS NOT DISTINCT FROM s.stream
 UNION ALL
 SELECT 200, 'GPU idle', 'idle', concat_ws(': ', cause, host_range), NULL, start_s, start_s + duration_s
-FROM _timeline_gaps([run_], step_)
-WHERE path = path_ AND device = device_ AND start_s < to_ AND start_s + duration_s > from_
-UNION ALL
--- The first step opens with a wait that is no gap, as no activity comes before it.
-SELECT 200, 'GPU idle', 'idle', 'before the first activity', NULL, from_, min(start_ns - origin_ns) / 1e9 AS first_s
-FROM _trace_activities([run_]) JOIN _trace_gpus([run_]) USING (file_id, device)
-JOIN _trace_origins([run_]) USING (file_id)
-WHERE path = path_ AND device = device_ HAVING first_s > from_;
+FROM _described_gaps('drawn_gaps', [run_], step_);
 
 -- One row is a bar, cut to the figure's edges. Time is cut into this many cells, and the events of a lane that are
 -- shorter than a cell and start in the same one merge: into a bar as long as all of them, named after the longest.

@@ -1,4 +1,4 @@
--- Steps on the host, and the windows that they get on each GPU. docs/timeline.md explains the rules.
+-- Steps on the host. docs/timeline.md explains the rules.
 
 CREATE OR REPLACE MACRO _is_profiler_step(name_) AS starts_with(name_, 'ProfilerStep#');
 
@@ -33,7 +33,6 @@ FROM outermost JOIN _files USING (file_id) WINDOW own AS (PARTITION BY file_id, 
 
 CREATE TABLE IF NOT EXISTS _step_ranges AS FROM _derive_step_ranges(NULL) LIMIT 0;
 
--- The stored steps, or those that another pattern finds.
 CREATE OR REPLACE MACRO _steps(runs_, step_) AS TABLE
 WITH found_steps AS (FROM _derive_step_ranges(runs_, step_ := step_))
 FROM query_table(CASE WHEN step_ IS NULL THEN '_step_ranges' ELSE 'found_steps' END) WHERE _among(run, runs_);
@@ -51,17 +50,7 @@ WITH stepping AS (
     LEFT JOIN stepping USING (file_id, process, thread) LEFT JOIN leading_threads USING (file_id, process)
 )
 SELECT c.* EXCLUDE (followed), CASE WHEN c.launch_ns <= s.end_ns THEN s.step END AS step,
-       CASE WHEN c.launch_ns <= s.end_ns THEN s.start_ns END AS step_start_ns
+       CASE WHEN c.launch_ns <= s.end_ns THEN s.start_ns END AS step_start_ns,
+       CASE WHEN c.launch_ns <= s.end_ns THEN s.end_ns END AS step_end_ns
 FROM followers c ASOF LEFT JOIN query_table(steps_) s
   ON c.file_id = s.file_id AND c.process = s.process AND c.followed = s.thread AND c.launch_ns >= s.start_ns;
-
--- One row is a step on a GPU: from the end of the step before to the end of its own last activity.
-CREATE OR REPLACE MACRO _step_windows(activities_) AS TABLE
-WITH steps AS (
-    SELECT file_id, device, step, least(min(step_start_ns), min(start_ns)) AS first_ns, max(end_ns) AS last_ns
-    FROM query_table(activities_) WHERE step IS NOT NULL GROUP BY file_id, device, step
-), ended AS (
-    SELECT *, max(last_ns) OVER (PARTITION BY file_id, device ORDER BY step) AS to_ns FROM steps
-)
-SELECT file_id, device, step, row_number() OVER own AS place, coalesce(lag(to_ns) OVER own, first_ns) AS from_ns, to_ns
-FROM ended WINDOW own AS (PARTITION BY file_id, device ORDER BY step);

@@ -36,7 +36,8 @@ CREATE OR REPLACE MACRO _attended_pairs(queries_, keys_, mask_) AS CASE mask_
     WHEN 'to last' THEN least(queries_, keys_) * (keys_ - least(queries_, keys_) / 2) END;
 
 -- One row is an attention operator. Keys and values follow the query, and tokens_axis is 2 or 3, with heads on the
--- other. With an input at lengths_at or window_at, the work depends on more than the shapes.
+-- other. With an input at lengths_at or window_at, the work depends on more than the shapes. The window's right end
+-- follows its left, and at 0 is a causal mask.
 CREATE OR REPLACE MACRO _attention_operators() AS TABLE
 FROM (VALUES
     ('aten::_flash_attention_forward', 1, 2, 9, 'to last', 14, 12),
@@ -60,7 +61,11 @@ WITH inputs AS (
     FROM (SELECT DISTINCT operator, shapes, types, arguments FROM query_table(calls_) WHERE shapes IS NOT NULL)
 ), attention AS (
     SELECT *, sizes[query_at] AS q, sizes[query_at + 1] AS k, sizes[query_at + 2] AS v,
-           CASE WHEN len(sizes[lengths_at]) > 0 OR TRY_CAST(given[window_at] AS BIGINT) >= 0 THEN NULL
+           CASE WHEN len(sizes[lengths_at]) > 0 OR TRY_CAST(given[window_at] AS BIGINT) >= 0
+                  OR TRY_CAST(given[window_at + 1] AS BIGINT) > 0 THEN NULL
+                -- The quantised overloads have their inputs at other places.
+                WHEN input_type LIKE '%Float8%' THEN NULL
+                WHEN given[window_at + 1] = '0' THEN causal_mask
                 -- Efficient attention numbers its masks.
                 WHEN causal_mask IS NULL THEN MAP {'0': 'none', '1': 'from first', '2': 'to last'}[given[mask_at]]
                 ELSE CASE given[mask_at] WHEN 'False' THEN 'none' WHEN 'True' THEN causal_mask END END AS mask

@@ -4,8 +4,7 @@ CREATE OR REPLACE MACRO _gpu_activity_rows(runs_, step_) AS TABLE
 SELECT run, path, rank, device, stream, kind, name, (start_ns - origin_ns) / 1e9 AS start_s,
        (end_ns - start_ns) / 1e9 AS duration_s, bytes, operator, annotation, step,
        (launch_ns - origin_ns) / 1e9 AS launch_s, collective
-FROM _attributed_activities(runs_, step_) JOIN _trace_gpus(runs_) USING (file_id, device)
-JOIN _trace_origins(runs_) USING (file_id);
+FROM _attributed_activities(runs_, step_) JOIN _trace_gpus(runs_) USING (file_id, device);
 
 CREATE OR REPLACE MACRO _host_range_rows(runs_) AS TABLE
 WITH ranks AS (
@@ -13,17 +12,17 @@ WITH ranks AS (
 )
 SELECT run, path, rank, thread, kind, name, (start_ns - origin_ns) / 1e9 AS start_s,
        (end_ns - start_ns) / 1e9 AS duration_s, process, shapes
-FROM _host_ranges JOIN _traces(runs_) USING (file_id) JOIN _trace_origins(runs_) USING (file_id)
-LEFT JOIN ranks USING (file_id, process);
+FROM _host_ranges JOIN _trace_files(runs_) USING (file_id) LEFT JOIN ranks USING (file_id, process);
 
 --- One row is a kernel, copy or memset on a GPU.
 --- stream: The stream or queue that it ran in.
---- kind: compute, communication (a kernel of NCCL, RCCL or MSCCL), copy or memset.
+--- kind: compute, communication, copy or memset. A kernel is compute unless operator_kinds says one of the next two.
 --- name: The kernel's name, or what the trace calls the copy.
 --- start_s: When it started, s from the start of its trace.
 --- duration_s: How long it ran, s.
 --- bytes: How much it copied or set, byte.
---- operator: The innermost operator around the call that launched it. NULL where there is none, as in a graph's replay.
+--- operator: The innermost operator around the call that launched it. NULL where there is none, in a graph's replay,
+---   and under a wrapper such as a compiled region.
 --- annotation: The innermost named range around that call, other than the step.
 --- step: The step in which it was launched. NULL for work launched outside the steps, or before the trace began.
 --- launch_s: When the call that launched it began, s from the start of its trace.

@@ -1,0 +1,42 @@
+"""What limits a traced program, with what the words on that need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from warphouse.analyses.timeline.split import GPU_ORDER
+from warphouse.results import Query, Rows
+from warphouse.store.session import Session
+
+_COPIES = """SELECT direction, host_memory, sum(exposed_s) AS exposed_s, sum(calls)::BIGINT AS calls,
+                    sum(bytes)::DOUBLE AS bytes, sum(bytes) / sum(bytes / bytes_per_s) AS bytes_per_s
+             FROM _timeline_copies([$run]) WHERE list_contains($gpus, gpu) GROUP BY direction, host_memory
+             ORDER BY 3 DESC, direction, host_memory"""
+_HAS_FRAMES = (
+    "SELECT EXISTS (FROM _background_ranges SEMI JOIN _trace_gpus([$run]) USING (file_id) WHERE kind = 'frame')"
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    gpus: Rows
+    # Those of the GPUs that copies limit, by direction and host memory, the most exposed first.
+    copies: Sequence[dict[str, Any]]
+    # Whether the profiler recorded Python's calls, which slows the host.
+    has_frames: bool
+
+
+def gpus(run: str, step: str | None) -> Query:
+    return Query(f"FROM _timeline_summary([$run], $step::VARCHAR) ORDER BY {GPU_ORDER}", {"run": run, "step": step})
+
+
+def summarise(session: Session, run: str, step: str | None) -> Summary:
+    rows = session.rows(gpus(run, step))
+    copying = [gpu["gpu"] for gpu in rows.records() if gpu["limited_by"] == "copy"]
+    copies = session.records(_COPIES, run=run, gpus=copying) if copying else []
+    return Summary(rows, copies, session.value(_HAS_FRAMES, run=run))
+
+
+def damage(session: Session, runs: list[str]) -> list[tuple[str, str]]:
+    """Each run with a notice on its damage."""
+    return session.all("SELECT run, message FROM _damage_remarks($runs) ORDER BY ALL", runs=runs)

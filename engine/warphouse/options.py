@@ -30,6 +30,8 @@ class ReadOptions:
     # A table's columns of deviations; and its column of counts, or the count of every row.
     stddevs: Sequence[str] = ()
     count: str | None = None
+    # A trace that is read in memory to split its time has no use for its operators' inputs or its kernels' statistics.
+    times_only: bool = False
 
 
 class Metric(NamedTuple):

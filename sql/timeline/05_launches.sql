@@ -75,12 +75,11 @@ CREATE OR REPLACE MACRO _annotations(runs_, step_) AS TABLE
 WITH found_changes AS (FROM _derive_annotation_changes(runs_, step_ := step_))
 FROM query_table(CASE WHEN step_ IS NULL THEN '_annotation_changes' ELSE 'found_changes' END) WHERE _among(run, runs_);
 
--- Adds the innermost annotation at each instant, with its ends. Instants have file_id, process, thread and at_ns.
+-- Adds the innermost annotation at each instant. Instants have file_id, process, thread and at_ns.
 -- Where the thread has none, another that launches work lends its own, as to the backward pass.
 CREATE OR REPLACE MACRO _with_annotations(instants_, runs_, step_) AS TABLE
 WITH changes AS MATERIALIZED (FROM _annotations(runs_, step_))
-SELECT i.*, coalesce(own.name, lent.name) AS annotation, coalesce(own.start_ns, lent.start_ns) AS annotation_start_ns,
-       coalesce(own.end_ns, lent.end_ns) AS annotation_end_ns
+SELECT i.*, coalesce(own.name, lent.name) AS annotation
 FROM query_table(instants_) i
 ASOF LEFT JOIN changes own
   ON i.file_id = own.file_id AND i.process = own.process AND i.thread = own.thread AND i.at_ns >= own.from_ns
@@ -104,14 +103,16 @@ WITH calls AS MATERIALIZED (
 ), enclosed AS MATERIALIZED (
     SELECT file_id, process, correlation, arg_max(position, (start_ns, -end_ns, position)) AS position
     FROM _ranges_holding('calls', 'candidates') WHERE NOT is_replay GROUP BY file_id, process, correlation
-), operators AS (
+), operators AS MATERIALIZED (
     SELECT file_id, enclosed.process, enclosed.correlation, position, name AS operator, shapes, types, arguments
-    FROM _host_ranges JOIN enclosed USING (file_id, position) WHERE NOT _is_wrapper(name)
+    FROM _host_ranges JOIN enclosed USING (file_id, position)
+), wrappers AS (
+    SELECT operator FROM operators GROUP BY operator HAVING _is_wrapper(min(operator))
 )
 SELECT run, file_id, process, correlation, at_ns AS launch_ns, step, annotation, position, operator, shapes, types,
        arguments
 FROM _with_annotations('calls', runs_, step_) JOIN _trace_files(runs_) USING (file_id)
-LEFT JOIN operators USING (file_id, process, correlation);
+LEFT JOIN (FROM operators ANTI JOIN wrappers USING (operator)) USING (file_id, process, correlation);
 
 CREATE TABLE IF NOT EXISTS _launches AS FROM _derive_launches(NULL) LIMIT 0;
 

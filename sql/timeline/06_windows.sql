@@ -11,7 +11,7 @@ WITH activities AS MATERIALIZED (
 ), steps AS MATERIALIZED (
     SELECT file_id, device, step, count(*) AS activities, min(step_start_ns) AS opened_ns, max(step_end_ns) AS closed_ns,
            min(start_ns) AS first_ns, max(end_ns) AS last_ns, min(launched_ns) AS launched_ns,
-           arg_min(process, launched_ns) AS process, arg_min(thread, launched_ns) AS thread
+           coalesce(arg_min(process, launched_ns), min(process)) AS process, arg_min(thread, launched_ns) AS thread
     FROM activities GROUP BY file_id, device, step
     HAVING step IS NOT NULL OR (file_id, device) NOT IN (SELECT (file_id, device) FROM activities WHERE step IS NOT NULL)
 ), earlier_work AS (
@@ -37,7 +37,7 @@ WITH activities AS MATERIALIZED (
            min(activities) FILTER (place < places) AS fewest_activities
     FROM windows WHERE place > 1 GROUP BY file_id, device
 )
-SELECT run, file_id, device, step, place, from_ns, to_ns, process, CASE WHEN opened_ns IS NOT NULL THEN thread END AS thread,
+SELECT run, file_id, device, step, place, from_ns, to_ns, process, thread,
        CASE WHEN place IN (1, places) AND activities < 0.75 * fewest_activities THEN 'cut short'
             WHEN place > 1 OR abs(usual_lag_ns) <= tolerance_ns THEN NULL
             WHEN first_ns - from_ns < usual_wait_ns - tolerance_ns THEN 'cut short'

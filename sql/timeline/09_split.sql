@@ -43,16 +43,19 @@ FROM _with_gains('unclipped') GROUP BY file_id, device;
 -- One row is an activity in a window, with its gains there. One that crosses a window's edge has a row in each.
 -- covered_ has the rows of _with_cover.
 CREATE OR REPLACE MACRO _step_pieces(covered_, windows_) AS TABLE
-WITH starts AS (
-    SELECT file_id, device, from_ns, max(place) AS place FROM query_table(windows_) GROUP BY file_id, device, from_ns
-), spread AS (
-    SELECT a.*, unnest(range(coalesce(first.place, 1), last.place + 1)) AS place
-    FROM query_table(covered_) a
-    ASOF LEFT JOIN starts first ON a.file_id = first.file_id AND a.device = first.device AND a.start_ns >= first.from_ns
-    ASOF JOIN starts last ON a.file_id = last.file_id AND a.device = last.device AND a.end_ns >= last.from_ns
+WITH stretches AS MATERIALIZED (
+    SELECT file_id, device, place, from_ns, to_ns FROM query_table(windows_) WHERE to_ns > from_ns
+), ending AS MATERIALIZED (
+    SELECT a.*, place, from_ns, to_ns FROM query_table(covered_) a
+    ASOF JOIN stretches w ON a.file_id = w.file_id AND a.device = w.device AND a.end_ns > w.from_ns
+), earlier AS (
+    SELECT a.* EXCLUDE (place, from_ns, to_ns), unnest(range(coalesce(w.place, 1), a.place)) AS place
+    FROM (FROM ending WHERE start_ns < from_ns) a
+    ASOF LEFT JOIN stretches w ON a.file_id = w.file_id AND a.device = w.device AND a.start_ns >= w.from_ns
 ), windowed AS (
-    FROM spread JOIN (SELECT file_id, device, place, from_ns, to_ns FROM query_table(windows_)) USING (file_id, device, place)
-    WHERE (start_ns < to_ns AND end_ns > from_ns) OR (start_ns = end_ns AND start_ns > from_ns AND end_ns <= to_ns)
+    FROM ending WHERE start_ns < to_ns OR end_ns = to_ns
+    UNION ALL BY NAME
+    FROM earlier JOIN stretches USING (file_id, device, place)
 )
 FROM _with_gains('windowed');
 

@@ -10,9 +10,9 @@ CREATE OR REPLACE MACRO _standard_collective(name_) AS MAP {
                  'allreduce|allgather|reducescatter|alltoall|broadcast|send|recv|gather|scatter|reduce')];
 
 -- One row is a communication kernel. Where it does not name its collective, the range that launched it may.
-CREATE OR REPLACE MACRO _communication_kernels(activities_, runs_) AS TABLE
+CREATE OR REPLACE MACRO _communication_kernels(runs_) AS TABLE
 WITH kernels AS (
-    FROM query_table(activities_)
+    FROM _trace_activities(runs_)
     LEFT JOIN (SELECT file_id, process, correlation, thread, launch_ns, step FROM _calls(runs_, NULL))
         USING (file_id, process, correlation)
     LEFT JOIN _activity_details USING (file_id, device, stream, start_ns)
@@ -84,10 +84,10 @@ SELECT k.*, CASE
 FROM aligned k ASOF JOIN reference r ON k.series = r.series AND k.end_ns >= r.near_from
 WINDOW nearest AS (PARTITION BY k.series, k.gpu, r.phase, r.turn ORDER BY abs(k.end_ns - r.end_ns), k.turn);
 
--- One row is a communication kernel, with how it met the others. activities_ has the rows of _trace_activities.
-CREATE OR REPLACE MACRO _met_kernels(activities_, runs_) AS TABLE
+-- One row is a communication kernel, with how it met the others.
+CREATE OR REPLACE MACRO _met_kernels(runs_) AS TABLE
 WITH kernels AS (
-    FROM _communication_kernels(activities_, runs_)
+    FROM _communication_kernels(runs_)
 ), serial AS MATERIALIZED (
     SELECT *, start_ns AS own_start_ns FROM _in_series('kernels', runs_)
 ), met AS (
@@ -105,12 +105,11 @@ SELECT *, own_ns / 1e9 AS duration_s, CASE WHEN gpus > 1 THEN (own_ns - least_ns
 FROM met;
 
 CREATE OR REPLACE MACRO _timeline_collectives(runs_) AS TABLE
-WITH activities AS (FROM _trace_activities(runs_))
 SELECT run, path, rank, device, gpu,
        dense_rank() OVER (PARTITION BY run ORDER BY met_ns, series, meeting, CASE WHEN gpus = 1 THEN (gpu, turn) END)
            AS number,
        collective, gpus, duration_s, waited_s, is_last, late_s, is_complete
-FROM _met_kernels('activities', runs_);
+FROM _met_kernels(runs_);
 
 --- One row is a GPU's part in a collective. Kernels are matched by group, sequence number, peer and step where the
 --- trace has those, and by when they end.

@@ -15,9 +15,7 @@ CREATE OR REPLACE MACRO _bus_factor(standard_, ranks_) AS CASE
     WHEN standard_ IS NOT NULL THEN (ranks_ - 1) / nullif(ranks_, 0) END;
 
 CREATE OR REPLACE MACRO _collective_times(runs_) AS TABLE
-WITH activities AS (
-    FROM _trace_activities(runs_)
-), exposure AS (
+WITH exposure AS (
     SELECT file_id, device, stream, start_ns, end_ns - start_ns AS own_ns, avg(share_ns) AS share_ns
     FROM _exposed_activities(runs_) WHERE kind = 'communication' GROUP BY ALL
 ), sized AS (
@@ -27,7 +25,7 @@ WITH activities AS (
                 THEN list_product(TRY_CAST(TRY_CAST(shapes AS JSON) -> 0 AS BIGINT[])) END AS input_elements,
            TRY_CAST(coalesce(elements::DOUBLE, input_elements)
                     * _element_bytes(coalesce(element_type, TRY_CAST(types AS JSON) ->> 0)) AS BIGINT) AS call_bytes
-    FROM _met_kernels('activities', runs_) k
+    FROM _met_kernels(runs_) k
     JOIN exposure e ON e.file_id = k.file_id AND e.device = k.device AND e.stream IS NOT DISTINCT FROM k.stream
                    AND e.start_ns = own_start_ns AND e.own_ns = k.own_ns
 ), split AS (

@@ -28,11 +28,7 @@ SELECT run, gpu, cause, fsum(in_span_s) AS in_span_s, fsum(in_steps_s) AS in_ste
 FROM ranges GROUP BY run, gpu, cause;
 
 CREATE OR REPLACE MACRO _timeline_summary(runs_, step_) AS TABLE
-WITH activities AS MATERIALIZED (
-    FROM _trace_activities(runs_)
-), timed AS (
-    SELECT file_id, device, stream, kind, start_ns, end_ns FROM activities
-), covered AS MATERIALIZED (FROM _with_cover('timed')),
+WITH covered AS MATERIALIZED (FROM _covered_activities(runs_)),
    splits AS MATERIALIZED (FROM _gpu_splits('covered')),
    windows AS MATERIALIZED (FROM _judged_windows(runs_, step_)),
    step_splits AS MATERIALIZED (FROM _window_splits('covered', 'windows')),
@@ -63,7 +59,7 @@ WITH activities AS MATERIALIZED (
 ), meetings AS (
     SELECT run, gpu, count(*) AS collectives, count(waited_s) AS matched, count(*) FILTER (is_complete) AS complete,
            count(*) FILTER (is_last) AS came_last, fsum(late_s) AS late_s, fsum(waited_s) AS waited_s
-    FROM _met_kernels('activities', runs_) GROUP BY run, gpu
+    FROM _met_kernels(runs_) GROUP BY run, gpu
 ), limits AS (
     -- A limit must hold whatever the time that is in doubt really was.
     SELECT *, CASE WHEN is_gutted THEN NULL

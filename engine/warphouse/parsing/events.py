@@ -20,7 +20,7 @@ _SEPARATOR = re.compile(r"\s*(,?)\s*")
 _ESCAPE = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 _TIME = re.compile(r"-?\d{1,16}(\.\d*)?|-?\d(\.\d*)?[eE](-\d+|\+?(0?\d|1[0-5]))")
 # Larger pieces cost more in fresh memory than they save in queries.
-_PIECE_BYTES = 8 * 2**20
+_PIECE_BYTES = 12 * 2**20
 # How far from a block's last event a place to cut is sought.
 _SEARCHED_BYTES = 2**16
 # Fractions stay text, as a double would round a clock's nanoseconds.

@@ -11,7 +11,7 @@ from warphouse.results import Column, Rows
 from warphouse.units import quantity
 
 _NUMBER = float | int | Decimal
-_LONGEST_NAME = 64
+_LONGEST_NAME = 60
 
 
 @dataclass(frozen=True)

@@ -80,8 +80,7 @@ def split_table(rows: Rows) -> Rows:
         Column("steps", optional=True),
         Column("time_s", "time" if has_steps else "span", "s"),
         *PART_COLUMNS,
-        Column("came_last", optional=True),
-        Column("waited_s", "waited", "s", optional=True),
+        *([Column("came_last"), Column("waited_s", "waited", "s")] if timeline_ranks.fully_met(gpus) else []),
     ]
     return Rows.of(lines, shown)
 
@@ -117,8 +116,9 @@ def findings(summary: Summary) -> Iterator[str]:
             yield f"On {_names([gpu for gpu in gpus if gpu['limited_by'] == other])}, it is {_LIMITS[other][0]}."
     if damaged:
         yield f"On {_names(damaged)}, damage to the trace hides the limit."
-    if partial := _total(limited, "partial_steps"):
-        yield f"These shares leave out {counted(partial, 'step')} that the trace does not hold from start to end."
+    if partial := max(gpu["partial_steps"] for gpu in limited):
+        steps = counted(partial, "step") + " a GPU" * (len(limited) > 1)
+        yield f"These shares leave out {steps} that the trace does not hold from start to end."
     yield from timeline_ranks.findings(gpus)
 
 
@@ -158,7 +158,7 @@ def _copying(copies: Mapping[str, Any]) -> Iterator[str]:
     if memory == "pageable":
         yield "Use pinned memory, so that they run faster and can overlap with compute."
     else:
-        yield "Overlap them with compute on a stream of their own, or copy less."
+        yield "Overlap the copies with compute on a stream of their own, or copy less."
 
 
 def _total(gpus: Sequence[Gpu], column: str) -> Any:

@@ -21,7 +21,7 @@ def footnotes(collectives: Sequence[Mapping[str, Any]], *, was_tested: bool = Fa
     if any(each["bus_bytes_per_s"] for each in collectives):
         yield "Bus bandwidth is over the whole time, waiting included."
     if any(each["bus_bytes_per_s"] is None for each in collectives):
-        yield "There is no bandwidth where the trace lacks the size or the ranks. PyTorch records both since 2.2."
+        yield "There is no bandwidth where the trace lacks the size or the ranks."
     tested = [each for each in collectives if each["tested_bytes_per_s"]]
     if others := sorted(
         {each["tested_ranks"] for each in tested if each["tested_ranks"] != each["group_size"]} - {None}

@@ -1,15 +1,16 @@
 """Single gaps, each with the activities on either side."""
 
-from warphouse.render.text import shortened
+from warphouse.render.text import shortened_apart
 from warphouse.results import Column, Rows
 
-_LONGEST_NAME = 52
+_LONGEST_NAME = 54
 
 
-def with_neighbours(gaps: Rows) -> Rows:
-    lines = [gap | {"between": f"{_name(gap['before'])} → {_name(gap['after'])}"} for gap in gaps.records()]
-    return Rows.of(lines, [*gaps.shown, Column("between", below=True)])
-
-
-def _name(activity: str | None) -> str:
-    return "the step's edge" if activity is None else shortened(activity.removeprefix("void "), _LONGEST_NAME)
+def with_neighbours(rows: Rows) -> Rows:
+    gaps = rows.records()
+    befores, afters = (
+        shortened_apart([(gap[side] or "the step's edge").removeprefix("void ") for gap in gaps], _LONGEST_NAME)
+        for side in ("before", "after")
+    )
+    lines = [gap | {"between": f"{before} → {after}"} for gap, before, after in zip(gaps, befores, afters, strict=True)]
+    return Rows.of(lines, [*rows.shown, Column("between", below=True)])

@@ -20,7 +20,7 @@ def coverage(gpus: Sequence[Gpu]) -> str:
 
 def straggler(gpus: Sequence[Gpu]) -> Gpu | None:
     """The GPU that is late by well over its share, and by over a hundredth of its time."""
-    if not (meeting := _fully_met(gpus)):
+    if not (meeting := fully_met(gpus)):
         return None
     last = max(meeting, key=lambda gpu: gpu["late_s"])
     fair_share = sum(gpu["late_s"] for gpu in meeting) / len(meeting)
@@ -29,7 +29,7 @@ def straggler(gpus: Sequence[Gpu]) -> Gpu | None:
 
 def findings(gpus: Sequence[Gpu]) -> Iterator[str]:
     kernels, matched = (sum(gpu[column] for gpu in gpus) for column in ("collectives", "matched"))
-    meeting, missing = _fully_met(gpus), _missing(gpus)
+    meeting, missing = fully_met(gpus), _missing(gpus)
     if not kernels:
         return
     if late := straggler(gpus):
@@ -47,7 +47,7 @@ def findings(gpus: Sequence[Gpu]) -> Iterator[str]:
         yield f"Of {counted(kernels, 'communication kernel')}, {kernels - matched:,} met none on another GPU."
 
 
-def _fully_met(gpus: Sequence[Gpu]) -> list[Gpu]:
+def fully_met(gpus: Sequence[Gpu]) -> list[Gpu]:
     """Those whose collectives were mostly found on all GPUs of their group. Only they can be blamed."""
     met = [gpu for gpu in gpus if 2 * gpu["complete"] > gpu["matched"]]
     return met if len(met) > 1 else []

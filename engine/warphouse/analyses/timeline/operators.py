@@ -20,7 +20,7 @@ _MEASURES = [
     Column("share", unit="fraction"),
     Column("flop", "work", "FLOP", optional=True),
     Column("flop_per_s", "rate", "FLOP/s", optional=True),
-    Column("explained", "FLOP explained", "fraction", optional=True),
+    Column("explained", "explained", "fraction", optional=True),
 ]
 NO_SHAPES = "has no input shapes, and so no FLOP. torch.profiler records them with record_shapes=True."
 

@@ -88,3 +88,10 @@ def outside_the_steps(session: Session, run: str, step: str | None) -> list[str]
     count, time = session.all(_OUTSIDE, run=run, step=step)[0]
     work = f"{counted(count, 'kernel or copy', 'kernels and copies')} of {quantity(time or 0, 's')} in all"
     return [f"{work} ran {OUTSIDE}. `timeline summary` splits that time."] if count else []
+
+
+def unknown_starts(session: Session, run: str, step: str | None) -> list[str]:
+    """A notice where the first step opens with a wait that may hide work."""
+    starts_early = "SELECT EXISTS (FROM _windows([$run], $step::VARCHAR) WHERE flaw = 'starts early')"
+    notice = "the wait that opens the first step is of unknown cause, as the GPU may still have run the step before."
+    return [notice] if session.value(starts_early, run=run, step=step) else []

@@ -10,6 +10,7 @@ from warphouse.parsing.events import EventStream
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import trimmed
+from warphouse.readers.kineto.scan import OF_COLLECTIVES
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.activities import IS_OWN_OVERHEAD, no_gpu_records
 from warphouse.readers.rows.kernels import KernelRows, Precedence
@@ -18,7 +19,7 @@ _BOTH = ("process", "kind", "name", "start_ns", "end_ns", "correlation")
 _WORK = (*_BOTH, "device", "stream", "bytes", "collective", "rank_group")
 _HOST = (*_BOTH, "position", "thread", "shapes", "types", "arguments")
 _BACKGROUND = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns")
-_OF_COLLECTIVES = ("elements", "element_type", "group_size", "group_ranks", "sequence", "peer")
+_DETAILS = ("device", "stream", "start_ns", *OF_COLLECTIVES)
 # The directories in a frame's name may hold a user's name, and an object's address differs from run to run.
 _FRAME_CLUTTER = r"^.*[/\\]| at 0x[0-9a-f]+"
 _OF_THE_JOB = ("rank", "world_size")
@@ -26,6 +27,7 @@ _RESOURCES = {
     "registers": ("Registers Per Thread", "register/thread"),
     "shared_memory": ("Shared Memory Per Block", "byte"),
 }
+_OF_LAUNCHES = ("name", "device", "correlation", "start_ns", "duration", "grid", "block", *_RESOURCES)
 # Each call of KernelRows has a fixed cost, so launches are gathered first.
 _LAUNCHES_AT_ONCE = 50_000
 # A clock that gives another year does not count from 1970.
@@ -61,30 +63,33 @@ class TraceRows:
             position=pl.int_range(pl.len()) + self._source.rows,
         )
         self._source.rows += events.height
-        work = events.select(*_WORK, "ts", "duration", "grid", "block", *_RESOURCES, *_OF_COLLECTIVES).drop_nulls(
-            "device"
-        )
-        host = events.select(*_HOST, "pid").filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
+        yield from self._of_gpus(events.drop("shapes", "types", "arguments", strict=False).drop_nulls("device"))
+        yield from self._of_host(events)
+
+    def _of_gpus(self, work: pl.DataFrame) -> Batches:
         self._devices.update(work["device"].unique())
-        self._launchers.update(host["pid"].filter(host["kind"] == "call").unique())
-        if not self._devices:
-            self._launch_calls += host.filter(pl.col("name").str.contains("Launch"), kind="call").height
-        # The profiler gives an activity that it could not time no length, and the start of its clock.
-        timed_work = work.filter((pl.col("duration") > 0) | (pl.col("ts") > 0))
-        if isinstance(first := timed_work["start_ns"].min(), int):
-            self._first_ns = min(self._first_ns, first)
         yield "_gpu_activities", work.select(_WORK)
-        yield "_host_ranges", host.drop("pid")
-        yield (
-            "_activity_details",
-            work.drop_nulls("collective").select("device", "stream", "start_ns", *_OF_COLLECTIVES),
-        )
-        background = events.select(_BACKGROUND)
-        frames = background.filter(kind="frame").with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
-        yield "_background_ranges", pl.concat([frames, background.filter(kind="overhead").filter(IS_OWN_OVERHEAD)])
-        self._launches.append(timed_work.filter(kind="kernel"))
+        if "elements" in work:
+            yield "_activity_details", work.drop_nulls("collective").select(_DETAILS)
+        # The profiler gives an activity that it could not time no length, and the start of its clock.
+        timed = work.filter((pl.col("duration") > 0) | (pl.col("ts") > 0))
+        if isinstance(first := timed["start_ns"].min(), int):
+            self._first_ns = min(self._first_ns, first)
+        if not self._source.options.times_only:
+            self._launches.append(timed.filter(kind="kernel").select(_OF_LAUNCHES))
         if sum(map(len, self._launches)) >= _LAUNCHES_AT_ONCE:
             yield from self._kernel_batches()
+
+    def _of_host(self, events: pl.DataFrame) -> Batches:
+        ranges = events[[name for name in _HOST if name in events]]
+        yield "_host_ranges", ranges.filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
+        calls = events.select("kind", "name", "pid").filter(kind="call")
+        self._launchers.update(calls["pid"].unique())
+        if not self._devices:
+            self._launch_calls += calls.filter(pl.col("name").str.contains("Launch")).height
+        if (background := events.select(_BACKGROUND).filter(pl.col("kind").is_in(["frame", "overhead"]))).height:
+            frames = background.filter(kind="frame").with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
+            yield "_background_ranges", pl.concat([frames, background.filter(IS_OWN_OVERHEAD, kind="overhead")])
 
     def finish(self) -> Batches:
         source, models = self._source, self._models()

@@ -1,6 +1,8 @@
 """The events that a timeline needs, picked out of a trace by DuckDB's JSON reader, a piece on each core."""
 
+import mmap
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,7 +41,7 @@ WITH events AS (
         END AS kind
     FROM read_json($path, format = 'array', compression = 'uncompressed', hive_partitioning = false, columns = {
         ph: 'VARCHAR', cat: 'VARCHAR', name: 'VARCHAR', pid: 'VARCHAR', tid: 'VARCHAR',
-        ts: 'DECIMAL(19, 3)', dur: 'DOUBLE',
+        ts: 'DECIMAL(18, 3)', dur: 'DOUBLE',
         args: 'STRUCT(
             device VARCHAR, stream VARCHAR, correlation VARCHAR, bytes VARCHAR, grid JSON, block JSON,
             "registers per thread" VARCHAR, "shared memory" VARCHAR, "Collective name" VARCHAR,
@@ -70,18 +72,23 @@ SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN '
             THEN args."Concrete Inputs"::VARCHAR END AS arguments
 FROM events WHERE kind IS NOT NULL
 """
+# Looking for these takes a third and a seventh of the time, so they are left out where they can be.
+_INPUTS_AND_SIZES = ("shapes", "types", "arguments", "grid", "block", "registers", "shared_memory")
+OF_COLLECTIVES = ("elements", "element_type", "group_size", "group_ranks", "sequence", "peer")
+# Microseconds since 1970, as older traces have them, need a wider DECIMAL, which is slower.
+_LONG_TIME = re.compile(rb'"ts": *\d{16}')
 
 
 def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataFrame]:
     """A frame for each piece, in the file's order. Pieces pass through `folder`, as DuckDB's reader takes only files."""
-    has_old_key = b'"Input dims"' in source.head
-    query = _EVENTS.replace("Input Dims", "Input dims") if has_old_key else _EVENTS
+    has_long_times = bool(_LONG_TIME.search(source.head))
 
-    def parsed(piece: Piece) -> pl.DataFrame:
+    def parsed(piece: Piece, *, is_wide: bool) -> pl.DataFrame:
         path = folder / f"{piece.offset}.json"
         with path.open("wb") as file:
             file.writelines((b"[", *piece.parts, b"]"))
         try:
+            query = _query(source, is_wide=is_wide, has_collectives=_holds(path, b'"Collective name"'))
             with database.cursor() as cursor:
                 return pl.DataFrame(cursor.sql(query.replace("$path", literal(str(path)))))
         finally:
@@ -89,9 +96,9 @@ def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataF
 
     def events(piece: Piece) -> pl.DataFrame:
         with suppress(*_REFUSALS):
-            return parsed(piece)
+            return parsed(piece, is_wide=has_long_times)
         try:
-            return parsed(stream.repaired(piece))
+            return parsed(stream.repaired(piece), is_wide=True)
         except _REFUSALS as error:
             cause = str(error).splitlines()[0].replace(str(folder), "")[:200]
             raise source.error(f"an event after byte {piece.offset:,} cannot be read: {cause}") from error
@@ -104,3 +111,16 @@ def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataF
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
+
+
+def _holds(path: Path, text: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(text) >= 0
+
+
+def _query(source: Source, *, is_wide: bool, has_collectives: bool) -> str:
+    query = _EVENTS.replace("DECIMAL(18", "DECIMAL(19") if is_wide else _EVENTS
+    if b'"Input dims"' in source.head:
+        query = query.replace("Input Dims", "Input dims")
+    unread = [*_INPUTS_AND_SIZES * source.options.times_only, *OF_COLLECTIVES * (not has_collectives)]
+    return f"SELECT * EXCLUDE ({', '.join(unread)}) FROM ({query})" if unread else query

@@ -56,16 +56,11 @@ class Family:
 
 
 _SERIES = ("x", "legend", "subject")
-# The derived tables that every question on traces reads again and again.
-OF_TRACES = (
-    "_traced_gpus",
-    "_overruns",
-    "_step_ranges",
-    "_launch_calls",
-    "_annotation_changes",
-    "_step_windows",
-    "_gpu_gaps",
-)
+# The derived tables of how a trace's time splits. Every question on traces reads them again and again.
+_OF_SPLITS = ("_overruns", "_step_ranges", "_launch_calls", "_annotation_changes", "_step_windows", "_gpu_gaps")
+OF_TRACES = ("_traced_gpus", *_OF_SPLITS)
+# Those whose rows follow from one trace alone, whatever else is in its run.
+OF_EACH_TRACE = (*_OF_SPLITS, "_launches", "_sampled_steps")
 
 # In the order of the report's sections. A family's views may build on those of the families before it.
 FAMILIES = (
@@ -103,7 +98,7 @@ FAMILIES = (
             "operator_times",
         ),
         cases="_step_cases(runs_, step_)",
-        derived=(*OF_TRACES, "_launches", "_timeline_cases"),
+        derived=(*OF_TRACES, "_launches", "_sampled_steps", "_timeline_cases"),
         figures=(
             Figure("timeline-steps", "timeline_steps", "Each step's time as compute, communication, copies and idle"),
             Figure(

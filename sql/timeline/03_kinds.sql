@@ -1,4 +1,4 @@
--- The kinds of operator_kinds. No derived table but the cases goes by them, so an edit counts at once.
+-- The kinds of operator_kinds. Only the cases are derived from them, so in all else an edit counts at once.
 
 -- One row is a name in names_ that operator_kinds knows, with its kind.
 CREATE OR REPLACE MACRO _kinds_of(names_) AS TABLE

@@ -1,14 +1,26 @@
--- A step's time and its four parts, with a sample for each step that has no flaw: the mean over the run's GPUs.
--- whole is the step's time, of which the margin of a part is taken. CSV traces have no host, and so no steps.
+-- One row is a step on a GPU that has no flaw, with its split. CSV traces have no host, and so no steps.
+CREATE OR REPLACE MACRO _derive_sampled_steps(runs_, step_ := NULL) AS TABLE
+WITH covered AS (FROM _covered_activities(runs_)),
+     windows AS MATERIALIZED (FROM _judged_windows(runs_, step_) WHERE step IS NOT NULL AND flaw IS NULL)
+SELECT run, file_id, device, step, duration_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s
+FROM _window_splits('covered', 'windows') JOIN _files USING (file_id) WHERE family = 'timeline';
+
+CREATE TABLE IF NOT EXISTS _sampled_steps AS FROM _derive_sampled_steps(NULL) LIMIT 0;
+
+-- A step's time and its four parts, with a sample for each of those steps: the mean over the run's GPUs.
+-- whole is the step's time, of which the margin of a part is taken.
 CREATE OR REPLACE MACRO _derive_timeline_cases(runs_, step_ := NULL) AS TABLE
-WITH gpu_steps AS (
+WITH found_samples AS (
+    FROM _derive_sampled_steps(runs_, step_ := step_)
+), gpu_steps AS (
     -- A GPU's traces may each number their steps anew.
     SELECT *, row_number() OVER (PARTITION BY run, gpu, step ORDER BY cycle) AS occurrence
-    FROM _timeline_steps(runs_, step_) SEMI JOIN (FROM _files WHERE family = 'timeline') USING (run, path)
+    FROM query_table(CASE WHEN step_ IS NULL THEN '_sampled_steps' ELSE 'found_samples' END)
+    JOIN _trace_gpus(runs_) USING (run, file_id, device)
 ), steps AS (
     SELECT run, occurrence, step, avg(duration_s) AS duration_s, avg(compute_s) AS compute_s, avg(idle_s) AS idle_s,
            avg(exposed_communication_s) AS communication_s, avg(exposed_copy_s) AS copy_s
-    FROM gpu_steps WHERE duration_s > 0 AND flaw IS NULL GROUP BY run, occurrence, step
+    FROM gpu_steps GROUP BY run, occurrence, step
 ), shares AS (
     SELECT run, occurrence, step, duration_s,
            unnest(['time', 'compute', 'exposed communication', 'exposed copy', 'idle']) AS metric,

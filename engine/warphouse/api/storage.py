@@ -41,6 +41,8 @@ class Storage(Base[R]):
         keep_going: bool = False,
         git: bool = False,
         repeats: str | None = None,
+        spark: str | None = None,
+        scratch: PathLike | None = None,
     ) -> R:
         """Load files, directories and data frames in one transaction, and give a row per file with its `status`.
 
@@ -48,7 +50,8 @@ class Storage(Base[R]):
         `metric` (as "time:ms:lower") name the columns of a wide table, and `stddev` (as "time=time_sd") and `count`
         those of a summary. `git` labels the runs with the `commit` and `branch` of the working directory's
         repository, unless `labels` has them. With `repeats`, each path is a further measurement of all or some of the
-        cases of that stored run.
+        cases of that stored run. With `spark`, the executors of that master read the files, and hand their rows over
+        in the directory `scratch`.
         """
         from warphouse.parsing import encodings
 
@@ -81,6 +84,8 @@ class Storage(Base[R]):
         )
         if not (flat := _inputs(paths)):
             raise UsageError("name at least one file or directory to ingest.")
+        if scratch is not None and spark is None:
+            raise UsageError("--scratch is where Spark's executors leave their rows. Give --spark too.")
         notices: list[str] = []
 
         def work(session: Session) -> R:
@@ -105,7 +110,15 @@ class Storage(Base[R]):
                     return self._report(session, list(identify(found, with_changes(request, run=repeats or run))))
             if repeats is not None:
                 self._file.require()
-            result = self._file.write(work)
+            if spark is None:
+                result = self._file.write(work)
+            else:
+                from warphouse.ingest.spark import reading
+
+                asked = with_changes(request, takes_any_run=repeats is not None)
+                with reading(found, asked, spark, scratch) as (read, folder):
+                    request = with_changes(request, read_elsewhere=read)
+                    result = self._file.write(work, lambda session: session.forbid_files(folder))
         for notice in notices:
             self._notify(notice)
         return result

@@ -53,6 +53,17 @@ def ingest(
     keep_going: Annotated[
         bool, typer.Option("--keep-going", help="Where a file cannot be read, store the others, and then exit with 2.")
     ] = False,
+    spark: Annotated[
+        str | None,
+        typer.Option(metavar="MASTER", help="Read the files on the executors of this Spark master, such as local[8]."),
+    ] = None,
+    scratch: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="A directory that Spark's driver and executors all see. [default: for a local master, a temporary one]",
+        ),
+    ] = None,
 ) -> None:
     """Load result files into the warehouse.
 
@@ -76,6 +87,8 @@ def ingest(
         repeats=repeats,
         dry_run=dry_run,
         keep_going=keep_going,
+        spark=spark,
+        scratch=scratch,
     )
     files = result.records() if isinstance(result, Rows) else result.to_dicts()
     for file in files:

@@ -1,17 +1,20 @@
 """Storing what a reader gives for one file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 import polars as pl
 
-from warphouse.errors import InputError, listed
+from warphouse.errors import InputError, NotAnInputError, listed
+from warphouse.ingest import handover
 from warphouse.ingest.inputs import Argument, InputFile
-from warphouse.ingest.request import Outcome
+from warphouse.ingest.request import Outcome, Request
 from warphouse.parsing.source import Source
+from warphouse.readers import reader_for
 from warphouse.readers.reader import Reader
 from warphouse.store import runs
 from warphouse.store.identity import HeldFile
@@ -19,6 +22,8 @@ from warphouse.store.session import Session
 
 # Small batches are held back until they are worth a statement; large ones must not pile up in memory.
 _BATCH_BYTES = 16 * 2**20
+# What reading a file sets on its source.
+_FINDINGS = ("rows", "labels", "measured_at", "more_families", "notices", "routine_notices", "cut", "sha256", "size")
 
 
 @dataclass
@@ -57,6 +62,31 @@ class NewFile:
         return held.path == self.file.stored or held.origin == self.file.origin
 
 
+@dataclass(frozen=True)
+class ReadElsewhere:
+    """A file that another process stored, in a warehouse of its own."""
+
+    findings: dict[str, Any]
+    stored: StoredFile
+    parcel: handover.Parcel
+
+    @classmethod
+    def of(cls, source: Source, stored: StoredFile, parcel: handover.Parcel) -> "ReadElsewhere":
+        return cls({name: getattr(source, name) for name in _FINDINGS}, stored, parcel)
+
+
+def opened(file: InputFile, request: Request, advance: Callable[[int], None] = lambda _: None) -> tuple[Source, Reader]:
+    if file.skipped_because:
+        raise NotAnInputError(file.shown, file.skipped_because)
+    source = Source(file.path, file.shown, request.reading, advance)
+    source.keep_going = request.keep_going
+    return source, reader_for(source)
+
+
+def names_runs(source: Source, reader: Reader, request: Request) -> bool:
+    return reader.names_runs(source) and not request.takes_any_run
+
+
 def options_of(source: Source, reader: Reader) -> str:
     """The options that were given and that this reader heeds, as JSON."""
     given = source.options
@@ -88,6 +118,26 @@ def store(session: Session, file: InputFile, source: Source, reader: Reader, run
         source.notice("the last line has no line end, so its last value may be cut short", source.unterminated_line)
     if run is not None and source.measured_at:
         stored.times[run] = source.measured_at
+    _record(session, file, source, reader, stored)
+    return stored
+
+
+def take_over(
+    session: Session, file: InputFile, source: Source, reader: Reader, run: str | None, read: ReadElsewhere | InputError
+) -> StoredFile:
+    """As `store`, for a file that was read elsewhere. Its source has the findings, and its parcel follows."""
+    if isinstance(read, InputError):
+        raise read
+    first_id = runs.next_file_id(session)
+
+    def by_run(values: dict[str, Any]) -> dict[str, Any]:
+        return {name if run is None else run: value for name, value in values.items()}
+
+    theirs = read.stored
+    ids = {name: first_id + own_id - 1 for name, own_id in by_run(theirs.ids).items()}
+    stored = replace(
+        theirs, ids=ids, times=by_run(theirs.times), rows=by_run(theirs.rows), labels=by_run(theirs.labels)
+    )
     _record(session, file, source, reader, stored)
     return stored
 

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 
 from warphouse.errors import InputError, NotAnInputError, UsageError, counted, listed, place
 from warphouse.families import OF_LABELS
-from warphouse.ingest import checks, replacing, steps
-from warphouse.ingest.files import NewFile, options_of, store
+from warphouse.ingest import checks, files, handover, replacing, steps
+from warphouse.ingest.files import NewFile, StoredFile, options_of
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
-from warphouse.readers import reader_for
 from warphouse.readers.reader import Reader
 from warphouse.store import derived, editing, repeats, runs
 from warphouse.store.identity import HeldFile, are_read_alike, held_files
@@ -30,6 +29,8 @@ class Loaded:
     runs: list[list[str]] = field(default_factory=list)
     # Those whose files changed.
     changed: list[str] = field(default_factory=list)
+    # By their first file id, the rows of those that were read elsewhere.
+    parcels: dict[int, handover.Parcel] = field(default_factory=dict)
 
     def told(self, how_to_list: str) -> list[str]:
         """The notices to print, of which the routine ones share a line."""
@@ -42,7 +43,7 @@ def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcom
     for argument in arguments:
         for file in argument.files:
             try:
-                source, reader = _opened(file, request)
+                source, reader = files.opened(file, request)
                 run = None if reader.names_runs(source) else request.run or argument.run
                 yield Outcome(run, file.shown, reader.name, "recognised")
             except InputError as error:
@@ -57,7 +58,7 @@ def load(
     if derive:
         derive(loaded)
     else:
-        derived.refresh(session, loaded.changed)
+        handover.derive(session, loaded.changed, loaded.parcels)
         derived.refresh(session, [run for fed in loaded.runs for run in fed if run not in loaded.changed], OF_LABELS)
     loaded.notices += checks.refresh_remarks(session, loaded.changed)
     if not derive:
@@ -74,13 +75,15 @@ class _Loader:
         self.first_new_id = runs.next_file_id(session)
         # The stored files whose new copies failed.
         self.kept_ids: set[int] = set()
+        self.unopened: dict[int, handover.Parcel] = {}
         self.bytes_read = 0
-        files = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
-        self.bytes_in_all = sum(path.stat().st_size for path in files)
+        paths = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
+        self.bytes_in_all = sum(path.stat().st_size for path in paths)
 
     def load(self) -> Loaded:
         for argument in self.arguments:
             self._load_argument(argument)
+        self._unpack()
         self._refuse_measurements()
         self._refuse_clashes()
         if self.request.replace:
@@ -130,8 +133,11 @@ class _Loader:
         self.result.runs.append(list(dict.fromkeys(fed)))
 
     def _load_file(self, argument: Argument, file: InputFile, run: str, fed: list[str]) -> Outcome:
-        source, reader = _opened(file, self.request, self)
-        names_runs = reader.names_runs(source) and not self.request.takes_any_run
+        source, reader = files.opened(file, self.request, self.advance)
+        read = self.request.read_elsewhere.get(file)
+        if isinstance(read, files.ReadElsewhere):
+            vars(source).update(read.findings)
+        names_runs = files.names_runs(source, reader, self.request)
         if names_runs and reader.names_commits and (self.request.run or "commit" in self.request.labels):
             raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
@@ -141,13 +147,14 @@ class _Loader:
         if not names_runs and self._is_known(argument, file, source, reader, run):
             fed.append(run)
             return outcome
-        stored = store(self.session, file, source, reader, None if names_runs else run)
+        stored = self._store(file, source, reader, None if names_runs else run)
         new, own_runs = NewFile(argument, file, source, stored, outcome, names_runs), list(stored.ids)
         try:
             if source.cut and any(old.sha256 != source.sha256 for old in self._old_copies(file, own_runs)):
                 raise source.cut
             self._forget_where_held(new)
         except InputError:
+            self._unpack()
             runs.remove_files(self.session, list(stored.ids.values()))
             raise
         fed += own_runs
@@ -156,6 +163,19 @@ class _Loader:
             outcome.status, outcome.rows, outcome.detail = "read", source.rows, None
             self.new_files.append(new)
         return outcome
+
+    def _store(self, file: InputFile, source: Source, reader: Reader, run: str | None) -> StoredFile:
+        if (read := self.request.read_elsewhere.get(file)) is None:
+            return files.store(self.session, file, source, reader, run)
+        stored = files.take_over(self.session, file, source, reader, run, read)
+        first_id = min(stored.ids.values())
+        self.result.parcels[first_id] = self.unopened[first_id] = read.parcel
+        return stored
+
+    def _unpack(self) -> None:
+        """Parcels are far quicker to store together, so they wait until their rows are needed."""
+        handover.unpack(self.session, self.unopened)
+        self.unopened.clear()
 
     def _old_copies(self, file: InputFile, names: list[str]) -> list[HeldFile]:
         """The files of these runs that --replace would swap for this one."""
@@ -211,6 +231,7 @@ class _Loader:
                 )
         if not twins:
             return
+        self._unpack()
         first = twins[0][0]
         if not are_read_alike(self.session, twins):
             raise new.source.error(
@@ -312,14 +333,6 @@ class _Loader:
     def advance(self, count: int) -> None:
         self.bytes_read += count
         self.request.progress(self.bytes_read, self.bytes_in_all)
-
-
-def _opened(file: InputFile, request: Request, loader: _Loader | None = None) -> tuple[Source, Reader]:
-    if file.skipped_because:
-        raise NotAnInputError(file.shown, file.skipped_because)
-    source = Source(file.path, file.shown, request.reading, loader.advance if loader else lambda _: None)
-    source.keep_going = request.keep_going
-    return source, reader_for(source)
 
 
 def _not_read(file: InputFile, error: InputError) -> Outcome:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from warphouse.errors import UsageError
+from warphouse.ingest.inputs import InputFile
 from warphouse.options import ReadOptions
 from warphouse.results import Rows
 
@@ -20,6 +22,8 @@ class Request:
     keep_going: bool = False
     # Whether a file that names a run of its own goes into `run` all the same, as a measurement does.
     takes_any_run: bool = False
+    # By input file, what another process made of it: a `ReadElsewhere`, or an `InputError`.
+    read_elsewhere: Mapping[InputFile, Any] = field(default_factory=dict)
     # Called with the bytes read so far and the bytes in all.
     progress: Callable[[int, int], None] = lambda done, total: None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from os.path import commonprefix
+from itertools import takewhile
 
 # Where people read a case's name, a longer one is shortened.
 LONGEST_NAME = 90
@@ -76,7 +76,8 @@ def shortened_apart(names: list[str], most: int) -> list[str]:
         alike[name[: most - 1]].add(name)
     short = {}
     for start, group in alike.items():
-        parting = max(len(commonprefix(list(group))) - 4, most - 8)
+        shared = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False)))
+        parting = max(shared - 4, most - 8)
         for number, name in enumerate(sorted(group), 1):
             is_told = sum(other[: parting + 12] == name[: parting + 12] for other in group) == 1
             ending = f"…{name[parting : parting + 12]}…" if is_told else f"… #{number}"

@@ -146,7 +146,7 @@ def test_an_edit_of_a_registry_counts_at_once_in_another_client(samples):
         assert connection.sql("SELECT machine FROM run_machines WHERE run = 'power'").fetchall() == [("Renamed",)]
 
 
-def test_a_launch_has_the_operators_around_it_with_each_after_its_parent(house):
+def test_a_launch_has_the_innermost_operator_of_its_thread(house):
     trace = Trace()
     spans = {"inner": (5, 40), "first": (0, 40), "twin": (0, 40), "outer": (0, 100), "second": (50, 90)}
     for name, (start, end) in spans.items():
@@ -155,11 +155,5 @@ def test_a_launch_has_the_operators_around_it_with_each_after_its_parent(house):
     for launched in (10, 55, 95, 150):
         trace.work("gemm", launched + 2, launched + 3, launched)
     house.ingest(trace.write("t.json"))
-    names = dict(house.sql("SELECT position, name FROM _host_ranges").rows())
-    stored = house.sql("SELECT ranges FROM _launches ORDER BY launch_ns")["ranges"].to_list()
-    assert [[names[position] for position in ranges or ()] for ranges in stored] == [
-        ["outer", "first", "twin", "inner"],
-        ["outer", "second"],
-        ["outer"],
-        [],
-    ]
+    stored = house.sql("SELECT operator FROM _launches ORDER BY launch_ns")["operator"].to_list()
+    assert stored == ["inner", "second", "outer", None]

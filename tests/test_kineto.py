@@ -130,7 +130,7 @@ def test_a_cut_off_trace_is_refused_or_kept_up_to_the_cut(house, zipped):
     assert refusal.value.line == len(lines)
     house.ingest("t.json", keep_going=True)
     assert house.sql("SELECT count(*) FROM _gpu_activities").item() == 4
-    assert "cut off" in house.sql("SELECT message FROM notices").item()
+    assert "cut off" in house.sql("SELECT message FROM notices WHERE path IS NOT NULL").item()
 
 
 def test_damage_within_a_trace_is_refused_with_its_line():

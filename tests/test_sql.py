@@ -71,7 +71,7 @@ def test_every_public_view_has_a_key_or_is_known_to_have_none(empty_file):
 @pytest.mark.slow
 def test_each_key_is_unique_on_the_samples(samples_file):
     odd = {view: most for view, most in most_rows_per_key(samples_file).items() if most != 1}
-    assert odd == {"case_failures": None}  # No benchmark of the samples fails.
+    assert odd == {"case_failures": None, "timeline_damage": None}  # The samples are sound.
 
 
 @real_files

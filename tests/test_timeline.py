@@ -40,7 +40,7 @@ def test_each_instant_counts_once_in_all_and_in_each_step(house):
     windows = zip([0, *ends], ends, strict=False)
     assert steps["step"].to_list() == [7, 8, 9, 10]
     assert micros(steps, *PARTS) == [tuple(state[low:high].count(part) for part in range(4)) for low, high in windows]
-    assert house.timeline_gaps("t")["idle_s"].sum() == close(whole[3] / 1e6)
+    assert house.timeline_gaps("t")["idle_s"].sum() == close((first + whole[3]) / 1e6)
 
 
 def test_work_belongs_to_what_launched_it(house):
@@ -113,7 +113,8 @@ def test_a_pattern_names_the_steps(cli, house):
     samples = "SELECT base_n FROM compare_runs('t', 'u'{}) WHERE family = 'timeline' AND metric = 'time' LIMIT 1"
     counts = [samples.format(""), samples.format(", step := '[024]$'")]
     counts.append(f"SET VARIABLE timeline_step = '[024]$'; {counts[0]}")
-    assert [house.sql(query).item() for query in counts] == [6, 3, 3]
+    # Of every second range, the first lacks the one before it, and so is cut short.
+    assert [house.sql(query).item() for query in counts] == [6, 2, 2]
     assert "Its ranges are iteration" in cli.refused("timeline", "steps", "t", "--step", "epoch")
     assert "no regular expression" in cli.refused("ingest", path, "--run", "other", "--step", "(")
 

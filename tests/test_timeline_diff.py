@@ -2,6 +2,7 @@
 
 import random
 
+import polars as pl
 import pytest
 
 from support import REAL, close, real_files
@@ -68,7 +69,7 @@ def test_parts_add_up_where_streams_overlap_and_work_crosses_steps(house):
     parts = house.timeline_diff("a", "b")
     columns = {"operator": "compute_s", "communication": "exposed_communication_s", "copy": "exposed_copy_s"}
     for run, side in (("a", "base_s"), ("b", "new_s")):
-        steps = house.timeline_steps(run)
+        steps = house.timeline_steps(run).filter(pl.col("flaw").is_null())
         for kind, column in (columns | {"idle": "idle_s"}).items():
             assert parts.filter(kind=kind)[side].sum() == close(steps[column].mean())
 

@@ -6,8 +6,15 @@ from typing import Any
 
 
 class Trace:
-    def __init__(self, rank: int | None = None, model: str = "Synthetic GPU") -> None:
-        self.rank, self.model = rank, model
+    def __init__(
+        self,
+        rank: int | None = None,
+        model: str = "Synthetic GPU",
+        *,
+        world_size: int | None = None,
+        compute_units: int | None = None,
+    ) -> None:
+        self.rank, self.model, self.world_size, self.compute_units = rank, model, world_size, compute_units
         self.events: list[dict[str, Any]] = []
 
     def event(self, category: str, name: str, start: float, end: float, row: tuple[int, int], **args: Any) -> None:
@@ -52,9 +59,12 @@ class Trace:
     def write(self, path: str | Path) -> Path:
         devices = sorted({event["args"]["device"] for event in self.events if "device" in event["args"]})
         head: dict[str, Any] = {"schemaVersion": 1, "note": "Synthetic data"}
-        head["deviceProperties"] = [{"id": device, "name": self.model} for device in devices]
+        size = {"numSms": self.compute_units} if self.compute_units else {}
+        head["deviceProperties"] = [{"id": device, "name": self.model, **size} for device in devices]
         if self.rank is not None:
             head["distributedInfo"] = {"backend": "nccl", "rank": self.rank}
+        if self.world_size:
+            head["distributedInfo"]["world_size"] = self.world_size
         events = ",\n".join(map(json.dumps, self.events))
         (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f'{json.dumps(head)[:-1]}, "traceEvents": [\n{events}\n]}}\n', encoding="utf-8")

@@ -94,8 +94,8 @@ SELECT family, subject, metric, unit, base_n, new_n,
        -- Measuring again mends no failure, and changes no exact value.
        wants_more AND verdict NOT IN ('added', 'removed') AND fails IS NOT true AND NOT unlike_profiles
            AND family <> 'shaders' AS wants_more,
-       worse_sign * estimate.step / nullif(far, 0) AS far_harms, is_far, is_of_survivors, is_total, long_gone, is_single,
-       is_withheld
+       worse_sign * estimate.step / nullif(far, 0) AS far_harms, is_far, is_of_survivors, is_total, long_gone,
+       is_single, is_withheld
 FROM sized;
 
 -- Names for the time of a whole benchmark, by one clock or another.

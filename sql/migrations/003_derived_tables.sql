@@ -17,7 +17,9 @@ CREATE TABLE _benchmark_settings (
 -- What traces say besides their GPUs, activities and ranges. A file that was stored in format 2 has no rows in these.
 
 -- compute_units is the number of SMs or CUs, and world_size the number of ranks in the job.
-CREATE TABLE _gpu_details (file_id INTEGER NOT NULL, device INTEGER NOT NULL, compute_units INTEGER, world_size INTEGER);
+CREATE TABLE _gpu_details (
+    file_id INTEGER NOT NULL, device INTEGER NOT NULL, compute_units INTEGER, world_size INTEGER
+);
 -- Of the activity with this device, stream and start. A collective's elements are those of its input or its output,
 -- whichever has more, and peer is the rank at the other end of a send or a receive.
 -- host_memory is pinned or pageable, for a copy whose name does not say it.

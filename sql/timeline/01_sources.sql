@@ -18,33 +18,34 @@ CREATE OR REPLACE MACRO _derive_traced_gpus(runs_) AS TABLE
 WITH traces AS MATERIALIZED (
     FROM _traces(runs_)
 ), hosts AS MATERIALIZED (
-    SELECT file_id, min(start_ns) AS first_range_ns, min(start_ns) FILTER (kind = 'call') AS first_call_ns
+    SELECT file_id, min(start_ns) AS first_range_ns, min(start_ns) FILTER (kind = 'call') AS first_call_ns,
+           min(thread) AS main_thread
     FROM _host_ranges SEMI JOIN traces USING (file_id) WHERE end_ns > start_ns GROUP BY file_id
 ), extents AS (
     -- Work from before the trace may precede its first call, but not by a minute.
     SELECT file_id, device, max(start_ns) AS last_ns,
            min(start_ns) FILTER (end_ns > start_ns AND coalesce(first_call_ns - start_ns < 60e9, true)) AS first_ns
     FROM _gpu_activities SEMI JOIN traces USING (file_id) LEFT JOIN hosts USING (file_id) GROUP BY file_id, device
-), ordered AS (
-    -- A worker's traces differ in the last number of their names. Only PyTorch's traces share a clock.
-    SELECT *, regexp_replace(path, '\d+(\D*)$', '\1') AS worker,
-           coalesce(tool = 'pytorch' OR rank IS NULL, false) AND first_ns <= max(last_ns) OVER earlier AS meets_any,
-           first_ns <= max(last_ns) OVER earlier_of_worker AS meets_own,
-           coalesce(min(least(first_range_ns, first_ns)) OVER (PARTITION BY file_id), 0) AS origin_ns
+), keyed AS (
+    -- Traces are of one GPU where they have its rank, or else the same thread or a name that differs only in its last
+    -- number.
+    SELECT *, coalesce(min(least(first_range_ns, first_ns)) OVER (PARTITION BY file_id), 0) AS origin_ns,
+           hash(run, tool, device, model, rank, CASE WHEN rank IS NULL THEN main_thread END) AS program,
+           hash(run, tool, device, model, rank, regexp_replace(path, '\d+(\D*)$', '\1')) AS worker
     FROM traces JOIN _timeline_gpus USING (file_id) JOIN extents USING (file_id, device)
     LEFT JOIN hosts USING (file_id) LEFT JOIN _gpu_details USING (file_id, device)
-    WINDOW earlier AS (PARTITION BY run, tool, rank, device, model ORDER BY first_ns, path
-                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
-           earlier_of_worker AS (PARTITION BY run, tool, rank, device, model, worker ORDER BY first_ns, path
-                                 ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+), ordered AS (
+    -- That is unless they ran at the same time, which only PyTorch's clock can show against a rank.
+    SELECT *, first_ns <= lag(last_ns) OVER (PARTITION BY program ORDER BY first_ns, path)
+                  AND (tool = 'pytorch' OR rank IS NULL) AS meets_program,
+           first_ns <= lag(last_ns) OVER (PARTITION BY worker ORDER BY first_ns, path) AS meets_worker
+    FROM keyed
 ), owned AS (
-    -- Traces with one rank and device are of one GPU, unless they ran at the same time. owner is its first trace.
-    SELECT *, CASE WHEN bool_or(meets_any) OVER alike IS NOT true THEN min(path) OVER alike
-                   WHEN bool_or(meets_own) OVER of_worker IS NOT true THEN min(path) OVER of_worker
+    -- owner is the first trace of that GPU. meets_program is NULL for a program's first trace.
+    SELECT *, CASE WHEN NOT bool_or(meets_program) OVER of_program THEN min(path) OVER of_program
+                   WHEN bool_or(meets_worker) OVER of_worker IS NOT true THEN min(path) OVER of_worker
                    ELSE path END AS owner
-    FROM ordered
-    WINDOW alike AS (PARTITION BY run, tool, rank, device, model),
-           of_worker AS (PARTITION BY run, tool, rank, device, model, worker)
+    FROM ordered WINDOW of_program AS (PARTITION BY program), of_worker AS (PARTITION BY worker)
 )
 SELECT run, path, file_id, tool, device, model, compute_units, process, rank, origin_ns,
        max(world_size) OVER (PARTITION BY run) AS world_size,
@@ -69,8 +70,9 @@ CREATE OR REPLACE MACRO _trace_ranges(runs_) AS TABLE
 FROM _host_ranges SEMI JOIN _trace_gpus(runs_) USING (file_id);
 
 -- One row is an instant with a range of its thread that holds it. Both have file_id, process and thread, and an instant
--- has at_ns. Comparing all with all would take hours. So time is cut into cells of 2^12, 2^15, … ns, a range goes into
--- the one or two that it touches of the smallest size that it fits, and an instant looks into its cell of each size.
+-- has at_ns. Comparing all with all would take hours. So time is cut into cells of 2^12, 2^15, … ns, a range goes
+-- into the one or two that it touches of the smallest size that it fits, and an instant looks into its cell of each
+-- size.
 CREATE OR REPLACE MACRO _ranges_holding(instants_, ranges_) AS TABLE
 WITH sized AS NOT MATERIALIZED (
     SELECT *, 3 * ceil(log2(greatest(end_ns - start_ns, 4096)) / 3)::INTEGER AS bits FROM query_table(ranges_)

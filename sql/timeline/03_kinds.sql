@@ -13,5 +13,6 @@ WITH kernel_names AS MATERIALIZED (
 ), not_computing AS (
     FROM _kinds_of('kernel_names') WHERE known_kind IN ('communication', 'copy')
 )
-SELECT * EXCLUDE (known_kind) REPLACE (CASE WHEN kind = 'kernel' THEN coalesce(known_kind, 'compute') ELSE kind END AS kind)
+SELECT * EXCLUDE (known_kind)
+         REPLACE (CASE WHEN kind = 'kernel' THEN coalesce(known_kind, 'compute') ELSE kind END AS kind)
 FROM _sound_activities(runs_) LEFT JOIN not_computing USING (name);

@@ -9,14 +9,16 @@ WITH activities AS MATERIALIZED (
            CASE WHEN file_id IN (SELECT file_id FROM _steps(runs_, step_)) THEN step ELSE 1 END AS step
     FROM _sound_activities(runs_) LEFT JOIN _calls(runs_, step_) USING (file_id, process, correlation)
 ), steps AS MATERIALIZED (
-    SELECT file_id, device, step, count(*) AS activities, min(step_start_ns) AS opened_ns, max(step_end_ns) AS closed_ns,
-           min(start_ns) AS first_ns, max(end_ns) AS last_ns, min(launched_ns) AS launched_ns,
+    SELECT file_id, device, step, count(*) AS activities, min(start_ns) AS first_ns, max(end_ns) AS last_ns,
+           min(step_start_ns) AS opened_ns, max(step_end_ns) AS closed_ns, min(launched_ns) AS launched_ns,
            coalesce(arg_min(process, launched_ns), min(process)) AS process, arg_min(thread, launched_ns) AS thread
     FROM activities GROUP BY file_id, device, step
-    HAVING step IS NOT NULL OR (file_id, device) NOT IN (SELECT (file_id, device) FROM activities WHERE step IS NOT NULL)
+    HAVING step IS NOT NULL
+        OR (file_id, device) NOT IN (SELECT (file_id, device) FROM activities WHERE step IS NOT NULL)
 ), earlier_work AS (
     SELECT file_id, device, max(end_ns) AS earlier_ns
-    FROM activities JOIN (SELECT file_id, device, min(first_ns) AS first_ns FROM steps GROUP BY ALL) USING (file_id, device)
+    FROM activities
+    JOIN (SELECT file_id, device, min(first_ns) AS first_ns FROM steps GROUP BY ALL) USING (file_id, device)
     WHERE step IS NULL AND start_ns < first_ns GROUP BY file_id, device
 ), ended AS (
     SELECT *, row_number() OVER in_order AS place, count(*) OVER own AS places,
@@ -53,4 +55,5 @@ WHERE _among(run, runs_);
 
 -- One row is a GPU in a trace, from the start of its first step to the end of its last.
 CREATE OR REPLACE MACRO _step_stretches(runs_, step_) AS TABLE
-SELECT file_id, device, min(from_ns) AS from_ns, max(to_ns) AS to_ns FROM _windows(runs_, step_) GROUP BY file_id, device;
+SELECT file_id, device, min(from_ns) AS from_ns, max(to_ns) AS to_ns
+FROM _windows(runs_, step_) GROUP BY file_id, device;

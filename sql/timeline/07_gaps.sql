@@ -13,14 +13,15 @@ WITH edges AS (
     UNION ALL BY NAME
     SELECT *, start_ns AS end_ns FROM edges
 ), covered AS (
-    SELECT file_id, device, process, correlation, step_thread, start_ns AS next_ns, max(end_ns) OVER earlier AS busy_until,
-           max(place) OVER earlier AS place
+    SELECT file_id, device, process, correlation, step_thread, start_ns AS next_ns,
+           max(end_ns) OVER earlier AS busy_until, max(place) OVER earlier AS place
     FROM events WINDOW earlier AS (
         PARTITION BY file_id, device ORDER BY start_ns, place NULLS FIRST, correlation
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )
 )
-SELECT file_id, device, place, process, busy_until AS start_ns, next_ns AS end_ns, coalesce(thread, step_thread) AS thread,
+SELECT file_id, device, place, process, busy_until AS start_ns, next_ns AS end_ns,
+       coalesce(thread, step_thread) AS thread,
        CASE WHEN step_thread IS NULL THEN launch_ns ELSE next_ns END AS launch_ns,
        CASE WHEN step_thread IS NULL THEN least(launched_ns, next_ns) ELSE next_ns END AS launched_ns,
        CASE WHEN step_thread IS NULL THEN previous_ns ELSE busy_until END AS previous_ns, follows_lost,
@@ -71,7 +72,8 @@ WITH windows AS MATERIALIZED (
 ), gaps AS MATERIALIZED (
     FROM _bare_gaps('windows', runs_, step_)
 ), first_launches AS (
-    SELECT file_id, device, min(end_ns) AS first_launched_ns FROM gaps WHERE launch_ns IS NOT NULL GROUP BY file_id, device
+    SELECT file_id, device, min(end_ns) AS first_launched_ns
+    FROM gaps WHERE launch_ns IS NOT NULL GROUP BY file_id, device
 ), caused AS (
     -- whole_cause is NULL where the host was late.
     SELECT gaps.* EXCLUDE (place), CASE WHEN from_ns IS NOT NULL THEN place END AS place, last_wait, overhead_ns,
@@ -92,11 +94,12 @@ WITH windows AS MATERIALIZED (
     LEFT JOIN _annotated_gaps('gaps', runs_, step_) USING (file_id, device, start_ns)
     LEFT JOIN _gaps_with_overhead('gaps', runs_) USING (file_id, device, start_ns)
 )
-SELECT run, file_id, device, place, start_ns, CASE WHEN whole_cause IS NULL THEN launched_ns ELSE start_ns END AS ready_ns,
-       end_ns, host_cause,
+SELECT run, file_id, device, place, process, thread, previous_ns, launch_ns, start_ns, end_ns,
+       CASE WHEN whole_cause IS NULL THEN launched_ns ELSE start_ns END AS ready_ns, host_cause,
        -- A launch takes up to 20 µs to reach the GPU.
-       coalesce(whole_cause, CASE WHEN end_ns - launched_ns <= 2e4 THEN 'launching' ELSE 'dependency' END) AS later_cause,
-       CASE WHEN host_cause = 'synchronisation' THEN last_wait END AS waiting_call, process, thread, previous_ns, launch_ns,
+       coalesce(whole_cause, CASE WHEN end_ns - launched_ns <= 2e4 THEN 'launching' ELSE 'dependency' END)
+           AS later_cause,
+       CASE WHEN host_cause = 'synchronisation' THEN last_wait END AS waiting_call,
        CASE WHEN whole_cause IN ('missing work', 'profiler') THEN end_ns - start_ns ELSE overhead_ns END AS doubt_ns
 FROM caused JOIN _trace_files(runs_) USING (file_id);
 

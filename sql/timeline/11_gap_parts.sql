@@ -23,7 +23,8 @@ WITH late AS MATERIALIZED (
     SELECT file_id, device, start_ns, start_ns FROM late
 ), pieces AS MATERIALIZED (
     SELECT file_id, device, process, thread, start_ns AS gap_ns, at_ns, previous_ns, launch_ns, waiting_call,
-           coalesce(lead(at_ns) OVER (PARTITION BY file_id, device, start_ns ORDER BY at_ns), ready_ns) - at_ns AS part_ns
+           coalesce(lead(at_ns) OVER (PARTITION BY file_id, device, start_ns ORDER BY at_ns), ready_ns) - at_ns
+               AS part_ns
     FROM cuts JOIN late USING (file_id, device, start_ns)
 ), around AS (
     -- The outermost range between two launches is a task of the host's own, such as a data loader.
@@ -81,9 +82,10 @@ WITH gaps AS MATERIALIZED (
     SELECT file_id, device, place, start_ns, cause, host_range, host_call, sum(part_ns) AS part_ns
     FROM _gap_parts('gaps', 'gaps', runs_, step_) GROUP BY ALL
 )
-SELECT run, path, rank, device, gpu, step, place IS NOT NULL AS in_steps, (start_ns - origin_ns) / 1e9 AS start_s, cause,
-       host_range, host_call, part_ns / 1e9 AS idle_s
-FROM parts JOIN _trace_gpus(runs_) USING (file_id, device) LEFT JOIN _windows(runs_, step_) USING (file_id, device, place);
+SELECT run, path, rank, device, gpu, step, place IS NOT NULL AS in_steps, (start_ns - origin_ns) / 1e9 AS start_s,
+       cause, host_range, host_call, part_ns / 1e9 AS idle_s
+FROM parts JOIN _trace_gpus(runs_) USING (file_id, device)
+LEFT JOIN _windows(runs_, step_) USING (file_id, device, place);
 
 --- One row is a stretch in which a GPU did nothing. Those with a step add up to the idle time of timeline_steps, and
 --- those between two activities to that of timeline_devices. cause, host_range and host_call are those of its largest

@@ -24,7 +24,8 @@ ASOF LEFT JOIN cover h ON p.file_id = h.file_id AND p.device = h.device AND p.ki
 -- One row is a piece, with its share of its window's time. Those that are exposed together share that time.
 CREATE OR REPLACE MACRO _busy_shares(pieces_) AS TABLE
 WITH totals AS (
-    SELECT file_id, device, place, sum(kernels_ns - compute_ns) AS communication_ns, sum(busy_ns - kernels_ns) AS copy_ns
+    SELECT file_id, device, place, sum(kernels_ns - compute_ns) AS communication_ns,
+           sum(busy_ns - kernels_ns) AS copy_ns
     FROM query_table(pieces_) GROUP BY file_id, device, place
 )
 SELECT * REPLACE ('operator' AS kind), compute_ns::DOUBLE AS share_ns

@@ -44,7 +44,8 @@ WITH keyed AS (
     JOIN (SELECT file_id, step_pattern FROM _timeline_files) USING (file_id)
 ), numbered AS (
     SELECT *, row_number() OVER (own ORDER BY end_ns, start_ns) AS turn, count(*) OVER own AS turns,
-           count(*) OVER (PARTITION BY series, gpu) AS fullness, count(DISTINCT gpu) OVER (PARTITION BY series) AS members
+           count(*) OVER (PARTITION BY series, gpu) AS fullness,
+           count(DISTINCT gpu) OVER (PARTITION BY series) AS members
     FROM keyed WINDOW own AS (PARTITION BY series, gpu, phase)
 )
 SELECT *, gpu = first(gpu) OVER (PARTITION BY series ORDER BY fullness DESC, gpu) AS is_reference FROM numbered;

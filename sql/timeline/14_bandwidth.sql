@@ -31,7 +31,8 @@ WITH exposure AS (
 ), split AS (
     -- Without all ranks, the fastest call of the same size stands for the transfer. It may have waited too.
     SELECT *, CASE WHEN is_complete THEN least_ns
-                   WHEN call_bytes IS NOT NULL AND count(*) OVER alike > 1 THEN min(own_ns) OVER alike END AS transfer_ns
+                   WHEN call_bytes IS NOT NULL AND count(*) OVER alike > 1 THEN min(own_ns) OVER alike
+              END AS transfer_ns
     FROM sized WINDOW alike AS (PARTITION BY run, collective, rank_group, call_bytes)
 )
 SELECT run, rank, device, gpu, collective, group_size, call_bytes, count(*) AS calls, sum(call_bytes)::BIGINT AS bytes,

@@ -55,7 +55,8 @@ WITH covered AS MATERIALIZED (FROM _covered_activities(runs_)),
            count(*) FILTER (NOT is_whole) AS partial_steps, fsum(duration_s) FILTER (is_whole) AS whole_s,
            fsum(w.compute_s) FILTER (is_whole) AS whole_compute_s, sum(doubt_ns) FILTER (is_whole) / 1e9 AS doubt_s,
            sum(overrun_ns) FILTER (is_whole) / 1e9 AS overrun_s, bool_or(is_gutted) AS is_gutted
-    FROM step_splits w JOIN splits USING (file_id, device) JOIN _trace_gpus(runs_) USING (file_id, device) GROUP BY run, gpu
+    FROM step_splits w JOIN splits USING (file_id, device) JOIN _trace_gpus(runs_) USING (file_id, device)
+    GROUP BY run, gpu
 ), meetings AS (
     SELECT run, gpu, count(*) AS collectives, count(waited_s) AS matched, count(*) FILTER (is_complete) AS complete,
            count(*) FILTER (is_last) AS came_last, fsum(late_s) AS late_s, fsum(waited_s) AS waited_s
@@ -70,7 +71,8 @@ WITH covered AS MATERIALIZED (FROM _covered_activities(runs_)),
 )
 SELECT run, path, rank, device, gpu, model, span_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, kernels,
        limited_by,
-       CASE WHEN limited_by = 'compute' THEN compute_s WHEN limited_by IS NOT NULL THEN largest.in_span_s END AS limit_s,
+       CASE WHEN limited_by = 'compute' THEN compute_s WHEN limited_by IS NOT NULL THEN largest.in_span_s END
+           AS limit_s,
        longest.name AS host_range, longest.in_span_s AS host_range_s,
        coalesce(collectives, 0) AS collectives, coalesce(matched, 0) AS matched,
        CASE WHEN matched > 0 THEN came_last END AS came_last, late_s, waited_s, coalesce(complete, 0) AS complete,

@@ -47,8 +47,8 @@ WITH annotated AS (
            CASE WHEN by_ = 'shapes' AND NOT is_outside THEN shapes END AS shapes,
            CASE WHEN by_ = 'annotation' AND NOT is_outside THEN annotation END AS annotation,
            count(*) FILTER (is_call OR by_ = 'kernel') AS calls, count(*) AS launches,
-           sum(end_ns - start_ns) AS total_ns, sum(end_ns - start_ns) FILTER (in_steps) AS in_steps_ns, sum(flop) AS flop,
-           sum(counted_ns) AS counted_ns, sum(uncounted_ns) AS uncounted_ns
+           sum(end_ns - start_ns) AS total_ns, sum(end_ns - start_ns) FILTER (in_steps) AS in_steps_ns,
+           sum(flop) AS flop, sum(counted_ns) AS counted_ns, sum(uncounted_ns) AS uncounted_ns
     FROM _with_flop('annotated') JOIN _trace_files(runs_) USING (file_id) GROUP BY ALL
 ), keyed AS (
     SELECT *, CASE WHEN by_ IN ('operator', 'shapes', 'kernel') AND operator IS NULL AND NOT is_outside

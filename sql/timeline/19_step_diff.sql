@@ -73,7 +73,8 @@ WITH sides AS MATERIALIZED (
     SELECT count(*) FILTER (NOT is_new) AS base_steps, count(*) FILTER (is_new) AS new_steps,
            bool_or(is_gutted) OR (bool_or(flaw = 'damaged') IS true
                AND 2 * (avg(doubt_ns) FILTER (NOT is_new) + avg(doubt_ns) FILTER (is_new))
-                   > abs(avg(to_ns - from_ns) FILTER (is_new) - avg(to_ns - from_ns) FILTER (NOT is_new))) AS is_withheld
+                   > abs(avg(to_ns - from_ns) FILTER (is_new) - avg(to_ns - from_ns) FILTER (NOT is_new)))
+               AS is_withheld
     FROM diffed JOIN sides USING (file_id)
 ), parts AS (
     FROM _step_parts('diffed', list_concat(_as_list(base_runs), _as_list(new_runs)),

@@ -28,7 +28,8 @@ WITH found_samples AS (
     FROM steps
 ), sampled AS (
     SELECT run, 'timeline' AS family, 'step' AS subject, metric, 's' AS unit, 'lower' AS better,
-           list(value ORDER BY occurrence, step) AS samples, CASE WHEN metric <> 'time' THEN avg(duration_s) END AS whole
+           list(value ORDER BY occurrence, step) AS samples,
+           CASE WHEN metric <> 'time' THEN avg(duration_s) END AS whole
     FROM shares GROUP BY run, metric
 )
 FROM _summarised_parts('sampled');

@@ -43,7 +43,8 @@ WITH activities AS MATERIALIZED (
     FROM activities GROUP BY stream
 ), drawn_gaps AS MATERIALIZED (
     SELECT g.* FROM _gaps([run_], step_) g JOIN _trace_gpus([run_]) USING (file_id, device)
-    WHERE path = path_ AND device = device_ AND (start_ns - origin_ns) / 1e9 < to_ AND (end_ns - origin_ns) / 1e9 > from_
+    WHERE path = path_ AND device = device_
+      AND (start_ns - origin_ns) / 1e9 < to_ AND (end_ns - origin_ns) / 1e9 > from_
 )
 -- These lanes come after any of the host's.
 SELECT 100 + dense_rank() OVER (ORDER BY place = 9, CASE WHEN place < 9 THEN a.stream END) AS lane,

@@ -9,7 +9,7 @@ from warphouse.analyses.timeline import lanes, split
 from warphouse.errors import UsageError, choose, listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.theme import BLUE, LIGHT, PALETTE, PURPLE, SKY
-from warphouse.figures.timeline_steps import NO_STEPS, PART_COLOURS
+from warphouse.figures.timeline_steps import NO_STEPS, PART_COLOURS, counting
 from warphouse.units import quantity, readable_scale
 
 # In pixels: the plot, the narrowest event that has a bar of its own, and the narrowest that has a label.
@@ -62,6 +62,7 @@ def _chosen_step(data: Data) -> dict[str, Any]:
         raise UsageError(f"the run has no rank or GPU {wanted}. It has {listed(gpus, 8)}.")
     steps = steps.filter(gpu=choose("GPU", by_number[0] if by_number else wanted, gpus))
     if (number := data.options.step_number) is None:
+        steps = counting(steps)
         return steps.sort("duration_s", "step").row((steps.height - 1) // 2, named=True)
     if number not in (numbers := steps["step"].to_list()):
         raise UsageError(

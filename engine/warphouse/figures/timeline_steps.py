@@ -18,7 +18,9 @@ _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 
 def timeline_steps(data: Data) -> Chart:
     steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
-    mean = quantity(steps.select(pl.mean("duration_s")).item(), "s")
+    mean = quantity(counting(steps).select(pl.mean("duration_s")).item(), "s")
+    if steps.select("gpu", "step").is_duplicated().any():  # Each of a GPU's traces numbers its steps anew.
+        steps = steps.with_columns(step=pl.struct("cycle", "step").rank("dense"))
     steps, on_gpus = _outer_gpus(steps)
     steps, on_steps = _slowest_steps(steps)
     parts = (
@@ -32,6 +34,11 @@ def timeline_steps(data: Data) -> Chart:
     figure = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
     note = f"{data.runs[-1]}. A step takes {mean} on average. Communication and copies count where nothing hides them."
     return figure.properties(title=heading("Where each step's time goes", note, f"{on_gpus} {on_steps}".strip()))
+
+
+def counting(steps: pl.DataFrame) -> pl.DataFrame:
+    """The steps that have no flaw, or all if there is no such step."""
+    return steps.filter(pl.col("flaw").is_null() == pl.col("flaw").is_null().any())
 
 
 def _outer_gpus(steps: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -50,6 +50,16 @@ def close(value):
     return pytest.approx(value, rel=1e-9, abs=0) if isinstance(value, float) else value
 
 
+def micros(frame, *columns):
+    """The rows of these columns of seconds, in µs."""
+    return [tuple(value and round(value * 1e6, 3) for value in row) for row in frame.select(columns).rows()]
+
+
+def words(text):
+    """As one line, however it was wrapped or aligned."""
+    return " ".join(text.split())
+
+
 def rounded(value):
     """For comparing results whose sums were taken in another order. The nudge settles ties."""
     if isinstance(value, float):

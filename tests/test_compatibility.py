@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+from itertools import filterfalse
 from pathlib import Path
 
 import duckdb
@@ -14,6 +15,9 @@ from warphouse.store.file import WarehouseFile
 from warphouse.store.renaming import Renaming
 
 FORMATS = sorted(path.name.removesuffix(".duckdb.gz") for path in RELEASED.glob("format-*.duckdb.gz"))
+# Format 2 gave a whole gap to the range that had most of it, and listed no gap before a GPU's first activity.
+CORRECTED_COLUMNS = {("format-2", "timeline_summary"): {"limit_s", "host_range_s"}}
+IS_ADDED_ROW = {("format-2", "timeline_gaps"): lambda row: row["before"] is None}
 
 
 def released(name="format-1"):
@@ -31,8 +35,10 @@ def assert_recorded_rows(name, rows_of, stored_as=lambda view: view):
     recorded = json.loads(gzip.decompress((RELEASED / f"{name}.json.gz").read_bytes()))
     found = rows_of([stored_as(view) for view in recorded])
     for view, rows in recorded.items():
-        now = [{column: row[column] for column in rows[0]} for row in found[stored_as(view)]]
-        assert sorted(rounded(now), key=repr) == sorted(rounded(rows), key=repr), view
+        columns = rows[0].keys() - CORRECTED_COLUMNS.get((name, view), set()) if rows else ()
+        kept = filterfalse(IS_ADDED_ROW.get((name, view), lambda _: False), found[stored_as(view)])
+        now, then = ([{column: row[column] for column in columns} for row in side] for side in (kept, rows))
+        assert sorted(rounded(now), key=repr) == sorted(rounded(then), key=repr), view
 
 
 def as_read_by_us(path):

@@ -96,6 +96,20 @@ def test_an_nsys_database_keeps_its_processes_apart(house):
     assert "--cuda-graph-trace=node" in house.sql("SELECT string_agg(message) FROM notices").item()
 
 
+def test_an_nsys_database_tells_pinning_its_own_overhead_and_the_world_size(house):
+    copies = [(300, 400, 0, 7, 2, global_id(10), 64, 1, 0, 2), (400, 450, 0, 7, 3, global_id(10), 64, 2, 2, 1)]
+    more = {
+        f"CUPTI_ACTIVITY_KIND_MEMCPY({WORK}, bytes, copyKind, srcKind, dstKind)": copies,
+        "PROFILER_OVERHEAD(start, end, globalTid, nameId)": [(210, 290, global_id(10, 11), 3)],
+        "TARGET_INFO_SYSTEM_ENV(name, value)": [("DeviceEnvironment", "LOCAL_WORLD_SIZE=8;RANK=3;WORLD_SIZE=16")],
+    }
+    house.ingest(nsys(more=more))
+    found = house.sql("SELECT direction, host_memory, bytes_per_s FROM timeline_copies ORDER BY 1").rows()
+    assert found == [("DtoH", "pinned", close(64 / 50e-9)), ("HtoD", "pageable", close(64 / 100e-9))]
+    assert house.sql("SELECT damage, duration_s FROM timeline_damage").rows() == [("overhead", close(80e-9))]
+    assert house.sql("SELECT rank, world_size FROM timeline_devices").rows() == [(3, 16)]
+
+
 def test_a_rocpd_database_gives_kernels_copies_and_markers(cli, house):
     kernels = "name, pid, agent_type_index, stream_id, start, end, grid_x, workgroup_x, vgpr_count, stack_id"
     agents = "src_agent_type, src_agent_type_index, dst_agent_type, dst_agent_type_index"

@@ -30,6 +30,10 @@ def sources():
         Path(name).mkdir()
         for file in files:
             shutil.copy(file, name)
+    overrunning = Trace()
+    for start, end in ((0, 10), (20, 5000), (40, 50), (60, 70)):
+        overrunning.work("gemm", start, end)
+    overrunning.write("trace/overrun.json")
     write("mixed/nvbench.csv", NVBENCH, "b,0,Big,No,9,1,0.1", "b,1,Small,No,9,5,0.1")
     write("small/nvbench.csv", NVBENCH, "b,3,Small,No,9,5,0.1")
     for time, plot in enumerate(("mixed/add", "mixed/sum", "small/add"), 1):

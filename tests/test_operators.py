@@ -28,6 +28,8 @@ CALLS = [
     ("convolution_backward", [IMAGE, OUTPUT, WEIGHT], {7: "True", 10: "[False, True, True]"}, CONVOLUTION),
     ("_flash_attention_forward", [QUERY, KEYS, KEYS], {8: "False"}, 2 * PRODUCT),
     ("_flash_attention_forward", [QUERY, KEYS, KEYS, []], {8: "False", 11: "32"}, None),
+    # A window that ends at 0 is a causal mask.
+    ("_flash_attention_forward", [QUERY, KEYS, KEYS], {8: "False", 11: "-1", 12: "0"}, 2 * PRODUCT * 3 / 4),
     ("_flash_attention_forward", [[256, 8, 64]] * 3, {8: "False"}, None),
     # A triangle of 128 by 128 is a quarter of the pairs. It is left out here, and all that is computed in the next.
     ("_flash_attention_backward", [QUERY, QUERY, KEYS, KEYS], {11: "True"}, 5 * PRODUCT * 3 / 4),
@@ -104,6 +106,58 @@ def test_a_steps_share_of_peak_weighs_each_precision(house, cli):
     assert rates("own")[1] == close(1 / 10 + 1 / 5 + 1 / 4)
     assert "TFLOP/s" in cli.refused("hardware", "mine", "--peak", "fp16=312e12")
     assert "regular expression" in cli.refused("hardware", "mine", "--model-pattern", "(")
+
+
+@pytest.mark.slow
+def test_a_rate_needs_shapes_that_explain_most_of_the_work(house):
+    shapes = [[500, 100], [100, 1000]]
+    others = {"most": ["gemm"], "little": ["gemm"] * 3, "sparse": []}
+    for run, unexplained in others.items():
+        trace = Trace(model="NVIDIA A100-SXM4-80GB")
+        add_call(trace, 0, "aten::mm", shapes, kernels=["cusparse::csrmm_kernel" if run == "sparse" else "gemm"] * 2)
+        add_call(trace, 20, "custom::product", None, kernels=unexplained)
+        house.ingest(trace.write(f"{run}.json"))
+    rates = house.sql("SELECT run, explained, flop_per_s, peak_share FROM timeline_step_rates ORDER BY run").rows()
+    assert rates == [
+        ("little", 0.4, None, None),
+        ("most", close(2 / 3), close(1e8 / 30e-6), close(1e8 / 30e-6 / 312e12)),
+        ("sparse", 0, None, None),
+    ]
+
+
+@pytest.mark.slow
+def test_the_peak_is_that_of_the_partition_the_model_and_the_precision(house):
+    """Each does 1e8 FLOP in 10 µs, which is 10 TFLOP/s."""
+    gpus = {
+        "an eighth": ("AMD Instinct MI300X", 38, "Cijk_Ailk_BBS_BH", HALF, 1307.4 / 8),
+        "tf32": ("AMD Instinct MI300X", 304, "Cijk_Ailk_S_MX_B", "float", 653.7),
+        "mi250": ("AMD Instinct MI250X/MI250", 104, "Cijk_Ailk_BBS_BH", HALF, 362.1 / 2),
+        "mi250x": ("AMD Instinct MI250X/MI250", 110, "Cijk_Ailk_BBS_BH", HALF, 383 / 2),
+    }
+    for run, (model, units, kernel, element, peak) in gpus.items():
+        trace = Trace(model=model, compute_units=units)
+        add_call(trace, 0, "aten::mm", [[500, 100], [100, 1000]], kernels=[kernel], element=element)
+        assert house.timeline_steps(trace.write(f"{run}.json"))["peak_share"].item() == pytest.approx(10 / peak, 1e-3)
+
+
+def test_replayed_and_compiled_work_goes_by_its_kernel(house, cli):
+    trace, long_name = Trace(), "Cijk_Alik_Bljk" + "_MT128x192x64" * 40
+    trace.operator("Torch-Compiled Region: 0/0", 0, 50)
+    trace.work("triton_poi_fused_convolution_relu_0", 20, 30, 10)
+    trace.operator("vllm::model", 60, 90)
+    replay = trace.call("cudaGraphLaunch", 70, 75)
+    trace.work(long_name, 80, 120, correlation=replay)
+    trace.work("sage_fwd", 120, 140, correlation=replay)
+    house.ingest(trace.write("t.json"))
+    rows = house.timeline_operators("t")
+    assert rows.select("operator", "kind").rows() == [
+        (None, "matrix product"),
+        (None, "attention"),
+        (None, "elementwise"),
+    ]
+    assert rows["kernel"][0] == long_name
+    table = cli("timeline", "operators", "t", "--by", "kernel").out
+    assert (table.count("…"), len(table.splitlines()) < 10) == (1, True)
 
 
 @real_files

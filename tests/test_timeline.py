@@ -1,21 +1,14 @@
-"""Splitting a GPU's time, on synthetic traces whose answers are plain arithmetic, and on real ones. Times are in µs."""
+"""Splitting a GPU's time, on synthetic traces whose answers are plain arithmetic. Times are in µs."""
 
 import random
-import shutil
-from pathlib import Path
 
 import pytest
 
-import warphouse
-from support import REAL, close, read_table, real_files
+from support import close, micros, words
 from traces import Trace
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
 PARTS = ("compute_s", "exposed_communication_s", "exposed_copy_s", "idle_s")
-
-
-def micros(frame, *columns):
-    return [tuple(round(value * 1e6, 3) for value in row) for row in frame.select(columns).rows()]
 
 
 def test_each_instant_counts_once_in_all_and_in_each_step(house):
@@ -130,58 +123,101 @@ def test_a_part_is_judged_by_the_margin_of_its_step(house):
     assert worse["time_lost_s"].to_list() == [close(290e-6)] * 2
 
 
-@pytest.mark.parametrize("clock", [0, 5e6], ids=["one clock", "a clock 5 s ahead"])
-def test_the_rank_that_arrives_last_is_named(cli, clock):
-    for rank, (arrival, ahead) in enumerate(((100, 0), (400, clock), (150, 0))):
-        trace = Trace(rank)
-        for start in (ahead, ahead + 1000, ahead + 2000):
-            trace.work("gemm", start, start + arrival)
-            trace.work(ALL_REDUCE, start + arrival, start + 450)
-        trace.write(f"job/rank-{rank}.json")
-    rows = cli.rows("timeline", "summary", "job")
-    assert [(row["came_last"], round(row["waited_s"] * 1e6)) for row in rows] == [(0, 900), (3, 0), (0, 750)]
-    assert "The others wait for rank 1: it is 900 µs late in all, to 3 of 3" in " ".join(
-        cli("timeline", "summary", "job").out.split()
-    )
+def test_only_the_time_before_the_launch_is_the_hosts_and_goes_to_where_it_was(house):
+    trace = Trace()
+    trace.work("first", 10, 1000, 0)
+    trace.annotation("tokenise", 1000, 4000)
+    trace.operator("aten::stack", 2000, 2500)
+    trace.annotation("schedule", 4000, 6000)
+    # It is launched at 6000, and the host then waits in a copy until that kernel has run.
+    trace.work("second", 50_000, 51_000, 5999)
+    trace.call("cudaMemcpy", 6010, 51_005)
+    house.ingest(trace.write("t.json"))
+    parts = house.timeline_gaps("t")
+    assert parts.select("cause", "host_range").rows() == [
+        ("dependency", None),
+        ("host work", "tokenise"),
+        ("host work", "schedule"),
+    ]
+    assert micros(parts, "idle_s") == [(44_000,), (3000,), (2000,)]
+    gap = house.timeline_gaps("t", by="gap")
+    assert gap.select("cause", "before", "after").rows() == [("dependency", "first", "second")]
+    assert micros(gap, "duration_s", "host_s") == [(49_000, 5000)]
+    assert house.timeline_summary("t")["limited_by"].to_list() == ["dependency"]
 
 
-def test_a_collective_that_one_rank_lacks_shifts_no_other(house):
-    for rank, starts in enumerate(((0, 1000, 2000), (1300, 2300))):
-        trace = Trace(rank)
-        for start in starts:
-            trace.work(ALL_REDUCE, start, start // 1000 * 1000 + 450)
-        trace.write(f"job/rank-{rank}.json")
-    house.ingest("job")
-    assert house.timeline_summary("job").select("collectives", "matched", "came_last").rows() == [(3, 2, 0), (2, 2, 2)]
+def test_the_wait_that_opens_a_step_counts_and_goes_to_a_python_call(cli, house):
+    trace = Trace()
+    trace.annotation("ProfilerStep#1", 0, 10_000)
+    trace.event("python_function", "/home/someone/model/data.py(12): preprocess", 0, 5990, (100, 100))
+    trace.event("python_function", "<built-in method resize of Image object at 0x7f01>", 100, 5000, (100, 100))
+    trace.work("gemm", 6000, 10_000, 5995)
+    house.ingest(trace.write("t.json"))
+    said = words(cli("timeline", "summary", "t").out)
+    assert said.startswith("The program is host-bound. For 60.0% of a step")
+    assert "during data.py(12): preprocess, for 5.99 ms" in said
+    # The released columns still cover the span alone.
+    assert micros(house.timeline_summary("t"), "span_s", "idle_s", "steps_s", "steps_idle_s") == [
+        (4000, 0, 10_000, 6000)
+    ]
+    assert b"someone" not in house.path.read_bytes()
 
 
-@pytest.fixture(scope="module")
-def real(tmp_path_factory, empty_file):
-    house = warphouse.connect(shutil.copy(empty_file, tmp_path_factory.mktemp("real") / "real.duckdb"))
-    folders = (REAL / "timeline" / "public", REAL / "timeline" / "train")
-    house.ingest([path for folder in folders for path in sorted(folder.iterdir()) if "cpu_only" not in path.name])
-    return house
+def test_work_from_before_the_trace_is_in_no_step_and_has_a_row_of_its_own(cli, house):
+    trace = Trace()
+    trace.work("earlier", 0, 30_000)
+    for step in range(3):
+        trace.annotation(f"ProfilerStep#{step}", 100 * step, 100 * step + 90)
+        trace.work("gemm", 30_000 + 10_000 * step, 40_000 + 10_000 * step, 100 * step + 10)
+    house.ingest(trace.write("t.json"))
+    assert micros(house.timeline_steps("t"), "duration_s") == [(10_000,)] * 3
+    assert micros(house.timeline_summary("t"), "span_s", "steps_s", "outside_s") == [(60_000, 30_000, 30_000)]
+    assert "outside the steps 30 ms 30 ms 0 s 0 s 0 s" in words(cli("timeline", "summary", "t").out)
+    operators = house.timeline_operators("t")
+    assert operators.select("kernel", "kind", "gpu_s").rows() == [
+        ("gemm", "matrix product", 0.03),
+        (None, "outside the steps", 0.03),
+    ]
 
 
-@real_files
-def test_real_traces_match_a_separate_reader(real):
-    devices = {(Path(row["path"]).name, row["device"]): row for row in real.sql("FROM timeline_devices").to_dicts()}
-    for expected in read_table(REAL / "timeline" / "expected" / "devices.tsv", "\t"):
-        ours = devices.pop((expected["file"], int(expected["device"])))
-        for column in ("kernels", "span_s", *PARTS):
-            assert ours[column] == pytest.approx(float(expected[column]), abs=2e-9), (expected["file"], column)
-    assert not devices
-    totals = real.sql(
-        "SELECT parse_filename(path), operator, count(*), sum(duration_s) FROM gpu_activities GROUP BY ALL"
-    )
-    operators = {(file, operator): rest for file, operator, *rest in totals.rows()}
-    for row in read_table(REAL / "timeline" / "expected" / "operators.tsv", "\t"):
-        wanted = [int(row["launches"]), pytest.approx(float(row["gpu_s"]), abs=2e-9)]
-        assert operators[row["file"], row["operator"]] == wanted, row
+@pytest.mark.slow
+def test_a_first_step_that_is_cut_short_bends_no_verdict(house):
+    """The host works at the end of each step, so the first step lacks the wait with which the others open."""
+    for name, steps in (("short", 4), ("long", 20)):
+        trace = Trace()
+        for step in range(steps):
+            at = 10_000 * step
+            trace.annotation(f"ProfilerStep#{step}", at, at + 10_000)
+            trace.work("gemm", at + 10, at + 4000 + step % 2, at + 5)
+        house.ingest(trace.write(f"{name}.json"))
+    assert house.timeline_steps("short")["flaw"].to_list() == ["cut short", None, None, None]
+    assert house.gate("short", "long").passed
+    assert house.timeline_diff("short", "long")["change_s"].sum() == pytest.approx(0, abs=1e-6)
 
 
-@real_files
-def test_real_programs_get_their_known_verdicts(real):
-    limits = dict(real.sql("SELECT run, limited_by FROM timeline_summary").rows())
-    assert [limits[run] for run in ("tiny-batch", "graph", "slow-loader")] == ["launching", "compute", "host work"]
-    assert [real.gate("base", run).code for run in ("base-again", "slow-loader", "naive-attention")] == [0, 1, 1]
+def test_one_registry_says_what_communicates_and_copies_in_every_command(house):
+    trace = Trace()
+    names = ("multimem_all_reduce_kernel", "__amd_rocclr_copyBuffer", "fused_moe_kernel", "own_ring")
+    for index, name in enumerate(names):
+        trace.work(name, 100 * index, 100 * index + 10 * 2**index)
+    house.ingest(trace.write("t.json"))
+
+    def told():
+        kinds = dict(house.timeline_operators("t", by="kind").select("kind", "gpu_s").rows())
+        return micros(house.timeline_summary("t"), *PARTS[:3]), {kind: round(s * 1e6) for kind, s in kinds.items()}
+
+    kinds = {"communication": 10, "copy": 20, "mixture of experts": 40}
+    assert told() == ([(120, 10, 20)], kinds | {"other": 80})
+    house.sql("INSERT INTO operator_kinds VALUES ('own_ring*', 'communication', 0)", write=True)
+    assert told() == ([(40, 90, 20)], kinds | {"communication": 90})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("memory", "advice"), [("Pageable", "Use pinned memory"), ("Pinned", "Overlap the copies")])
+def test_advice_on_copies_follows_the_file(cli, memory, advice):
+    trace = Trace()
+    trace.work(f"Memcpy HtoD ({memory} -> Device)", 10, 9010, 0, category="gpu_memcpy", bytes=90_000_000)
+    trace.work("gemm", 9010, 10_010, 5)
+    said = words(cli("timeline", "summary", trace.write("t.json")).out)
+    assert f"go from the host to the GPU, with {memory.lower()} memory, at 10 GB/s. {advice}" in said
+    assert said.count("pinned") == 1

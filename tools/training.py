@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from traces import Trace
 
 MAIN_THREAD, BACKWARD_THREAD = 100, 101
-NCCL_STREAM = 20
+RANKS, NCCL_STREAM = 2, 20
 TOKENS, WIDTH = 16384, 4096
 # How long the host spends in an operator, and how long after a launch the GPU can start.
 OPERATOR_TIME, LATENCY = 60, 8
+# Gradients of two bytes each, which makes 80 GB/s.
+REDUCED_IN_A_MICROSECOND = 40_000
 
 
 class Operator(NamedTuple):
@@ -47,7 +49,7 @@ UPDATE = Operator("aten::_fused_adamw_", "multi_tensor_apply_kernel<adamw>", 900
 
 class Rank:
     def __init__(self, rank: int, rng: random.Random) -> None:
-        self.trace, self.rng, self.device = Trace(rank, "Sample GPU"), rng, rank
+        self.trace, self.rng, self.device = Trace(rank, "Sample GPU", world_size=RANKS), rng, rank
         # Where the host and the two streams have got to.
         self.host = self.computing = self.reducing = 1000.0
 
@@ -94,6 +96,7 @@ def all_reduce(ranks: list[Rank], time: float) -> None:
     starts = [max(rank.computing, rank.reducing) + 2 for rank in ranks]
     end = max(starts) + ranks[0].about(time)
     args: dict[str, Any] = {"Collective name": "allreduce", "stream": NCCL_STREAM, "thread": BACKWARD_THREAD}
+    args |= {"Group size": RANKS, "In msg nelems": round(time * REDUCED_IN_A_MICROSECOND), "dtype": "BFloat16"}
     for rank, launched, start in zip(ranks, launches, starts, strict=True):
         rank.trace.work("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", start, end, launched, device=rank.device, **args)
         rank.reducing = end
@@ -102,7 +105,7 @@ def all_reduce(ranks: list[Rank], time: float) -> None:
 def write_run(folder: Path, loading: tuple[float, float], seed: int) -> None:
     """Five steps, in which each rank takes this long to load a batch."""
     rng = random.Random(seed)
-    ranks = [Rank(number, rng) for number in range(2)]
+    ranks = [Rank(number, rng) for number in range(RANKS)]
     for step in range(2, 7):
         starts = [rank.host for rank in ranks]
         for rank, time in zip(ranks, loading, strict=True):

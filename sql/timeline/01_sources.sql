@@ -23,7 +23,7 @@ WITH traces AS MATERIALIZED (
     FROM _host_ranges SEMI JOIN traces USING (file_id) WHERE end_ns > start_ns GROUP BY file_id
 ), extents AS (
     -- Work from before the trace may precede its first call, but not by a minute.
-    SELECT file_id, device, max(start_ns) AS last_ns,
+    SELECT file_id, device, arg_max(end_ns, start_ns) AS last_ns,
            min(start_ns) FILTER (end_ns > start_ns AND coalesce(first_call_ns - start_ns < 60e9, true)) AS first_ns
     FROM _gpu_activities SEMI JOIN traces USING (file_id) LEFT JOIN hosts USING (file_id) GROUP BY file_id, device
 ), keyed AS (
@@ -36,9 +36,9 @@ WITH traces AS MATERIALIZED (
     LEFT JOIN hosts USING (file_id) LEFT JOIN _gpu_details USING (file_id, device)
 ), ordered AS (
     -- That is unless they ran at the same time, which only PyTorch's clock can show against a rank.
-    SELECT *, first_ns <= lag(last_ns) OVER (PARTITION BY program ORDER BY first_ns, path)
+    SELECT *, first_ns < lag(last_ns) OVER (PARTITION BY program ORDER BY first_ns, path)
                   AND (tool = 'pytorch' OR rank IS NULL) AS meets_program,
-           first_ns <= lag(last_ns) OVER (PARTITION BY worker ORDER BY first_ns, path) AS meets_worker
+           first_ns < lag(last_ns) OVER (PARTITION BY worker ORDER BY first_ns, path) AS meets_worker
     FROM keyed
 ), owned AS (
     -- owner is the first trace of that GPU. meets_program is NULL for a program's first trace.

@@ -14,6 +14,7 @@ NAMES = (
     "startup",
     "kernels",
     "timelines",
+    "ranks",
     "shaders",
     "fft",
     "tables",

@@ -1,4 +1,4 @@
-"""A PyTorch trace of about 200 MB to its summary, and one of ten times that size into a warehouse."""
+"""A PyTorch trace of about 200 MB to its summary, one of ten times that size into a warehouse, and a server's."""
 
 import sys
 from pathlib import Path
@@ -44,6 +44,7 @@ LAUNCH = (
 )
 HOST, GPU = (100, 100), (0, 7)
 LAUNCHES_IN_A_STEP = 150
+OPEN_REQUESTS = 256
 
 
 def synthetic_trace(path: Path, steps: int) -> None:
@@ -63,6 +64,23 @@ def synthetic_trace(path: Path, steps: int) -> None:
             file.write(RANGE.format("kernel", kernel, *GPU, at + 30, 60 + launch % 40, f"{ids}, {LAUNCH}"))
             file.write(FLOW.format("s", launch, *HOST, at + 20) + FLOW.format("f", launch, *GPU, at + 30))
         file.write(END)
+
+
+def serving_trace(path: Path, launches: int, open_requests: int) -> Path:
+    """A launch every 50 µs, under this many ranges that are open at once."""
+    life = 50 * launches / 4
+    with path.open("w", encoding="utf-8") as file:
+        file.write(HEAD)
+        for request in range(-open_requests, 4 * open_requests):
+            file.write(
+                RANGE.format("user_annotation", "request", *HOST, 7e12 + request * life / open_requests, life, "")
+            )
+        for launch in range(launches):
+            at, ids = 7e12 + 50 * launch, f'"correlation": {launch + 1}'
+            file.write(RANGE.format("cuda_runtime", "cudaLaunchKernel", *HOST, at, 5, ids))
+            file.write(RANGE.format("kernel", f"kernel_{launch % 20}", *GPU, at + 10, 30, f"{ids}, {LAUNCH}"))
+        file.write(END)
+    return path
 
 
 def trace(folder: Path, size: int) -> Path:
@@ -94,3 +112,10 @@ def main(folder: Path, size: int = 50) -> None:
     runs, *stored = best([WARPHOUSE, "runs", "--db", database], [*summary, "small"], [*summary, large.stem], rounds=5)
     for which, cost in zip(("smaller", "larger"), stored, strict=True):
         show(f"`timeline summary` of the {which} trace, stored", cost, "`runs`", runs)
+
+    for launches in (100_000, 1_000_000):
+        traces = [serving_trace(folder / f"server-{n}.json", launches, n) for n in (OPEN_REQUESTS, 1)]
+        for command in ("summary", "operators"):
+            busy, calm = best(*([WARPHOUSE, "timeline", command, "--db", database, path] for path in traces), rounds=2)
+            what = f"`timeline {command}` of {launches:,} launches under {OPEN_REQUESTS} open ranges"
+            show(what, busy, f"under one, with {calm.megabytes:,.0f} MB", calm)

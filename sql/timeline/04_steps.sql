@@ -1,4 +1,4 @@
--- Steps on the host. docs/timeline.md explains the rules.
+-- Steps on the host. docs/timeline-rules.md explains the rules.
 
 CREATE OR REPLACE MACRO _is_profiler_step(name_) AS starts_with(name_, 'ProfilerStep#');
 

@@ -1,4 +1,4 @@
--- The stretch of a GPU's time that each step gets. docs/timeline.md explains the rules.
+-- The stretch of a GPU's time that each step gets. docs/timeline-rules.md explains the rules.
 
 -- One row is a step on a GPU: from the end of the step before to the end of its own last activity. place counts a GPU's
 -- windows from 1, and flaw is as in timeline_steps. A trace with no steps is step 1. A GPU that has no work in its

@@ -1,4 +1,4 @@
--- Why a GPU did nothing. docs/timeline.md explains the causes.
+-- Why a GPU did nothing. docs/timeline-rules.md explains the causes.
 
 -- One row is a stretch in which a GPU did nothing, with its window's place and the launch of the activity that ended
 -- it. The windows' edges count as activities of no length, which the host launches at that instant.

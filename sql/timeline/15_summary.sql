@@ -1,4 +1,4 @@
--- What limits each GPU. docs/timeline.md explains the rule.
+-- What limits each GPU. docs/timeline-rules.md explains the rule.
 
 -- One row is a GPU and something other than compute that takes its time, with how long: in its span, and in its whole
 -- steps. splits_ has the rows of _gpu_splits, steps_ those of _window_splits, and parts_ those of _gap_parts.

@@ -26,6 +26,7 @@ def footnotes(collectives: Sequence[Mapping[str, Any]], *, was_tested: bool = Fa
     if others := sorted(
         {each["tested_ranks"] for each in tested if each["tested_ranks"] != each["group_size"]} - {None}
     ):
-        yield f"Some of nccl-tests' figures are for {listed(map(str, others))} ranks, which may not be the trace's number."
+        ranks = listed(map(str, others))
+        yield f"Where nccl-tests has no figure for a row's own number of ranks, that for {ranks} ranks is shown."
     if was_tested and len(tested) < len(collectives):
         yield "A row has no figure from nccl-tests where that did not measure its collective around its size."

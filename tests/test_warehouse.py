@@ -10,6 +10,7 @@ import pytest
 
 import warphouse
 from support import ROOT, TOOLS, needs, process, rounded, write
+from traces import Trace
 
 OLDEST = TOOLS / "duckdb-oldest"
 MACROS = [
@@ -43,6 +44,11 @@ def bare_client(path, alias, **environment):
 @pytest.mark.slow
 def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
     needs(OLDEST.is_dir(), "`make test-slow` installs the oldest DuckDB that the docs promise")
+    damaged = Trace()
+    for start, end in ((100, 110), (120, 5000), (140, 150), (160, 170)):
+        damaged.work("gemm", start, end, start - 5)
+    damaged.call("cudaLaunchKernel", 130, 131)
+    samples.ingest(damaged.write("damaged.json"))
     _, current = bare_client(samples.path, "results")
     version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(OLDEST))
     assert f"DuckDB {version} and later" in (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")

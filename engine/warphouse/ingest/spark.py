@@ -76,7 +76,7 @@ def _context(master: str) -> Iterator["SparkContext"]:
     try:
         from pyspark import SparkConf, SparkContext
     except ImportError:
-        raise UsageError("--spark needs PySpark. Install warphouse's spark extra, or run: pip install pyspark") from None
+        raise UsageError("--spark needs PySpark. Install the spark extra, or run: pip install pyspark") from None
     settings = SparkConf(loadDefaults=False).setMaster(master).setAppName(_APPLICATION)
     settings.setAll([("spark.ui.showConsoleProgress", "false"), ("spark.log.level", "OFF")])
     if _is_local(master):

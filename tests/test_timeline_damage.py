@@ -40,13 +40,15 @@ def test_a_kernel_that_was_not_timed_is_left_out(cli, house):
     assert "could not time 1 of the kernels" in words(result.err)
 
 
-def test_a_duration_that_overruns_its_stream_is_cut(house):
+@pytest.mark.slow
+def test_a_duration_that_overruns_its_stream_is_cut(cli, house):
     trace = steady()
     kernels(trace)[23]["dur"] = 1_601_000
     house.ingest(trace.write("t.json"))
     assert damage(house) == [("overrun", 1, None, 1.6)]
     summary = house.timeline_summary("t")
     assert (micros(summary, "span_s"), summary["limited_by"].item()) == ([(49_995,)], "compute")
+    assert "times include 1.6 s by which 1 launch overran" in words(cli("kernels", "top", "./t.json").err)
 
 
 @pytest.mark.slow
@@ -55,7 +57,9 @@ def test_many_dropped_kernels_withhold_the_limit_the_diff_and_the_verdict(cli, h
     assert damage(house) == [("dropped", 25, 50, None)]
     assert house.timeline_summary("dropped")["limited_by"].to_list() == [None]
     result = cli("timeline", "summary", "dropped")
-    assert result.out.startswith("The trace is too damaged to say what limits the program.")
+    assert words(result.out).startswith(
+        "The trace is too damaged to say what limits the program. Some launches have no"
+    )
     assert "25 of 50 launches have no kernel" in words(result.err)
     assert cli("timeline", "diff", "clean", "dropped").out.startswith("The traces are too damaged")
     for sides in (("clean", "dropped"), ("dropped", "clean")):

@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from warphouse.analyses.filters import matching
-from warphouse.errors import UsageError, choose
+from warphouse.errors import UsageError, choose, counted
 from warphouse.results import Column, Query, Rows, where
 from warphouse.store.session import Session
+from warphouse.units import quantity
 
 KERNEL = Column("short_name", "kernel", full_column="kernel", is_name=True)
 _GROUPINGS = {"kernel": [], "grid": ["grid", "block"], "nvtx": ["nvtx"]}
@@ -208,6 +209,19 @@ def has_advice(session: Session, run: str) -> bool:
     return bool(
         session.value("SELECT count(*) FROM _kernel_rules JOIN _files USING (file_id) WHERE run = $run", run=run)
     )
+
+
+def doubts(session: Session, run: str) -> list[str]:
+    """A notice where a trace has durations that its timeline cuts short. The kernel tables have them as recorded."""
+    count, excess = session.all("SELECT count(*), sum(end_ns - sound_end_ns) FROM _overruns WHERE run = $run", run=run)[
+        0
+    ]
+    if not count:
+        return []
+    launches, time = counted(count, "launch", "launches"), quantity(excess / 1e9, "s")
+    return [
+        f"these times include {time} by which {launches} overran the next kernels of the stream, which cannot be true."
+    ]
 
 
 def duration_metric(session: Session, run: str) -> str | None:

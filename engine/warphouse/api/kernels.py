@@ -43,6 +43,14 @@ def _opened(workspace: Workspace, request: DiffRequest) -> Iterator[tuple[Sessio
         yield session, sides, settings.margin
 
 
+@contextmanager
+def _profile(workspace: Workspace, run: PathLike) -> Iterator[tuple[Session, str]]:
+    with workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
+        for notice in kernels.doubts(session, name):
+            workspace.notify(notice)
+        yield session, name
+
+
 class Kernels(Base[R]):
     def kernels_stats(
         self,
@@ -59,7 +67,7 @@ class Kernels(Base[R]):
 
         `summary_csv` also writes them as analyze_ncu.py does, with `raw` unguarded against spreadsheet formulas.
         """
-        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
+        with _profile(self._workspace, run) as (session, name):
             query = kernels.stats(session, name, kernel, metric, section, by)
             if summary_csv:
                 from warphouse.render import summary_csv as layout
@@ -70,7 +78,7 @@ class Kernels(Base[R]):
 
     def kernels_top(self, run: PathLike, *, kernel: str | None = None, limit: int | None = None) -> R:
         """Kernels by total time, each with what limits it."""
-        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
+        with _profile(self._workspace, run) as (session, name):
             if not kernels.duration_metric(session, name):
                 self._notify("the profile has no durations, so kernels are ordered by their launches")
             return self._deliver(session, kernels.top(session, name, kernel).limited(limit))
@@ -85,12 +93,12 @@ class Kernels(Base[R]):
         limit: int | None = None,
     ) -> R:
         """For each metric, the kernels by falling mean; at most `limit` of them."""
-        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
+        with _profile(self._workspace, run) as (session, name):
             return self._deliver(session, kernels.rank(session, name, kernel, metric, section, limit))
 
     def kernels_advice(self, run: PathLike, *, kernel: str | None = None, limit: int | None = None) -> R:
         """The profiler's rules: global estimates by the time they could save, then local ones, then the rest."""
-        with self._workspace.family("kernels", run, needs=OF_KERNELS) as (session, (name,)):
+        with _profile(self._workspace, run) as (session, name):
             if not kernels.has_advice(session, name):
                 raise UsageError(
                     f"the run '{name}' holds no rules. ncu writes them with --set full --csv --page details."

@@ -68,7 +68,9 @@ def timeline_diff(data: Data) -> Chart:
         steps.mark_text(align="left", dx=10, fontWeight="bold").encode(text=alt.Text("time:N")),
     )
     note = f"{data.runs[-1]} against {data.runs[0]}: {_signed(new - base)}. Means per step and GPU."
-    return alt.layer(*layers).properties(width=460, height=alt.Step(22), title=heading("What changed in a step", note))
+    caveat = "The traces are too damaged for these parts to be believed." * bool(parts["is_withheld"].any())
+    title = heading("What changed in a step", note, caveat)
+    return alt.layer(*layers).properties(width=460, height=alt.Step(22), title=title)
 
 
 def _leading(parts: pl.DataFrame) -> pl.DataFrame:

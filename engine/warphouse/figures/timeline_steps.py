@@ -6,6 +6,7 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.timeline import split
+from warphouse.errors import counted
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
 from warphouse.figures.scales import scaled
 from warphouse.figures.theme import BLUE, GREEN, GREY, ORANGE, panel_title
@@ -19,6 +20,7 @@ _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 def timeline_steps(data: Data) -> Chart:
     steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
     mean = quantity(counting(steps).select(pl.mean("duration_s")).item(), "s")
+    on_flaws = _flaws(steps)
     if steps.select("gpu", "step").is_duplicated().any():  # Each of a GPU's traces numbers its steps anew.
         steps = steps.with_columns(step=pl.struct("cycle", "step").rank("dense"))
     steps, on_gpus = _outer_gpus(steps)
@@ -33,12 +35,21 @@ def timeline_steps(data: Data) -> Chart:
     parts = parts.select("gpu", "step", "series", "total", "time", "end", start=pl.col("end") - pl.col("time"))
     figure = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
     note = f"{data.runs[-1]}. A step takes {mean} on average. Communication and copies count where nothing hides them."
-    return figure.properties(title=heading("Where each step's time goes", note, f"{on_gpus} {on_steps}".strip()))
+    title = heading("Where each step's time goes", note, on_flaws, f"{on_gpus} {on_steps}".strip())
+    return figure.properties(title=title)
 
 
 def counting(steps: pl.DataFrame) -> pl.DataFrame:
     """The steps that have no flaw, or all if there is no such step."""
     return steps.filter(pl.col("flaw").is_null() == pl.col("flaw").is_null().any())
+
+
+def _flaws(steps: pl.DataFrame) -> str:
+    flawed = steps.drop_nulls("flaw")
+    if flawed.height == steps.height:
+        return "The trace holds no step whole and undamaged."
+    count = counted(flawed.select("cycle", "step").n_unique(), "step")
+    return f"The average leaves out {count} that the trace does not hold whole and undamaged." * bool(flawed.height)
 
 
 def _outer_gpus(steps: pl.DataFrame) -> tuple[pl.DataFrame, str]:

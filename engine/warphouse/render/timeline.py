@@ -47,6 +47,12 @@ _LIMITS = {
 }
 # A limit that takes less of the time than this, and less than compute does, is only a part of the story.
 _MAIN_SHARE = 0.25
+_DAMAGE = {
+    "dropped": "Some launches have no kernel.",
+    "overhead": "The profiler itself holds the GPU up.",
+    "overrun": "Some kernels have durations that cannot be true.",
+    "untimed": "Some kernels or copies have no time.",
+}
 _DIRECTIONS = {
     "HtoD": "from the host to the GPU",
     "DtoH": "from the GPU to the host",
@@ -95,7 +101,7 @@ def findings(summary: Summary) -> Iterator[str]:
     # What the others spend on communication is then spent waiting, and is not the cause.
     straggler = timeline_ranks.straggler(gpus)
     if 2 * len(damaged) >= len(gpus) or straggler in damaged:
-        yield from _withheld(damaged, timeline_ranks.coverage(gpus))
+        yield from _withheld(damaged, summary.damage, timeline_ranks.coverage(gpus))
         return
     limit = straggler["limited_by"] if straggler else max(weights, key=lambda name: weights[name])
     limited = [gpu for gpu in gpus if gpu["limited_by"] == limit]
@@ -122,11 +128,12 @@ def findings(summary: Summary) -> Iterator[str]:
     yield from timeline_ranks.findings(gpus)
 
 
-def _withheld(damaged: Sequence[Gpu], coverage: str) -> Iterator[str]:
+def _withheld(damaged: Sequence[Gpu], kinds: Sequence[str], coverage: str) -> Iterator[str]:
     yield "The trace is too damaged to say what limits the program."
     doubt = quantity(_share(damaged, "doubt_s"), "fraction")
-    yield "It lacks the kernels of launches or their true times, or the profiler itself held the GPU up."
-    yield f"That puts {doubt} of the time in doubt, besides any work that is missing at its end. Record it again."
+    yield from (_DAMAGE[kind] for kind in kinds)
+    besides = ", besides any work that is missing at its end" * ("dropped" in kinds)
+    yield f"That puts {doubt} of the time in doubt{besides}. Record it again."
     if coverage:
         yield f"It holds {coverage}."
 

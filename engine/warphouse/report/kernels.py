@@ -1,7 +1,7 @@
 """The section on kernel profiles."""
 
 from warphouse.analyses import kernels
-from warphouse.errors import counted, listed
+from warphouse.errors import capitalised, counted, listed
 from warphouse.report.page import Page
 from warphouse.units import quantity
 
@@ -31,6 +31,8 @@ def _add_times(page: Page, run: str) -> None:
             f"{quantity(first['total_s'], 's')} in {counted(first['launches'], 'launch', 'launches')}.{limit}",
             run,
         )
+    for doubt in kernels.doubts(page.session, run):
+        page.finding(capitalised(doubt), run)
     if not any(row["bound"] for row in times):
         page.paragraph("To see what bounds each kernel, record it with ncu --section SpeedOfLight, or --set full.")
 

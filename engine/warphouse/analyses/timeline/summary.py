@@ -15,6 +15,7 @@ _COPIES = """SELECT direction, host_memory, sum(exposed_s) AS exposed_s, sum(cal
 _HAS_FRAMES = (
     "SELECT EXISTS (FROM _background_ranges SEMI JOIN _trace_gpus([$run]) USING (file_id) WHERE kind = 'frame')"
 )
+_DAMAGE = "SELECT DISTINCT damage FROM _timeline_damage([$run]) ORDER BY damage"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Summary:
     copies: Sequence[dict[str, Any]]
     # Whether the profiler recorded Python's calls, which slows the host.
     has_frames: bool
+    # Its kinds in `timeline_damage`, where they hide a GPU's limit.
+    damage: Sequence[str]
 
 
 def gpus(run: str, step: str | None) -> Query:
@@ -34,7 +37,9 @@ def summarise(session: Session, run: str, step: str | None) -> Summary:
     rows = session.rows(gpus(run, step))
     copying = [gpu["gpu"] for gpu in rows.records() if gpu["limited_by"] == "copy"]
     copies = session.records(_COPIES, run=run, gpus=copying) if copying else []
-    return Summary(rows, copies, session.value(_HAS_FRAMES, run=run))
+    is_hidden = any(gpu["limited_by"] is None for gpu in rows.records())
+    kinds = session.column(_DAMAGE, run=run) if is_hidden else []
+    return Summary(rows, copies, session.value(_HAS_FRAMES, run=run), kinds)
 
 
 def damage(session: Session, runs: list[str]) -> list[tuple[str, str]]:

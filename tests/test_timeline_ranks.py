@@ -37,12 +37,12 @@ def test_the_rank_that_arrives_last_is_named(cli, house, clock):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("arrivals", "world_size", "missing"),
-    [((100, 400, 150), 4, "Rank 3 is missing"), ((100,), 128, "The other 127 ranks are missing")],
+    [((100, 400, 150), 4, "Rank 3 is missing"), ((100,), 128.0, "The other 127 ranks are missing")],
 )
 def test_with_ranks_missing_nobody_is_blamed_or_cleared(cli, arrivals, world_size, missing):
     write_job(arrivals, world_size=world_size)
     said = words(cli("timeline", "summary", "job").out)
-    assert said.startswith(f"On {len(arrivals)} of {world_size} ranks, the program is")
+    assert said.startswith(f"On {len(arrivals)} of {world_size:.0f} ranks, the program is")
     assert missing in said
     assert "wait for rank" not in said
     assert "No GPU holds up" not in said

@@ -55,7 +55,8 @@ class Storage(Base[R]):
         """
         from warphouse.parsing import encodings
 
-        encodings.start_loading()
+        if spark is None:
+            encodings.start_loading()
         if git:
             from warphouse.ingest.git import with_git_labels
 

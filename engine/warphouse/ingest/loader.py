@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from warphouse.errors import InputError, NotAnInputError, UsageError, counted, listed, place
 from warphouse.families import OF_LABELS
 from warphouse.ingest import checks, files, handover, replacing, steps
-from warphouse.ingest.files import NewFile, StoredFile, options_of
+from warphouse.ingest.batches import StoredFile
+from warphouse.ingest.files import Format, NewFile
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
-from warphouse.readers.reader import Reader
 from warphouse.store import derived, editing, repeats, runs
 from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
@@ -43,9 +43,9 @@ def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcom
     for argument in arguments:
         for file in argument.files:
             try:
-                source, reader = files.opened(file, request)
-                run = None if reader.names_runs(source) else request.run or argument.run
-                yield Outcome(run, file.shown, reader.name, "recognised")
+                _, form = files.opened(file, request)
+                run = None if form.names_runs else request.run or argument.run
+                yield Outcome(run, file.shown, form.reader, "recognised")
             except InputError as error:
                 yield _not_read(file, error)
 
@@ -133,21 +133,18 @@ class _Loader:
         self.result.runs.append(list(dict.fromkeys(fed)))
 
     def _load_file(self, argument: Argument, file: InputFile, run: str, fed: list[str]) -> Outcome:
-        source, reader = files.opened(file, self.request, self.advance)
-        read = self.request.read_elsewhere.get(file)
-        if isinstance(read, files.ReadElsewhere):
-            vars(source).update(read.findings)
-        names_runs = files.names_runs(source, reader, self.request)
-        if names_runs and reader.names_commits and (self.request.run or "commit" in self.request.labels):
+        source, form = files.opened(file, self.request, self.advance)
+        names_runs = form.names_runs
+        if names_runs and form.names_commits and (self.request.run or "commit" in self.request.labels):
             raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
-        outcome = Outcome(run, file.shown, reader.name, "unchanged", detail="the run already holds these bytes")
-        outcome.runs, outcome.family = [run], reader.family
-        if not names_runs and self._is_known(argument, file, source, reader, run):
+        outcome = Outcome(run, file.shown, form.reader, "unchanged", detail="the run already holds these bytes")
+        outcome.runs, outcome.family = [run], form.family
+        if not names_runs and self._is_known(argument, file, source, form, run):
             fed.append(run)
             return outcome
-        stored = self._store(file, source, reader, None if names_runs else run)
+        stored = self._store(file, source, form, None if names_runs else run)
         new, own_runs = NewFile(argument, file, source, stored, outcome, names_runs), list(stored.ids)
         try:
             if source.cut and any(old.sha256 != source.sha256 for old in self._old_copies(file, own_runs)):
@@ -164,10 +161,10 @@ class _Loader:
             self.new_files.append(new)
         return outcome
 
-    def _store(self, file: InputFile, source: Source, reader: Reader, run: str | None) -> StoredFile:
+    def _store(self, file: InputFile, source: Source, form: Format, run: str | None) -> StoredFile:
         if (read := self.request.read_elsewhere.get(file)) is None:
-            return files.store(self.session, file, source, reader, run)
-        stored = files.take_over(self.session, file, source, reader, run, read)
+            return files.store(self.session, file, source, form, run)
+        stored = files.take_over(self.session, file, source, form, run, read)
         first_id = min(stored.ids.values())
         self.result.parcels[first_id] = self.unopened[first_id] = read.parcel
         return stored
@@ -197,12 +194,12 @@ class _Loader:
         first_id = self.first_new_id if self.request.replace else 0
         return [held for held in held_files(self.session, names) if held.file_id >= first_id]
 
-    def _is_known(self, argument: Argument, file: InputFile, source: Source, reader: Reader, run: str) -> bool:
+    def _is_known(self, argument: Argument, file: InputFile, source: Source, form: Format, run: str) -> bool:
         """Whether the run is known to have this file, without reading it. Raises where it cannot join the run."""
         staying = self._staying([run])
         for held in staying:
             if held.bytes == source.size and held.sha256 == source.sha256:
-                if is_known := held.was_read_with(reader.name, options_of(source, reader)):
+                if is_known := held.was_read_with(form.reader, form.options):
                     self._note_twin(file, held)
                 return is_known
         if any(held.path == file.stored for held in staying):

@@ -59,15 +59,14 @@ def _read(file: InputFile, request: Request, folder: Path, version: str) -> Read
     with Session() as session:
         prebuilt.attach_scratch(session)
         try:
-            source, reader = files.opened(file, request)
-            run = None if files.names_runs(source, reader, request) else ""
-            stored = files.store(session, file, source, reader, run)
+            source, form = files.opened(file, request)
+            stored = files.store(session, file, source, form, None if form.names_runs else "")
         except InputError as error:
             return error
         # Spark may run a task twice, so each attempt has a folder of its own.
         (own := folder / os.urandom(8).hex()).mkdir()
         own.chmod(folder.stat().st_mode)
-        return ReadElsewhere.of(source, stored, handover.pack(session, own))
+        return ReadElsewhere.of(source, form, stored, handover.pack(session, own))
 
 
 @contextmanager
@@ -86,7 +85,8 @@ def _context(master: str) -> Iterator["SparkContext"]:
         with warnings.catch_warnings(action="ignore"):  # PySpark warns of pandas, which plays no part here.
             context = SparkContext.getOrCreate(settings)
     except Exception as error:
-        raise UsageError(f"Spark did not start on {master}: {_cause(error)}. It needs Java 17 or later.") from error
+        advice = "Check that master, and that Java 17 or later is installed."
+        raise UsageError(f"Spark did not start on {master}: {_cause(error)}. {advice}") from error
     if context.master != master:
         raise UsageError(f"this program already runs Spark on {context.master}, and can have only one master.")
     try:

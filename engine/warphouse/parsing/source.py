@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from warphouse.errors import InputError
 from warphouse.options import ReadOptions
@@ -32,7 +33,7 @@ class Source(Stream):
         # Why the file is not whole, where its reader took the sound part.
         self.cut: InputError | None = None
         # Set once the file's reader is known.
-        self.read: Callable[[Source], Iterable[object]]
+        self.read: Callable[[Source], Iterable[tuple[str, Any]]]
         self.text, self.survey = Text(self), Survey(self._read_again)
 
     def notice(self, message: str, line: int | None = None, *, routine: bool = False) -> None:

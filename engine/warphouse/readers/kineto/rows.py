@@ -158,6 +158,6 @@ class TraceRows:
 
 
 def _whole(value: Any, limit: int) -> int | None:
-    """A whole number from 0 to below `limit`, which may be written as text."""
-    text = str(value)
+    """A whole number from 0 to below `limit`, which may be written as text, or with a point."""
+    text = str(value).removesuffix(".0")
     return int(text) if text.isdecimal() and len(text) < 20 and int(text) < limit else None

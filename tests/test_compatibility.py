@@ -66,6 +66,22 @@ def test_each_format_is_read_unchanged_and_upgraded_whole_by_its_first_write(nam
 
 
 @pytest.mark.slow
+def test_the_corrected_columns_lose_only_what_the_host_spent_elsewhere():
+    """Each of a GPU's four gaps between steps holds 50 µs outside load_batch, of which 7 follow the launch."""
+    recorded = json.loads(gzip.decompress((RELEASED / "format-2.json.gz").read_bytes()))["timeline_summary"]
+    found = as_read_by_us(released("format-2"))(["timeline_summary"])["timeline_summary"]
+    now = {(row["run"], row["path"], row["device"]): row for row in found}
+    for then in recorded:
+        row = now[then["run"], then["path"], then["device"]]
+        lost = {
+            "host_range_s": 4 * 50e-6 * bool(then["host_range"]),
+            "limit_s": 4 * 7e-6 * (then["limited_by"] == "host work"),
+        }
+        for column in CORRECTED_COLUMNS["format-2", "timeline_summary"]:
+            assert row[column] == (then[column] and pytest.approx(then[column] - lost[column], abs=1e-8)), column
+
+
+@pytest.mark.slow
 def test_commands_answer_from_an_older_file_as_from_its_upgrade(cli):
     path = released()
     before, upgraded = path.read_bytes(), shutil.copy(path, "upgraded.duckdb")

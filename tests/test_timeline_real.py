@@ -38,9 +38,11 @@ def exactly(seconds):
 def test_real_traces_match_a_separate_reader(real):
     devices = {(Path(row["path"]).name, row["device"]): row for row in real.sql("FROM timeline_devices").to_dicts()}
     for row in expected("devices"):
-        ours = devices[row["file"], int(row["device"])]
+        ours = devices.pop((row["file"], int(row["device"])))
         for column in ("kernels", "span_s", *PARTS):
             assert ours[column] == pytest.approx(float(row[column]), abs=2e-9), (row["file"], column)
+    covered = {path.name for folder in ("public", "train") for path in (TRACES / folder).rglob("*")}
+    assert not covered & {file for file, _ in devices}
     totals = real.sql(
         "SELECT parse_filename(path), operator, count(*), sum(duration_s) FROM gpu_activities GROUP BY ALL"
     )

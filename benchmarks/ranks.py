@@ -14,10 +14,10 @@ RANKS, ROUNDS = 16, 3
 MASTER = "local-cluster[2,1,1024]"
 # Java's processes and the executors are children, whose time does not count.
 INGEST = """
-import atexit, os, resource, time
+import atexit, os, resource, sys, time
 from warphouse.__main__ import run
-kilobytes = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-atexit.register(lambda: os.write(2, f"\\n{time.process_time()} {kilobytes() / 1e3}".encode()))
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+atexit.register(lambda: os.write(2, f"\\n{time.process_time()} {peak() / 1e6}".encode()))
 run()
 """
 

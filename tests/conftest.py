@@ -1,4 +1,5 @@
 import gc
+import importlib.util
 import json
 import shutil
 import sys
@@ -101,6 +102,13 @@ def browser():
     needs(chromium, "Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def with_spark(monkeypatch):
+    needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
 
 
 @pytest.fixture

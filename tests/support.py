@@ -14,6 +14,9 @@ SAMPLES = ROOT / "warehouse" / "samples"
 TOOLS = ROOT / ".tools"
 REAL = ROOT.parent / "shared" / "data"
 PROGRAM = [sys.executable, "-m", "warphouse"]
+ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
+# The columns into which a GPU's time is split.
+PARTS = ("compute_s", "exposed_communication_s", "exposed_copy_s", "idle_s")
 
 
 def real_files(test):
@@ -55,8 +58,8 @@ def micros(frame, *columns):
     return [tuple(value and round(value * 1e6, 3) for value in row) for row in frame.select(columns).rows()]
 
 
-def words(text):
-    """As one line, however it was wrapped or aligned."""
+def one_line(text):
+    """The same words, however they were wrapped or aligned."""
     return " ".join(text.split())
 
 

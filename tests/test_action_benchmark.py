@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from support import REAL, SAMPLES, close, real_files, write
+from support import REAL, SAMPLES, close, one_line, real_files, write
 
 # 2026-01-01 00:00 UTC, in milliseconds.
 NEW_YEAR = 1_767_225_600_000
@@ -120,7 +120,7 @@ def test_suites_that_share_benchmarks_are_machines(house):
 
 def test_what_is_pooled_or_left_out_is_told(house, cli):
     twice = entry(2, bench("copy", 2, "ms"), bench("copy", 3, "ms"), bench("fill", None, "ms"), commit="1" * 40)
-    told = " ".join(cli("ingest", history(copying(1), twice)).err.split())
+    told = one_line(cli("ingest", history(copying(1), twice)).err)
     for words in ("1 later measurement of a commit", "pooled as samples: copy", "1 result with no value left out"):
         assert words in told
     assert house.sql("SELECT subject, n, mean FROM case_stats").rows() == [("copy", 3, close(0.002))]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import warphouse
-from support import REAL, ROOT, close, real_files, write
+from support import REAL, ROOT, close, one_line, real_files, write
 
 FORMATS = ROOT / "warehouse" / "formats"
 
@@ -320,7 +320,7 @@ def test_damage_is_refused_with_its_cause(house, cli):
     write("word.md", *HEADER, row(rate="fast"))
     write("cut.json", served(), served()[:-20])
     write("bare.json", pytest_run({"fullname": "test_f"}))
-    said = " ".join(cli("ingest", *sorted(Path().glob("*.*")), "--keep-going", code=2).err.split())
+    said = one_line(cli("ingest", *sorted(Path().glob("*.*")), "--keep-going", code=2).err)
     for cause in ("the row has 3 cells", "'fast' in the column 't/s'", "cut off or damaged", "'stats' is missing"):
         assert cause in said
 

@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 import warphouse
-from support import REAL, close, real_files, write
+from support import REAL, close, one_line, real_files, write
 
 WORK = "start, end, deviceId, streamId, correlationId, globalPid"
 ACTIVITIES = """SELECT device, stream, kind, name, round(duration_s * 1e9), bytes, operator, annotation
@@ -173,7 +173,7 @@ def test_what_cannot_be_read_is_refused_by_cause(cli, house):
         nsys("odd.sqlite", timeless): "lacks the column 'end'",
         nsys("word.sqlite", {f"CUPTI_ACTIVITY_KIND_MEMSET({WORK})": [("soon", 2, 0, 0, 0, 0)]}): "not understood",
     }.items():
-        assert cause in " ".join(cli.refused("ingest", path).split())
+        assert cause in one_line(cli.refused("ingest", path))
 
 
 def test_a_database_beside_its_csv_counts_once(cli, house):

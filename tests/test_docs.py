@@ -1,7 +1,6 @@
 """The manual's examples, run on the samples. Blocks marked `shell` or `text` need what only the reader has."""
 
 import glob
-import importlib.util
 import os
 import re
 import shlex
@@ -146,11 +145,9 @@ def test_the_example_reader_reads_its_format(house, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_spark_recipe_equals_the_warehouse(samples, monkeypatch):
-    needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
+def test_the_spark_recipe_equals_the_warehouse(samples, with_spark):
     from pyspark.sql import SparkSession
 
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     samples.export("results")
     elsewhere = warphouse.connect("elsewhere.duckdb")
     elsewhere.ingest(SAMPLES / "after", run="007")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from support import REAL, close, real_files, write
+from support import REAL, close, one_line, real_files, write
 
 MAIN = ["--base-label", "branch=main", "--last", 20]
 
@@ -44,7 +44,7 @@ def test_single_values_are_judged_against_their_history(cli, house):
     assert judged(house, "same") == (0, set())
     assert judged(house, "slower") == (1, {"k3"})
     assert judged(house, "slower", drift=False)[0] == judged(house, "same", drift=False)[0] == 3
-    printed = " ".join(cli("compare", "latest", *MAIN).out.split())
+    printed = one_line(cli("compare", "latest", *MAIN).out)
     assert "slower against 20 runs" in printed
     assert "This machine shows changes over" in printed
     assert "learned from 20 runs" in printed
@@ -174,7 +174,7 @@ def test_each_machine_is_judged_against_its_own_runs(cli, house):
         (row["by_value"], row["subject"]) for row in cli.rows(*command, "--by", "machine") if row["verdict"] == "worse"
     ]
     assert worse == [("t4", "k1")]
-    assert "--by machine" in " ".join(cli(*command).out.split())
+    assert "--by machine" in one_line(cli(*command).out)
     house.ingest(table("l4.csv", {"pr-l4": [1, 1]}), labels={"machine": "l4"})
     assert "no run on machine l4" in cli("compare", "latest", *MAIN, "--by", "machine", "--gate", code=3).err
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from support import REAL, close, real_files, write
+from support import REAL, close, one_line, real_files, write
 
 SEEDS = range(6)
 FAULTS = REAL / "faults" / "verdicts"
@@ -166,7 +166,7 @@ def test_a_stored_regression_of_real_kernels_is_not_learned_as_drift(house):
 @real_files
 def test_the_known_faults_of_benchmark_files_are_mended(cli, house):
     def compared(base, new, code):
-        return " ".join(cli("compare", FAULTS / base, FAULTS / new, "--gate", code=code).out.split())
+        return one_line(cli("compare", FAULTS / base, FAULTS / new, "--gate", code=code).out)
 
     assert "475 of 500 requests failed" in compared("serve_ok.json", "serve_mostly_failed.json", 1)
     both = compared("serve_ok.json", "serve_both_worse.json", 1)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import warphouse
-from support import REAL, close, real_files, write
+from support import REAL, close, one_line, real_files, write
 
 HEADER = '"ID","Kernel Name","Block Size","Grid Size","Section Name","Metric Name","Metric Unit","Metric Value"'
 HEALTHY = {
@@ -87,7 +87,7 @@ def test_kernels_match_by_label_or_raw_name_and_by_what_is_left_of_their_names(c
         ("fresh(int)", close(0.25)),
         ("void sobel<float>(int)", close(0.25)),
     ]
-    said = " ".join(cli("kernels", "diff", base, new).out.split())
+    said = one_line(cli("kernels", "diff", base, new).out)
     for words in ("4.00× as fast", "one measurement", "Only in the base: gone, old.", "--set full"):
         assert words in said
 

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import warphouse
+from support import one_line
 from warphouse.readers.ncu import report, report_child
 
 NCU = shutil.which(os.environ.get("WARPHOUSE_TEST_NCU", "ncu"))
@@ -39,7 +40,7 @@ def saved(name, data):
 
 
 def refusal(cli, name, data):
-    return " ".join(cli.refused("kernels", "top", saved(name, data)).split())
+    return one_line(cli.refused("kernels", "top", saved(name, data)))
 
 
 def near(row, column, **tolerance):

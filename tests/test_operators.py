@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import REAL, close, read_table, real_files
+from support import REAL, close, one_line, read_table, real_files
 from traces import Trace
 
 HALF = "c10::BFloat16"
@@ -78,7 +78,7 @@ def test_kinds_go_by_operator_then_by_kernel_and_can_be_edited(house, cli):
     ]
     house.sql("INSERT INTO operator_kinds (pattern, kind) VALUES ('FBGEMM::*', 'lookup')", write=True)
     result = cli("timeline", "operators", "t", "--by", "kind", "-n", "2")
-    assert [" ".join(line.split()) for line in result.out.splitlines()[2:]] == [
+    assert [one_line(line) for line in result.out.splitlines()[2:]] == [
         "matrix product 2 21 µs 52.5%",
         "lookup 1 10 µs 25.0%",
         "3 more 3 9 µs 22.5%",

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import warphouse
-from support import REAL, read_table, real_files, write
+from support import REAL, one_line, read_table, real_files, write
 from warphouse.parsing import source
 
 START = "Database,Pipeline type,Pipeline hash,Executable name,Subgroup size"
@@ -122,7 +122,7 @@ def test_totals_are_sums_over_what_both_sides_have(old, new):
 
 
 def test_the_summary_calls_out_spills_and_lost_widths(cli, samples):
-    text = " ".join(cli("shaders", "diff", "before", "after").out.split())
+    text = one_line(cli("shaders", "diff", "before", "after").out)
     for words in (
         "92 shaders matched",
         "1 lost",
@@ -180,7 +180,7 @@ def test_the_shader_db_style_lists_shaders_and_takes_report_pys_flags(cli, house
         write("b.log", line(1, "FS SIMD8", 50), line(2, "FS SIMD16", 90), line(3, "VS vec4", 12)),
     )
     command = ["shaders", "diff", "a", "b", "--style", "shader-db"]
-    assert [" ".join(each.split()) for each in cli(*command).out.splitlines()[:6]] == [
+    assert [one_line(each) for each in cli(*command).out.splitlines()[:6]] == [
         "instructions helped: shaders/game/2.shader_test FS SIMD16: 100 -> 90 (-10.00%)",
         "instructions helped: shaders/game/1.shader_test FS SIMD8: 100 -> 50 (-50.00%)",
         "",

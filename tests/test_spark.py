@@ -1,26 +1,17 @@
 """ingest --spark, with executors in processes of their own, against a local ingest."""
 
-import importlib.util
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 import warphouse
 from record import view_rows
-from support import ROOT, SAMPLES, needs, process, rounded, words, write
+from support import ROOT, SAMPLES, one_line, process, rounded, write
 from warphouse.ingest import spark
 
 CLUSTER = "local-cluster[2,1,1024]"
-
-
-@pytest.fixture
-def with_spark(monkeypatch):
-    needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
 
 
 def answers(path):
@@ -69,7 +60,7 @@ def test_an_executor_that_dies_names_its_file_and_stores_nothing(with_spark, hou
 
 def test_a_cluster_needs_a_scratch_directory_and_that_needs_spark(cli):
     def refusal(*options):
-        return words(cli.refused("ingest", SAMPLES / "train-after", *options))
+        return one_line(cli.refused("ingest", SAMPLES / "train-after", *options))
 
     assert "needs --scratch" in refusal("--spark", "yarn")
     assert "--scratch absent is no directory" in refusal("--spark", "local", "--scratch", "absent")

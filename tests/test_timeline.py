@@ -4,11 +4,8 @@ import random
 
 import pytest
 
-from support import close, micros, words
+from support import ALL_REDUCE, PARTS, close, micros, one_line
 from traces import Trace
-
-ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
-PARTS = ("compute_s", "exposed_communication_s", "exposed_copy_s", "idle_s")
 
 
 def test_each_instant_counts_once_in_all_and_in_each_step(house):
@@ -153,7 +150,7 @@ def test_the_wait_that_opens_a_step_counts_and_goes_to_a_python_call(cli, house)
     trace.event("python_function", "<built-in method resize of Image object at 0x7f01>", 100, 5000, (100, 100))
     trace.work("gemm", 6000, 10_000, 5995)
     house.ingest(trace.write("t.json"))
-    said = words(cli("timeline", "summary", "t").out)
+    said = one_line(cli("timeline", "summary", "t").out)
     assert said.startswith("The program is host-bound. For 60.0% of a step")
     assert "during data.py(12): preprocess, for 5.99 ms" in said
     # The released columns still cover the span alone.
@@ -172,7 +169,7 @@ def test_work_from_before_the_trace_is_in_no_step_and_has_a_row_of_its_own(cli, 
     house.ingest(trace.write("t.json"))
     assert micros(house.timeline_steps("t"), "duration_s") == [(10_000,)] * 3
     assert micros(house.timeline_summary("t"), "span_s", "steps_s", "outside_s") == [(60_000, 30_000, 30_000)]
-    assert "outside the steps 30 ms 30 ms 0 s 0 s 0 s" in words(cli("timeline", "summary", "t").out)
+    assert "outside the steps 30 ms 30 ms 0 s 0 s 0 s" in one_line(cli("timeline", "summary", "t").out)
     operators = house.timeline_operators("t")
     assert operators.select("kernel", "kind", "gpu_s").rows() == [
         ("gemm", "matrix product", 0.03),
@@ -218,6 +215,6 @@ def test_advice_on_copies_follows_the_file(cli, memory, advice):
     trace = Trace()
     trace.work(f"Memcpy HtoD ({memory} -> Device)", 10, 9010, 0, category="gpu_memcpy", bytes=90_000_000)
     trace.work("gemm", 9010, 10_010, 5)
-    said = words(cli("timeline", "summary", trace.write("t.json")).out)
+    said = one_line(cli("timeline", "summary", trace.write("t.json")).out)
     assert f"go from the host to the GPU, with {memory.lower()} memory, at 10 GB/s. {advice}" in said
     assert said.count("pinned") == 1

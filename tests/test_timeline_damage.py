@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import micros, words
+from support import micros, one_line
 from traces import Trace
 
 
@@ -37,7 +37,7 @@ def test_a_kernel_that_was_not_timed_is_left_out(cli, house):
     assert micros(house.timeline_summary("t"), "span_s", "compute_s") == [(49_995, 49 * 995)]
     result = cli("timeline", "summary", "t")
     assert result.out.startswith("The program is GPU-bound.")
-    assert "could not time 1 of the kernels" in words(result.err)
+    assert "could not time 1 of the kernels" in one_line(result.err)
 
 
 @pytest.mark.slow
@@ -48,7 +48,7 @@ def test_a_duration_that_overruns_its_stream_is_cut(cli, house):
     assert damage(house) == [("overrun", 1, None, 1.6)]
     summary = house.timeline_summary("t")
     assert (micros(summary, "span_s"), summary["limited_by"].item()) == ([(49_995,)], "compute")
-    assert "times include 1.6 s by which 1 launch overran" in words(cli("kernels", "top", "./t.json").err)
+    assert "times include 1.6 s by which 1 launch overran" in one_line(cli("kernels", "top", "./t.json").err)
 
 
 @pytest.mark.slow
@@ -57,14 +57,14 @@ def test_many_dropped_kernels_withhold_the_limit_the_diff_and_the_verdict(cli, h
     assert damage(house) == [("dropped", 25, 50, None)]
     assert house.timeline_summary("dropped")["limited_by"].to_list() == [None]
     result = cli("timeline", "summary", "dropped")
-    assert words(result.out).startswith(
+    assert one_line(result.out).startswith(
         "The trace is too damaged to say what limits the program. Some launches have no"
     )
-    assert "25 of 50 launches have no kernel" in words(result.err)
+    assert "25 of 50 launches have no kernel" in one_line(result.err)
     assert cli("timeline", "diff", "clean", "dropped").out.startswith("The traces are too damaged")
     for sides in (("clean", "dropped"), ("dropped", "clean")):
         assert set(house.compare(*sides)["verdict"]) == {"undecided"}
-        assert "25 of 50 launches have no kernel" in words(cli("compare", *sides, "--gate", code=3).out)
+        assert "25 of 50 launches have no kernel" in one_line(cli("compare", *sides, "--gate", code=3).out)
 
 
 @pytest.mark.slow
@@ -99,6 +99,6 @@ def test_only_the_profilers_own_overhead_withholds_the_limit(house, name, limit)
 
 
 def test_launches_with_no_gpu_records_are_called_that(cli):
-    refusal = words(cli.refused("ingest", steady(lambda launch: False).write("t.json")))
+    refusal = one_line(cli.refused("ingest", steady(lambda launch: False).write("t.json")))
     assert "has 50 launches, but no GPU records" in refusal
     assert "ProfilerActivity" not in refusal

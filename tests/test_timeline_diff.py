@@ -5,10 +5,8 @@ import random
 import polars as pl
 import pytest
 
-from support import REAL, close, real_files
+from support import ALL_REDUCE, REAL, close, one_line, real_files
 from traces import Trace
-
-ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
 
 
 def training(name, steps, loading, calls):
@@ -48,7 +46,7 @@ def test_a_change_is_split_into_more_calls_slower_calls_replacements_and_waits(h
     assert changed.rows() == [(1, 2, ["gemm"], ["Cijk_Alik"])]
     # Two steps of 2,600 and three of 6,200.
     assert house.sql("SELECT sum(base_s) FROM timeline_diff(['a', 'b'], 'b')").item() == close(4760e-6)
-    text = " ".join(cli("timeline", "diff", "a", "b", "-n", "2").out.split())
+    text = one_line(cli("timeline", "diff", "a", "b", "-n", "2").out)
     assert text.startswith("A step went from 2.6 ms to 6.2 ms (+3.6 ms, +138.46%). The largest part is load_batch")
     assert "In place of fused (500 µs), it runs aten::bmm (900 µs)." in text
     assert "2 other parts 600 µs 300 µs -300 µs" in text

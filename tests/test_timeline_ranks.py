@@ -2,10 +2,8 @@
 
 import pytest
 
-from support import close, micros, words, write
+from support import ALL_REDUCE, close, micros, one_line, write
 from traces import Trace
-
-ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
 
 
 def add_collective(trace, start, end, name="allreduce", elements=250_000, ranks=2, **more):
@@ -30,7 +28,7 @@ def test_the_rank_that_arrives_last_is_named(cli, house, clock):
     house.ingest("job")
     rows = cli.rows("timeline", "summary", "job")
     assert [(row["came_last"], round(row["waited_s"] * 1e6)) for row in rows] == [(0, 900), (3, 0), (0, 750)]
-    said = words(cli("timeline", "summary", "job").out)
+    said = one_line(cli("timeline", "summary", "job").out)
     assert "The others wait for rank 1: it is 900 µs late in all, to 3 of 3" in said
 
 
@@ -41,7 +39,7 @@ def test_the_rank_that_arrives_last_is_named(cli, house, clock):
 )
 def test_with_ranks_missing_nobody_is_blamed_or_cleared(cli, arrivals, world_size, missing):
     write_job(arrivals, world_size=world_size)
-    said = words(cli("timeline", "summary", "job").out)
+    said = one_line(cli("timeline", "summary", "job").out)
     assert said.startswith(f"On {len(arrivals)} of {world_size:.0f} ranks, the program is")
     assert missing in said
     assert "wait for rank" not in said
@@ -86,7 +84,7 @@ def test_independent_pairs_do_not_wait_for_each_other(cli, has_peers):
             trace.work("gemm", at, start)
             add_collective(trace, start, at + 10_000, name, ranks=4, **peer if has_peers else {})
         trace.write(f"job/rank-{rank}.json")
-    said = words(cli("timeline", "summary", "job").out)
+    said = one_line(cli("timeline", "summary", "job").out)
     assert ("No GPU holds up the others." if has_peers else "cannot say who waits for whom") in said
 
 
@@ -163,6 +161,6 @@ def test_nccl_tests_say_what_the_machine_reaches_at_that_size(cli, house):
     rows = house.timeline_collectives("t", nccl_tests=log)
     # 4 MB is the geometric mean of 1 and 16 MB, as 20 GB/s is of 10 and 40.
     assert rows.select("tested_bytes_per_s", "tested_share").rows() == [(close(20e9), close(0.2)), (None, None)]
-    assert "no bus bandwidths from nccl-tests" in words(
+    assert "no bus bandwidths from nccl-tests" in one_line(
         cli.refused("timeline", "collectives", "t", "--nccl-tests", "t")
     )

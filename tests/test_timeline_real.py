@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 import warphouse
-from support import REAL, read_table, real_files, words
+from support import PARTS, REAL, one_line, read_table, real_files
 
 TRACES, FAULTS = REAL / "timeline", REAL / "faults" / "traces"
-PARTS = ("compute_s", "exposed_communication_s", "exposed_copy_s", "idle_s")
 PARTS_IN_STEPS = ("steps_compute_s", "steps_communication_s", "steps_copy_s", "steps_idle_s")
 OUTSIDE = "outside the steps"
 REAL_TRACES = [path for path in sorted(TRACES.glob("*/*")) if path.suffix != ".tsv" and "cpu_only" not in path.name]
@@ -124,7 +123,7 @@ def test_real_programs_get_their_known_verdicts(real):
 def test_the_summary_says_what_the_raw_events_do(cli, real, run, opening, saying):
     result = cli("timeline", "summary", run, "--db", real.path)
     assert result.out.startswith(opening)
-    assert saying in words(result.out + result.err)
+    assert saying in one_line(result.out + result.err)
 
 
 @real_files

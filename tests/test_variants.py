@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from support import close, write
+from support import close, one_line, write
 
 # Each variant's time is a + b × size, so naive leads below 112.5 and the two tiled ones, which are equal, above.
 COSTS = {"naive": (1, 0.1), "tiled": (10, 0.02), "tiled2": (10, 0.02)}
@@ -40,7 +40,7 @@ def test_ratios_have_welchs_interval_and_ties_share_the_win(stored):
 
 
 def test_the_table_ends_with_the_means_and_where_the_winner_changes(cli, stored):
-    said = " ".join(cli("variants", "t", "--by", "name").out.split())
+    said = one_line(cli("variants", "t", "--by", "name").out)
     values = samples()
     mean = stats.gmean([stats.gmean(values["tiled", size]) / stats.gmean(values["naive", size]) for size in SIZES])
     assert f"over 4 settings: tiled {mean:.3f}×" in said

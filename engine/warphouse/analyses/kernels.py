@@ -213,15 +213,12 @@ def has_advice(session: Session, run: str) -> bool:
 
 def doubts(session: Session, run: str) -> list[str]:
     """A notice where a trace has durations that its timeline cuts short. The kernel tables have them as recorded."""
-    count, excess = session.all("SELECT count(*), sum(end_ns - sound_end_ns) FROM _overruns WHERE run = $run", run=run)[
-        0
-    ]
+    overruns = "SELECT count(*), sum(end_ns - sound_end_ns) / 1e9 FROM _overruns WHERE run = $run"
+    count, excess_s = session.all(overruns, run=run)[0]
     if not count:
         return []
-    launches, time = counted(count, "launch", "launches"), quantity(excess / 1e9, "s")
-    return [
-        f"these times include {time} by which {launches} overran the next kernels of the stream, which cannot be true."
-    ]
+    cause = f"{counted(count, 'launch', 'launches')} overran the next kernels of the stream"
+    return [f"these times include {quantity(excess_s, 's')} by which {cause}, which cannot be true."]
 
 
 def duration_metric(session: Session, run: str) -> str | None:

@@ -35,10 +35,10 @@ def gpus(run: str, step: str | None) -> Query:
 
 def summarise(session: Session, run: str, step: str | None) -> Summary:
     rows = session.rows(gpus(run, step))
-    copying = [gpu["gpu"] for gpu in rows.records() if gpu["limited_by"] == "copy"]
+    limits = {gpu["gpu"]: gpu["limited_by"] for gpu in rows.records()}
+    copying = [gpu for gpu, limit in limits.items() if limit == "copy"]
     copies = session.records(_COPIES, run=run, gpus=copying) if copying else []
-    is_hidden = any(gpu["limited_by"] is None for gpu in rows.records())
-    kinds = session.column(_DAMAGE, run=run) if is_hidden else []
+    kinds = session.column(_DAMAGE, run=run) if None in limits.values() else []
     return Summary(rows, copies, session.value(_HAS_FRAMES, run=run), kinds)
 
 

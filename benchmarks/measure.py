@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -108,3 +108,11 @@ def show(what: str, ours: Cost, baseline: str, theirs: Cost) -> None:
         f"| {what} | {ours.seconds:.2f} s, {ours.megabytes:,.0f} MB | {baseline} | {theirs.seconds:.2f} s | {relation} |",
         flush=True,
     )
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    first, *others = header
+    print("|", " | ".join([first, *others]), "|\n|---|" + "--:|" * len(others))
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
+    print()

@@ -1,14 +1,14 @@
 """How often the gate is right on real histories. It needs those in ../shared/data/repeats."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import warphouse
-from measure import REFERENCE
+from measure import REFERENCE, print_table
 
 REPEATS = REFERENCE.parent / "data" / "repeats"
 ABSENT = "The real runs in ../shared/data/repeats are absent."
@@ -47,14 +47,6 @@ def scores(runs: pl.DataFrame) -> dict[str, str]:
         "Commits that exit 3, and lack no case": share(len(runs.filter(gate=3, lacks_cases=False)), len(runs)),
         "Commits measured again": share(sums["remeasured"], len(runs)),
     }
-
-
-def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    first, *others = header
-    print("|", " | ".join([first, *others]), "|\n|---|" + "--:|" * len(others))
-    for row in rows:
-        print("|", " | ".join(row), "|", flush=True)
-    print()
 
 
 def slowed(rows: pl.DataFrame, by: float, subject: str | None = None) -> pl.DataFrame:

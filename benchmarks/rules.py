@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from commits import ROOT
-from repeats import ABSENT, REPEATS, print_table, projects
+from measure import print_table
+from repeats import ABSENT, REPEATS, projects
 
 # Each rule, with the text in sql/compare that makes it, and what stands there where it is off.
 RULES = {

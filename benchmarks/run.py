@@ -27,6 +27,8 @@ NAMES = (
     "rules",
     "gate",
     "steps",
+    "histories",
+    "store",
 )
 KEPT_TIMES = commits.ROOT / ".tools" / "times"
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from repeats import ABSENT, REPEATS, connected, print_table, slowed, table
+from measure import print_table
+from repeats import ABSENT, REPEATS, connected, slowed, table
 from warphouse.settings import MEASURE_ROUNDS
 
 

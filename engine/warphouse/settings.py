@@ -15,8 +15,8 @@ WAIT_SECONDS = 30.0
 MARGIN = 0.02
 # The false discovery rate.
 ALPHA = 0.05
-# How many earlier runs a backtest judges each run against.
-BACKTEST_RUNS = 20
+# How many earlier runs a backtest judges each run against, and how many --base-ref takes.
+BASE_RUNS = 20
 # How often --confirm measures again at most, and how often `measure` runs each command.
 CONFIRM_ROUNDS = 2
 MEASURE_ROUNDS = 10
@@ -37,6 +37,8 @@ class Settings:
     renames: Sequence[str] = ()
     # JSON for the macro _case_rule.
     rules: str | None = None
+    # The address on the web that commits link to.
+    repository: str | None = None
     # What whoever applies the settings should tell the user, such as that an acceptance has expired.
     notices: Sequence[str] = ()
 

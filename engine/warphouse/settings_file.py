@@ -43,6 +43,7 @@ def load(named: str | os.PathLike[str] | bool | None) -> Settings:
         alpha=given.get("alpha", ALPHA),
         renames=given.get("renames", ()),
         rules=json.dumps(rules, ensure_ascii=False) if rules else None,
+        repository=given.get("repository"),
         notices=tuple(_expiry(path, entry) for entry in given.get("accept", ()) if entry["until"] < today),
     )
 
@@ -75,11 +76,13 @@ def _rules(given: Table, today: date) -> Iterator[Table]:
     for entry in given.get("accept", ()):
         if entry["until"] >= today:
             yield from _rules_for(entry, accepted=entry["reason"], accepted_up_to=entry.get("up_to"))
+    for entry in given.get("triage", ()):
+        yield from _rules_for(entry, triage=entry["kind"], reason=entry.get("reason"), link=entry.get("link"))
 
 
 def _rules_for(entry: Table, **settings: Any) -> Iterator[Table]:
     """One rule for each combination of the entry's patterns."""
-    keys = [key for key in _CHOOSING_KEYS if key in entry]
+    keys = [key for key in (*_CHOOSING_KEYS, "commit") if key in entry]
     sets = {name: value for name, value in settings.items() if value is not None}
     for patterns in itertools.product(*(entry[key] for key in keys)):
         yield {"cases": dict(zip(keys, patterns, strict=True)), "sets": sets}
@@ -139,10 +142,31 @@ def _alpha(value: Any) -> float:
     return value
 
 
-def _direction(value: Any) -> str:
-    if not (isinstance(value, str) and value.lower() in ("lower", "higher")):
-        raise _expected('"lower" or "higher"', value)
-    return value.lower()
+def _one_of(*words: str) -> Reader:
+    def read(value: Any) -> str:
+        if not (isinstance(value, str) and value.lower() in words):
+            raise _expected(" or ".join(f'"{word}"' for word in words), value)
+        return value.lower()
+
+    return read
+
+
+_direction = _one_of("lower", "higher")
+
+
+def _repository(value: Any) -> str:
+    from warphouse.links import web_address
+
+    # The value is not repeated, as it may hold a token.
+    if not (address := web_address(_text(value))):
+        raise UsageError('expected a repository\'s address, such as "https://example.org/team/project".')
+    return address
+
+
+def _link(value: Any) -> str:
+    if not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", _text(value)):
+        raise UsageError("expected an address that starts with https://, and has no credentials.")
+    return str(value)
 
 
 def _day(value: Any) -> date:
@@ -221,12 +245,26 @@ def _acceptance(value: Any) -> Table:
     return entry
 
 
+def _triage(value: Any) -> Table:
+    own = {"commit": _patterns, "kind": _one_of("expected", "machine", "bug"), "reason": _text, "link": _link}
+    entry = _table(value, _CHOOSING_KEYS | own)
+    _require(entry, "commit")
+    _require(entry, "kind")
+    _require(entry, "link" if entry["kind"] == "bug" else "reason")
+    return entry
+
+
 def _require(entry: Table, *keys: str) -> None:
     if not any(key in entry for key in keys):
         raise UsageError(f"it needs the key {' or '.join(map(repr, keys))}.")
 
 
-_CHOOSING_KEYS: dict[str, Reader] = {"subject": _patterns, "metric": _patterns, "family": _families}
+_CHOOSING_KEYS: dict[str, Reader] = {
+    "subject": _patterns,
+    "metric": _patterns,
+    "family": _families,
+    "machine": _patterns,
+}
 _CASE_KEYS: dict[str, Reader] = {"margin": _percentage, "better": _direction, "gate": _flag, "ignore": _flag}
 _FILE_KEYS: dict[str, Reader] = {
     "margin": _percentage,
@@ -237,4 +275,6 @@ _FILE_KEYS: dict[str, Reader] = {
     "renames": _renames,
     "cases": _entries(_case_entry),
     "accept": _entries(_acceptance),
+    "triage": _entries(_triage),
+    "repository": _repository,
 }

@@ -11,12 +11,12 @@ FROM _compared_parts('matched', runs_, []::VARCHAR[], renames_, text_, metrics_)
 -- One row is a case that gates, in one run. It made a lasting step where this value and the next ones all lie well
 -- beyond those before, and step_ratio is then the ratio of their medians. stays_worse says whether an alarm would be
 -- true. next_runs are its next so many stand_ins_, which play its further measurements and so cannot judge that.
-CREATE OR REPLACE MACRO _hindsight(parts_, rules_, stand_ins_) AS TABLE
+CREATE OR REPLACE MACRO _hindsight(parts_, rules_, machine_, stand_ins_) AS TABLE
 WITH cases AS (
     SELECT id, family, subject, metric, unit, min(label) AS label, max(better) AS better
     FROM query_table(parts_) WHERE mix IS NULL GROUP BY id, family, subject, metric, unit
 ), ruled AS (
-    SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule FROM cases
+    SELECT *, _case_rule(rules_, family, subject, label, metric, machine_) AS rule FROM cases
 ), gating AS (
     SELECT *, CASE coalesce(rule.better, better) WHEN 'lower' THEN 1 ELSE -1 END AS worse_sign FROM ruled
     WHERE coalesce(rule.better, better) IS NOT NULL AND rule.ignored IS NOT true AND rule.gates IS NOT false

@@ -2,7 +2,7 @@
 
 -- The rows of _judged for the runs with the sequences judged_, each against the last_ runs before it.
 -- asked_ has a batch, family and subject for each time that the gate wanted that subject measured again.
-CREATE OR REPLACE MACRO _replay(parts_, hindsight_, asked_, judged_, last_, margin_, alpha_, rules_) AS TABLE
+CREATE OR REPLACE MACRO _replay(parts_, hindsight_, asked_, judged_, last_, margin_, alpha_, rules_, machine_) AS TABLE
 WITH batches AS (
     SELECT unnest(judged_) AS judged
 ), times_asked AS (
@@ -28,7 +28,7 @@ WITH batches AS (
            false AS lacks_sound_steps
     WHERE false
 )
-FROM _judged('replayed_parts', '_no_exact_cases', 'no_failures', true, margin_, alpha_, rules_);
+FROM _judged('replayed_parts', '_no_exact_cases', 'no_failures', NULL, true, margin_, alpha_, rules_, machine_);
 
 -- One row is a judged run, scored with hindsight. replayed_ has the rows of _replay.
 CREATE OR REPLACE MACRO _scored_runs(replayed_, hindsight_) AS TABLE

@@ -23,23 +23,35 @@ CREATE OR REPLACE MACRO _fits(name_, like_) AS like_ IS NULL OR lower(name_) LIK
 -- rules_ is a JSON list of objects, each with the patterns that choose its cases and with what it sets.
 CREATE OR REPLACE MACRO _parsed_rules(rules_) AS list_transform(
     from_json(coalesce(rules_::VARCHAR, '[]'), '[{
-        "cases": {"family": "VARCHAR", "subject": "VARCHAR", "metric": "VARCHAR"},
+        "cases": {"family": "VARCHAR", "subject": "VARCHAR", "metric": "VARCHAR", "machine": "VARCHAR",
+                  "commit": "VARCHAR"},
         "sets": "MAP(VARCHAR, VARCHAR)"
     }]'),
     lambda rule_: {
         'family': _like_pattern(rule_.cases.family), 'subject': _like_pattern(rule_.cases.subject),
-        'metric': _like_pattern(rule_.cases.metric), 'margin': rule_.sets['margin']::DOUBLE,
+        'metric': _like_pattern(rule_.cases.metric), 'machine': _like_pattern(rule_.cases.machine),
+        'commit': rule_.cases.commit, 'sets': rule_.sets, 'margin': rule_.sets['margin']::DOUBLE,
         'better': rule_.sets['better'], 'gates': rule_.sets['gates']::BOOLEAN,
         'ignored': rule_.sets['ignored']::BOOLEAN, 'accepted': rule_.sets['accepted'],
         'accepted_up_to': rule_.sets['accepted_up_to']::DOUBLE
     }
 );
 
+CREATE OR REPLACE MACRO _fitting_rules(rules_, family_, subject_, label_, metric_, machine_) AS list_filter(
+    _parsed_rules(rules_),
+    lambda rule_: _fits(family_, rule_.family) AND _fits(metric_, rule_.metric) AND _fits(machine_, rule_.machine)
+                  AND (_fits(subject_, rule_.subject) OR _fits(label_, rule_.subject))
+);
+
+-- One row, with the machine of these runs. Where they have several it is NULL, which no rule for a machine fits.
+CREATE OR REPLACE MACRO _machine_of(runs_) AS TABLE
+SELECT CASE WHEN min(machine) = max(machine) THEN min(machine) END AS machine
+FROM run_machines WHERE list_contains(runs_, run);
+
 -- What the rules set for one case. The last rule that sets a field wins, and a bound stays with its own acceptance.
-CREATE OR REPLACE MACRO _case_rule(rules_, family_, subject_, label_, metric_) AS
+CREATE OR REPLACE MACRO _case_rule(rules_, family_, subject_, label_, metric_, machine_) AS
 CASE WHEN rules_ IS NOT NULL THEN list_transform(
-    [list_filter(_parsed_rules(rules_), lambda rule_: _fits(family_, rule_.family) AND _fits(metric_, rule_.metric)
-                 AND (_fits(subject_, rule_.subject) OR _fits(label_, rule_.subject)))],
+    [_fitting_rules(rules_, family_, subject_, label_, metric_, machine_)],
     lambda fitting_: {
         'margin': list_filter(fitting_, lambda rule_: rule_.margin IS NOT NULL)[-1].margin,
         'better': list_filter(fitting_, lambda rule_: rule_.better IS NOT NULL)[-1].better,
@@ -49,3 +61,9 @@ CASE WHEN rules_ IS NOT NULL THEN list_transform(
         'accepted_up_to': list_filter(fitting_, lambda rule_: rule_.accepted IS NOT NULL)[-1].accepted_up_to
     }
 )[1] END;
+
+-- Why a case's rule keeps a regression of this ratio from failing a gate, or NULL.
+CREATE OR REPLACE MACRO _excuse(rule_, ratio_) AS CASE
+    WHEN rule_.gates = false THEN 'this metric does not gate'
+    WHEN rule_.accepted IS NOT NULL AND (rule_.accepted_up_to IS NULL OR abs(ratio_ - 1) <= rule_.accepted_up_to)
+        THEN 'accepted: ' || rule_.accepted END;

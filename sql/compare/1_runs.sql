@@ -3,9 +3,9 @@
 -- One row is a family of a run, with when and where it was measured. The two runs that `measure` makes share a
 -- measure_id, and are a branch of their own.
 CREATE OR REPLACE VIEW _run_places AS
-SELECT run, family, machine, concat(labels['branch'], labels['measure_id']) AS branch,
-       {'measured': measured_at, 'ingested': ingested_at, 'position': position, 'run': run} AS moment
-FROM _runs JOIN run_machines USING (run) JOIN (SELECT DISTINCT run, family FROM _file_families) USING (run);
+SELECT run, family, machine, concat(labels['branch'], labels['measure_id']) AS branch, commit, moment
+FROM _runs JOIN _run_order USING (run) JOIN run_machines USING (run)
+JOIN (SELECT DISTINCT run, family FROM _file_families) USING (run);
 
 -- The rule: of each family with cases, the latest runs of a machine and branch. places_ has rows of _run_places.
 CREATE OR REPLACE MACRO _teaching_runs(places_) AS TABLE
@@ -26,7 +26,30 @@ WITH sides AS (
 )
 SELECT DISTINCT run, moment FROM _teaching_runs('alike') WHERE NOT list_contains(base_, run);
 
--- Those of each machine, on the branch on which it has the most runs of a family.
+-- One row is a run that leads up to a side, and so helps to show its level. There are none unless each side is one run
+-- or commit, both are of one machine and branch, and enough runs lie between them.
+CREATE OR REPLACE MACRO _lead_ups(places_, base_, new_) AS TABLE
+WITH named AS (
+    SELECT *, list_contains(new_, run) AS of_new FROM query_table(places_) WHERE list_contains(base_ || new_, run)
+    QUALIFY count(DISTINCT (machine, branch, of_new, coalesce(commit, run))) OVER () = 2
+), sides AS (
+    SELECT machine, branch, family, of_new, min(moment) AS first_moment, max(moment) AS last_moment
+    FROM named WHERE family <> 'shaders' GROUP BY machine, branch, family, of_new
+), spans AS (
+    SELECT machine, branch, family, min(last_moment) AS opening, max(first_moment) AS closing
+    FROM sides GROUP BY machine, branch, family
+), far_apart AS (
+    SELECT machine, branch, family FROM spans JOIN query_table(places_) USING (machine, branch, family)
+    WHERE moment > opening AND moment < closing GROUP BY machine, branch, family HAVING count(*) >= {{level_runs}}
+), leading_up AS (
+    SELECT run, of_new
+    FROM sides JOIN far_apart USING (machine, branch, family) JOIN query_table(places_) USING (machine, branch, family)
+    WHERE moment < first_moment
+    QUALIFY row_number() OVER (PARTITION BY family, of_new ORDER BY moment DESC) < {{level_runs}}
+)
+SELECT DISTINCT * FROM leading_up;
+
+-- The runs that teach each machine's drift, on the branch on which it has the most runs of a family.
 CREATE OR REPLACE MACRO _usual_runs(places_) AS TABLE
 WITH branches AS (
     SELECT machine, family, branch FROM query_table(places_) GROUP BY machine, family, branch

@@ -41,8 +41,9 @@ SELECT batch, id, sequence, measurement, is_new, in_base, trace_step_s,
 FROM points;
 
 -- Those points without the earlier traces of other programs, which are no repeats of the base.
+-- own_y is set only by _level_points.
 CREATE OR REPLACE MACRO _repeat_points(points_) AS TABLE
-SELECT id, pool, sequence, measurement, is_new, in_base, in_logs, y FROM query_table(points_)
+SELECT id, pool, sequence, measurement, is_new, in_base, in_logs, y, NULL::DOUBLE AS own_y FROM query_table(points_)
 QUALIFY is_new OR in_base OR coalesce(
     abs(trace_step_s / arg_max(trace_step_s, sequence) FILTER (in_base) OVER (PARTITION BY batch) - 1)
         <= {{same_program}}, true);

@@ -8,10 +8,11 @@ CREATE OR REPLACE MACRO _level_reach(drift_, y_, in_logs_, margin_) AS
 -- One row is a case in a run of either side. Its y is the mean of the measurements that are near the middle ones.
 CREATE OR REPLACE MACRO _run_values(points_, drifts_, margin_) AS TABLE
 WITH measured AS (
-    SELECT id, sequence, is_new, in_logs, list_sort(list({'y': y, 'measurement': measurement})) AS points
+    SELECT id, sequence, is_new, in_logs, list_sort(list({'y': y, 'measurement': measurement})) AS points,
+           any_value(own_y) AS own_y
     FROM query_table(points_) WHERE is_new OR in_base GROUP BY id, sequence, is_new, in_logs
 ), middles AS (
-    SELECT id, sequence, is_new, in_logs, points, points[(len(points) + 1) // 2].y AS low_middle,
+    SELECT id, sequence, is_new, in_logs, own_y, points, points[(len(points) + 1) // 2].y AS low_middle,
            points[len(points) // 2 + 1].y AS high_middle,
            sqrt(drift * drift + pow(coalesce(shared_drift, 0), 2)) AS drift
     FROM measured LEFT JOIN query_table(drifts_) USING (id)
@@ -20,7 +21,7 @@ WITH measured AS (
                                                      <= _level_reach(drift, low_middle, in_logs, margin_)) AS near
     FROM middles
 )
-SELECT id, is_new, in_logs, drift, {
+SELECT id, is_new, in_logs, own_y, drift, {
     'sequence': sequence, 'y': list_avg([point_.y FOR point_ IN near]), 'points': points,
     'counted': [hash(sequence, point_.measurement) FOR point_ IN near]
 } AS run
@@ -31,7 +32,7 @@ FROM chosen;
 -- another, or the last run and the new side do. Where it moved on one measurement, moved_by says how far.
 CREATE OR REPLACE MACRO _levels(points_, drifts_, margin_) AS TABLE
 WITH recent AS (
-    SELECT id, in_logs, drift, avg(run.y) FILTER (is_new) AS new_y,
+    SELECT id, in_logs, drift, avg(run.y) FILTER (is_new) AS new_y, any_value(own_y) AS own_y,
            coalesce(list(run) FILTER (is_new), []) AS new_runs,
            coalesce(max(run, {{level_runs}}) FILTER (NOT is_new), []) AS latest,
            [min(run.points[1].y) FILTER (NOT is_new), max(run.points[-1].y) FILTER (NOT is_new)] AS base_extremes
@@ -54,11 +55,11 @@ WITH recent AS (
     SELECT *, list_filter(latest, lambda run_: abs(run_.y - middle - moved) <= reach) AS level_runs FROM levels
 )
 SELECT id, in_logs, flatten([run_.counted FOR run_ IN level_runs || new_runs]) AS counted,
-       latest[1].sequence AS last_seen, {
+       [run_.sequence FOR run_ IN new_runs] AS new_sequences, latest[1].sequence AS last_seen, {
            'base_y': list_avg([run_.y FOR run_ IN level_runs]), 'base_extremes': base_extremes,
            'moved_by': CASE WHEN len(level_runs) = 1 AND len(level_runs[1].counted) = 1 THEN moved ELSE 0 END,
            'latest': flatten([run_.points FOR run_ IN latest]), 'latest_runs': len(latest),
-           'new': flatten([run_.points FOR run_ IN new_runs]),
+           'new': flatten([run_.points FOR run_ IN new_runs]), 'own_y': own_y,
            'looks': list_max([len(run_.points) FOR run_ IN new_runs])
        } AS record
 FROM standing;
@@ -72,7 +73,11 @@ CREATE OR REPLACE MACRO _side(pooled_, runs_, is_exact_) AS {
 -- One row is a case, with the pooled parts of its base's level and of its new side. A side that lacks it is NULL.
 -- mix_differs is NULL but for a kernel's total.
 CREATE OR REPLACE MACRO _paired_cases(parts_, levels_) AS TABLE
-WITH sides AS (
+WITH counted_parts AS (
+    SELECT * REPLACE (list_contains(new_sequences, sequence) AS is_new)
+    FROM query_table(parts_) JOIN query_table(levels_) USING (id)
+    WHERE list_contains(counted, hash(sequence, measurement))
+), sides AS (
     SELECT batch, id, is_new, any_value(pool) AS pool, any_value(in_logs) AS in_logs,
            any_value({'family': family, 'subject': subject, 'metric': metric, 'unit': unit}) AS key,
            max(better) AS better, min(label) AS label,
@@ -80,8 +85,7 @@ WITH sides AS (
            min(mix) AS low_mix, max(mix) AS high_mix, any_value(last_seen) AS last_seen,
            count(DISTINCT hash(sequence, measurement)) AS runs,
            _pooled_parts(samples, n, mean, CASE WHEN samples IS NULL THEN median END, stddev) AS pooled
-    FROM query_table(parts_) JOIN query_table(levels_) USING (id)
-    WHERE list_contains(counted, hash(sequence, measurement)) GROUP BY batch, id, is_new
+    FROM counted_parts GROUP BY batch, id, is_new
 ), pairs AS (
     SELECT batch, id, pool, key, in_logs, CASE WHEN min(better) = max(better) THEN min(better) END AS better,
            arg_max(label, is_new) AS label, arg_max(parameters, is_new) AS parameters,
@@ -119,12 +123,12 @@ WHERE base_[-1] IN (SELECT run FROM compared_groups) AND new_[-1] NOT IN (SELECT
 
 -- Those cases under the settings' rules. A kernel's total is kept only where its shapes or launch counts differ, and it
 -- counts only where its own launches or enough of the kernels' show that both profiles cover the same work.
-CREATE OR REPLACE MACRO _ruled_cases(pairs_, margin_, rules_) AS TABLE
+CREATE OR REPLACE MACRO _ruled_cases(pairs_, margin_, rules_, machine_) AS TABLE
 WITH matched AS (
-    SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule, mix_differs IS NOT NULL AS is_total,
+    SELECT *, _case_rule(rules_, family, subject, label, metric, machine) AS rule, mix_differs IS NOT NULL AS is_total,
            base.n / base.runs = new.n / new.runs AS same_count,
            avg(same_count::INT) FILTER (is_total) OVER (PARTITION BY batch) AS share_of_same_counts
-    FROM query_table(pairs_)
+    FROM query_table(pairs_), (SELECT machine_ AS machine)
 )
 SELECT batch, id, pool, family, subject, metric, unit, coalesce(rule.better, better) AS better, label, parameters,
        in_logs, whole, last_seen, base, new, rule, coalesce(rule.margin, margin_) AS margin, is_total,

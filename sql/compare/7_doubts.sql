@@ -2,6 +2,7 @@
 
 -- One row is a case with its harms: how much worse than the base's level each new measurement is, least first.
 -- Runs that were each measured once make one. peak is the greatest harm, or from three on the greatest but one.
+-- own_harm is that of the new side's own run, where the side counts at its level.
 CREATE OR REPLACE MACRO _harms(changes_, findings_, levels_) AS TABLE
 WITH joined AS (
     SELECT f.*, far, widening, new_runs, is_single, apart, in_logs, record, coalesce(record.looks, 1) AS looks,
@@ -14,7 +15,8 @@ WITH joined AS (
     FROM joined
 )
 SELECT *, worse_sign * estimate.step AS harm,
-       CASE WHEN len(harms) < {{confirming_looks}} THEN harms[-1] ELSE harms[-2] END AS peak,
+       worse_sign * (record.own_y - record.base_y) AS own_harm,
+       greatest(CASE WHEN len(harms) < {{confirming_looks}} THEN harms[-1] ELSE harms[-2] END, own_harm) AS peak,
        harms[1 + len(harms) // {{stray_one_in}}] AS least_harm,
        harms[-1 - len(harms) // {{stray_one_in}}] AS most_harm,
        worst_y - worse_sign * record.base_y + _allowed({{far_apart}}, abs(worst_y), in_logs) AS gross_harm,
@@ -35,8 +37,9 @@ WITH signs AS (
            coalesce(peak >= gross_harm - 1e-12 AND peak > allowed + 1e-12, false) AS is_gross,
            abs(estimate.step) >= far - 1e-12 AND abs(estimate.step) > allowed + 1e-12 AS is_far,
            -- What the case's history says of one measurement, where its widening is that of several.
-           coalesce(looks > 1 AND peak > allowed + (smallest_found - allowed)
-                        * sqrt(1 + (1 - 1 / new_runs) / widening / widening), false) AS would_fail_alone,
+           allowed + (smallest_found - allowed) * sqrt(1 + (1 - 1 / new_runs) / widening / widening) AS found_alone,
+           coalesce((looks > 1 AND peak > found_alone) OR own_harm > found_alone, false) AS would_fail_alone,
+           coalesce(abs(own_harm) > found_alone AND abs(own_harm - harm) > allowed, false) AS left_its_level,
            coalesce(drift_source IN ('history', 'similar cases'), false) AS has_history,
            NOT has_history AND len(record.latest) > record.latest_runs AS is_in_turns,
            least({{suspect_strictness}}, CASE WHEN is_in_turns THEN tests / {{tests_per_strictness}} END) AS strictness
@@ -46,7 +49,7 @@ WITH signs AS (
            CASE WHEN is_lifted AND is_confirmed THEN 'worse'
                 WHEN was_found AND (wavers OR q > alpha_ OR (is_base_young AND NOT is_confirmed)) THEN 'undecided'
                 WHEN finding <> 'worse' AND (is_gross OR (would_fail_alone AND NOT is_in_turns)) THEN 'undecided'
-                WHEN finding = 'same' AND is_far THEN 'undecided'
+                WHEN finding = 'same' AND (is_far OR left_its_level) THEN 'undecided'
                 ELSE finding END AS outcome
     FROM signs
 ), doubted AS (
@@ -58,10 +61,12 @@ WITH signs AS (
     FROM decided
 )
 SELECT id, worse_sign, allowed, far, tests, trimmed, estimate, half_width, smallest_found, size, drift_source, drift_se,
-       q, widening, is_single, apart, is_far, outcome AS finding, suspect, record.new AS measured,
+       q, widening, is_single, apart, is_far, outcome AS finding, suspect,
+       CASE WHEN own_harm IS NULL THEN record.new END AS measured,
        -- A case that goes far beyond a shift is a finding of its own.
        shared AND sign(shift) * (estimate.step - shift) <= greatest(far, {{level_drifts}} * drift_se) AS shared,
        CASE WHEN outcome <> 'undecided' THEN NULL
+            WHEN left_its_level THEN 'the new run alone differs, and those before it do not'
             WHEN wavers AND (was_found OR suspect OR is_far) THEN 'its measurements disagree'
             WHEN was_found AND is_base_young AND NOT is_confirmed THEN 'the base''s level is one run old'
             WHEN finding = 'same' AND is_far AND NOT suspect THEN 'its drift could explain it'
@@ -69,7 +74,7 @@ SELECT id, worse_sign, allowed, far, tests, trimmed, estimate, half_width, small
        coalesce(suspect OR CASE
            WHEN is_in_turns THEN CASE WHEN outcome IN ('worse', 'better') THEN NOT is_confirmed
                                       ELSE harm > allowed OR harm + half_width > far END
-           WHEN is_confirmed THEN false
+           WHEN is_confirmed OR (own_harm IS NOT NULL AND new_runs >= {{confirming_looks}}) THEN false
            ELSE finding = 'worse' OR (is_lifted AND plain_p < alpha_)
                 OR (NOT has_history AND outcome = 'undecided' AND harm > allowed) END, false) AS wants_more
 FROM doubted;

@@ -84,10 +84,7 @@ SELECT family, subject, metric, unit, base_n, new_n,
        drift_se / widening / CASE WHEN in_logs THEN 1 ELSE nullif(scale, 0) END AS drift,
        _ratio_at(smallest_found, scale, in_logs) - 1 AS detectable, drift_source, margin,
        shared AND verdict IN ('worse', 'better', 'changed') AS shared,
-       CASE WHEN rule.gates = false THEN 'this metric does not gate'
-            WHEN rule.accepted IS NOT NULL AND (rule.accepted_up_to IS NULL OR abs(ratio - 1) <= rule.accepted_up_to)
-                THEN 'accepted: ' || rule.accepted END AS excused,
-       apart.samples AS samples_apart, apart.ratio AS ratio_apart,
+       _excuse(rule, ratio) AS excused, apart.samples AS samples_apart, apart.ratio AS ratio_apart,
        coalesce(len(measured), (NOT is_removed)::INT) AS measurements, parameters, batch, id,
        CASE WHEN len(measured) > 1 THEN [_unlogged(point_.y, in_logs) FOR point_ IN
            list_sort([{'measurement': each_.measurement, 'y': each_.y} FOR each_ IN measured])] END AS measured,

@@ -17,7 +17,8 @@ WITH matched AS (
            median(stddev / sqrt(n) / nullif(abs(mean), 0)) FILTER (n > 1) AS sampling
     FROM machine_parts GROUP BY id, pool, machine, family, subject, metric, unit
 ), ruled AS (
-    SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule, least(runs, {{level_runs}}) AS base_runs,
+    SELECT *, _case_rule(rules_, family, subject, label, metric, machine) AS rule,
+           least(runs, {{level_runs}}) AS base_runs,
            CASE WHEN in_logs THEN 1 ELSE coalesce(whole, nullif(abs(value), 0)) END AS scale,
            pow(sampling * CASE WHEN in_logs THEN 1 ELSE value END, 2) AS run_error
     FROM cases

@@ -1,7 +1,26 @@
--- One row is a run, with its place in time. A further measurement of a run has none of its own.
+-- A run of edited files is not of its commit's code.
+CREATE OR REPLACE MACRO _commit_of(labels_) AS
+CASE WHEN labels_['dirty'] IS DISTINCT FROM 'true' THEN nullif(labels_['commit'], '') END;
+
+-- One row is a run, with the moment by which it is ordered. A commit's runs stand together: at its own time where it
+-- is_dated, and else where it was first measured. runs_ has run, commit, committed_at and the times of _runs.
+CREATE OR REPLACE MACRO _run_moments(runs_) AS TABLE
+WITH measured AS (
+    SELECT run, commit, CASE WHEN commit IS NOT NULL THEN committed_at END AS committed_at,
+           {'measured': measured_at, 'ingested': ingested_at, 'position': position, 'run': run} AS own
+    FROM query_table(runs_)
+), gathered AS (
+    SELECT run, commit, own, min(committed_at) OVER together AS committed_at, min(own) OVER together AS earliest
+    FROM measured WINDOW together AS (PARTITION BY commit, CASE WHEN commit IS NULL THEN run END)
+)
+SELECT run, commit, committed_at IS NOT NULL AS is_dated, coalesce(committed_at, earliest.measured) AS placed_at,
+       {'placed': placed_at, 'measured': {'earliest': earliest, 'own': own}} AS moment
+FROM gathered;
+
+-- One row is a run, with its place in the history. A further measurement of a run has none of its own.
 CREATE OR REPLACE VIEW _run_order AS
-SELECT run, row_number() OVER (ORDER BY measured_at, ingested_at, position, run) AS sequence
-FROM _runs WHERE repeat_of IS NULL;
+WITH placed AS (SELECT *, _commit_of(labels) AS commit FROM _runs WHERE repeat_of IS NULL)
+SELECT *, row_number() OVER (ORDER BY moment) AS sequence FROM _run_moments('placed');
 
 --- One row is a run: a named set of files measured together.
 --- run: The run's name.
@@ -11,13 +30,14 @@ FROM _runs WHERE repeat_of IS NULL;
 --- labels: The run's labels, such as commit and machine.
 --- families: The kinds of result that the run holds.
 --- files: How many files the run holds.
---- sequence: The run's place in time, from 1. Runs of equal time keep the order of their ingest.
+--- sequence: The run's place in the history, from 1, by placed_at. Runs of equal time keep the order of their ingest.
+--- placed_at: The time of the run's commit, UTC, or else when that commit or the run itself was first measured.
 --- key: run
 CREATE OR REPLACE VIEW runs AS
 WITH contents AS (
     SELECT run, flatten(list(list_prepend(family, more_families))) AS fed, count(*) AS files FROM _files GROUP BY run
 )
-SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files, sequence
+SELECT run, measured_at, labels, list_sort(list_distinct(fed)) AS families, files, sequence, placed_at
 FROM _runs JOIN contents USING (run) JOIN _run_order USING (run);
 
 --- One row is a measurement of a run: its first, or one that ingest --repeats added.

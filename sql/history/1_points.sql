@@ -1,6 +1,6 @@
 -- What keeps each run apart from others: its label by_, or for machine what run_machines says.
 CREATE OR REPLACE MACRO _runs_apart(by_) AS TABLE
-SELECT run, CASE WHEN by_ = 'machine' THEN nullif(machine, '') ELSE labels[by_] END AS by_value
+SELECT run, machine, CASE WHEN by_ = 'machine' THEN nullif(machine, '') ELSE labels[by_] END AS by_value
 FROM _runs JOIN run_machines USING (run);
 
 -- Each statistic's total over the shaders that all of a group's runs have.
@@ -45,11 +45,12 @@ WITH every_family AS (
     FROM _shader_history(runs_, by_) WHERE _among('shaders', families_)
 ), named AS (
     SELECT run, family, coalesce(name, subject) AS subject, metric, unit, better, n, value, subject AS stored_subject,
-           whole, CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label
+           whole, CASE WHEN name IS NULL THEN label ELSE _renamed(label, renames_) END AS label, machine, by_value
     FROM every_family LEFT JOIN _history_names('every_family', renames_) USING (family, subject)
+    JOIN _runs_apart(by_) USING (run)
 ), case_rules AS (
-    SELECT *, _case_rule(rules_, family, subject, label, metric) AS rule
-    FROM (SELECT family, subject, metric, min(label) AS label FROM named GROUP BY ALL)
+    SELECT *, _case_rule(rules_, family, subject, label, metric, machine) AS rule
+    FROM (SELECT family, subject, metric, machine, min(label) AS label FROM named GROUP BY ALL)
 ), collision AS (
     SELECT format(
         'renaming makes ''{}'' and ''{}'' one subject in the run ''{}''. Narrow the rule.',
@@ -59,8 +60,8 @@ WITH every_family AS (
     GROUP BY run, family, subject HAVING min(stored_subject) < max(stored_subject)
 )
 SELECT family, subject, metric, unit, coalesce(rule.better, better) AS better, named.label, by_value,
-       run, measured_at, sequence, labels, n, value, whole
-FROM named JOIN case_rules USING (family, subject, metric) JOIN runs USING (run) JOIN _runs_apart(by_) USING (run)
+       run, measured_at, sequence, labels, n, value, whole, machine
+FROM named JOIN case_rules USING (family, subject, metric, machine) JOIN runs USING (run)
 WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS NOT true
   AND (SELECT CASE WHEN count(*) = 0 THEN true ELSE error(min(message)) END FROM collision);
 
@@ -76,7 +77,7 @@ WHERE _passes(subject, named.label, metric, text_, metrics_) AND rule.ignored IS
 --- key: run, family, subject, metric, unit
 CREATE OR REPLACE VIEW case_history AS
 WITH own_parts AS (FROM _case_parts(NULL::VARCHAR[], NULL::VARCHAR[], _asked_step(NULL)))
-SELECT * EXCLUDE (by_value, whole) FROM _history_points(
+SELECT * EXCLUDE (by_value, whole, machine) FROM _history_points(
     'own_parts', NULL::VARCHAR[], NULL::VARCHAR, NULL::VARCHAR[], NULL, NULL::VARCHAR[], []::VARCHAR[], NULL
 );
 
@@ -94,4 +95,4 @@ CREATE OR REPLACE MACRO history_points(
     among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL,
     step := NULL
 ) AS TABLE
-SELECT * EXCLUDE (whole) FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step);
+SELECT * EXCLUDE (whole, machine) FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step);

@@ -31,30 +31,35 @@ list_max(list_transform(range(low_ + 3, high_ - 2), lambda cut_: {
 CREATE OR REPLACE MACRO _spread(sorted_) AS
 (sorted_[-2 - len(sorted_) // 10] - sorted_[2 + len(sorted_) // 10]) / 2.56;
 
--- 1 for a value near one level, -1 for a value near the other, and else 0.
-CREATE OR REPLACE MACRO _nearby_level(at_, one_, other_) AS
-(abs(at_ - one_) < abs(one_ - other_) / 4)::INT - (abs(at_ - other_) < abs(one_ - other_) / 4)::INT;
+-- The place within two of at_ that best parts the values near before_ from those near after_, and of equals the first.
+-- It lies between low_ and high_. No value counts for more than one, so that an outlier does not pull it.
+CREATE OR REPLACE MACRO _exact_place(values_, at_, low_, high_, before_, after_) AS
+list_max(list_transform(range(greatest(at_ - 2, low_), least(at_ + 2, high_) + 1), lambda cut_: {
+    'votes': list_sum(list_transform(values_[cut_ + 1:at_ + 3], lambda value_:
+        least(greatest(2 * (value_ - before_) / (after_ - before_) - 1, -1), 1))) - 0.05 * cut_,
+    'place': cut_
+})).place;
 
--- How often a series goes from one of two levels to the other.
-CREATE OR REPLACE MACRO _flips(values_, one_, other_) AS list_transform(
-    [list_filter(list_transform(values_, lambda value_: _nearby_level(value_, one_, other_)), lambda way_: way_ <> 0)],
-    lambda levels_: len(list_filter(list_zip(levels_, levels_[2:]), lambda pair_: pair_[1] <> pair_[2]))
-)[1];
-
--- Each case that is long enough and varies, as lists in the order of time. points_ names a table of _history_points.
-CREATE OR REPLACE MACRO _history_series(points_) AS TABLE
+-- Each case that is long enough and varies, as lists in the runs' order. points_ names a table of _history_points.
+CREATE OR REPLACE MACRO _history_series(points_, margin_, rules_) AS TABLE
 WITH series AS (
     SELECT row_number() OVER () AS id, family, subject, metric, unit, by_value, max(better) AS better,
-           arg_max(label, sequence) AS label, list(run ORDER BY sequence) AS runs,
-           list(value ORDER BY sequence) AS raw, min(value) > 0 AS in_logs, count(*) AS n, median(whole) AS whole
+           arg_max(label, sequence) AS label, arg_max(machine, sequence) AS machine,
+           list_sort(list({'sequence': sequence, 'value': value})) AS points,
+           min(value) > 0 AS in_logs, count(*) AS n, median(whole) AS whole
     FROM query_table(points_)
     GROUP BY family, subject, metric, unit, by_value HAVING count(*) >= 4 AND min(value) < max(value)
 ), scaled AS (
-    SELECT *, CASE WHEN in_logs THEN list_transform(raw, lambda value_: ln(value_)) ELSE raw END AS x,
-           _jumps(x) AS jumps, list_median(jumps) AS typical
+    SELECT * EXCLUDE (points), [point_.sequence FOR point_ IN points] AS sequences,
+           [point_.value FOR point_ IN points] AS raw,
+           CASE WHEN in_logs THEN list_transform(raw, lambda value_: ln(value_)) ELSE raw END AS x,
+           _jumps(x) AS jumps, list_median(jumps) AS typical,
+           _case_rule(rules_, family, subject, label, metric, machine) AS rule
     FROM series
 )
-SELECT * EXCLUDE (jumps, typical), greatest(_noise(jumps, typical), 1e-9 * (list_max(x) - list_min(x))) AS noise
+SELECT * EXCLUDE (jumps, typical, machine),
+       greatest(_noise(jumps, typical), 1e-9 * (list_max(x) - list_min(x))) AS noise,
+       coalesce(rule.margin, margin_) AS margin
 FROM scaled;
 
 -- One row is a level: the runs of a series after position low, up to high. series_ names a table of _history_series.
@@ -77,8 +82,21 @@ WITH RECURSIVE places AS (
     UNION ALL
     SELECT id, sums, needed, unnest([low, best.place]), unnest([best.place, high])
     FROM (SELECT *, _best_cut(sums, low, high) AS best FROM parts) WHERE best.size > needed
+), cuts AS (
+    SELECT id, lag(low) OVER (PARTITION BY id ORDER BY low) AS earlier, low AS place, min(high) AS later
+    FROM parts GROUP BY id, low
+), starts AS (
+    SELECT DISTINCT id, n, CASE WHEN place = 0 THEN 0 ELSE _exact_place(
+               x, place, greatest(earlier + 2, 3), least(later - 2, n - 3),
+               list_median(x[greatest(earlier, place - 10) + 1:place]),
+               list_median(x[place + 1:least(later, place + 10)])
+           ) END AS low
+    FROM cuts JOIN query_table(series_) USING (id)
+), lasting AS (
+    -- Two cuts can move toward each other, and one run is no level.
+    FROM starts QUALIFY low = 0 OR low - lag(low) OVER (PARTITION BY id ORDER BY low) > 1
 ), bounds AS (
-    SELECT id, low, min(high) AS high FROM parts GROUP BY ALL
+    SELECT id, low, lead(low, 1, n) OVER (PARTITION BY id ORDER BY low) AS high FROM lasting
 ), sorted_levels AS (
     SELECT *, list_sort(x[low + 1:high]) AS sorted
     FROM bounds JOIN query_table(series_) USING (id) JOIN summed USING (id)

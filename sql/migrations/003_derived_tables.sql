@@ -9,6 +9,10 @@ CREATE TABLE _derived_tables (
 ALTER TABLE _runs ADD COLUMN repeat_of VARCHAR;
 ALTER TABLE _runs ADD COLUMN measurement INTEGER;
 
+-- Of the commit that a run's label names, where they are known: its time, and its repository's address on the web.
+ALTER TABLE _runs ADD COLUMN committed_at TIMESTAMP;
+ALTER TABLE _runs ADD COLUMN repository VARCHAR;
+
 -- What a file says of how a benchmark was run, whether or not that is in its subject. The most telling comes first.
 CREATE TABLE _benchmark_settings (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, names VARCHAR[] NOT NULL, settings VARCHAR[] NOT NULL

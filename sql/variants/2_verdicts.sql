@@ -1,17 +1,19 @@
 -- Variants against the baseline and against the best, by compare's tests. Within a run there is no drift to learn.
 
 -- Adds each cell's value, its variant's position, and whether it is the baseline and leads its row.
-CREATE OR REPLACE MACRO _placed_cells(cells_, baseline_, rules_) AS TABLE
+CREATE OR REPLACE MACRO _placed_cells(cells_, baseline_, rules_, runs_) AS TABLE
 WITH variants AS (
     SELECT variant, row_number() OVER (ORDER BY min(written_at), TRY_CAST(variant AS DOUBLE), variant) AS position
     FROM query_table(cells_) GROUP BY variant
+), ruled AS (
+    SELECT *, _case_rule(rules_, family, subject, label, metric, machine) AS rule
+    FROM query_table(cells_), _machine_of(runs_)
 ), valued AS (
-    SELECT * REPLACE (coalesce(_case_rule(rules_, family, subject, label, metric).better, better) AS better),
+    SELECT * REPLACE (coalesce(rule.better, better) AS better),
            coalesce(variant = baseline_, position = 1) AS is_baseline,
            CASE WHEN is_positive AND side.samples IS NOT NULL
                 THEN exp(list_avg([ln(sample_) FOR sample_ IN side.samples])) ELSE side.centre END AS value
-    FROM query_table(cells_) JOIN variants USING (variant)
-    WHERE _case_rule(rules_, family, subject, label, metric).ignored IS NOT true
+    FROM ruled JOIN variants USING (variant) WHERE rule.ignored IS NOT true
 ), leaders AS (
     SELECT row_id, count(*) AS rivals, bool_and(is_positive) AS in_logs,
            arg_min(position, (CASE better WHEN 'lower' THEN value ELSE -value END, position))
@@ -21,12 +23,11 @@ WITH variants AS (
 SELECT *, coalesce(position = leading_position, false) AS leads FROM valued JOIN leaders USING (row_id);
 
 -- One row is a test of a cell against the baseline or the leader of its row.
-CREATE OR REPLACE MACRO _variant_tests(cells_, margin_, alpha_, rules_) AS TABLE
+CREATE OR REPLACE MACRO _variant_tests(cells_, margin_, alpha_) AS TABLE
 WITH pairs AS MATERIALIZED (
     SELECT 0 AS batch, hash(n.row_id, n.position, b.position) AS id, 0 AS pool, n.row_id, n.position,
            b.position AS against, b.is_baseline AS is_against_baseline, n.better, n.in_logs, b.whole,
-           b.side AS base, n.side AS new,
-           coalesce(_case_rule(rules_, n.family, n.subject, n.label, n.metric).margin, margin_) AS margin
+           b.side AS base, n.side AS new, coalesce(n.rule.margin, margin_) AS margin
     FROM query_table(cells_) n JOIN query_table(cells_) b ON n.row_id = b.row_id AND n.position <> b.position
     WHERE b.is_baseline OR (b.leads AND NOT n.is_baseline)
 ), changes AS (
@@ -44,9 +45,9 @@ CREATE OR REPLACE MACRO _compare_variants(
 WITH unplaced AS MATERIALIZED (
     FROM _variant_cells(runs_, parameter_, families_, text_, metrics_, step_)
 ), cells AS MATERIALIZED (
-    FROM _placed_cells('unplaced', baseline_, rules_)
+    FROM _placed_cells('unplaced', baseline_, rules_, runs_)
 ), tests AS MATERIALIZED (
-    FROM _variant_tests('cells', margin_, alpha_, rules_)
+    FROM _variant_tests('cells', margin_, alpha_)
 ), ties AS (
     -- A test tells of both its sides.
     SELECT row_id, unnest([position, against]) AS position, unnest([against, position]) AS leading_position,

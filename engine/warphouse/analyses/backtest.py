@@ -22,7 +22,9 @@ _HISTORIES = """
     QUALIFY row_number() OVER (PARTITION BY machine ORDER BY count(*) DESC, max(moment) DESC) = 1 ORDER BY machine"""
 _PARTS = """FROM _backtest_parts(
     $runs, $rename::VARCHAR[], $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)"""
-_REPLAY = "FROM _replay('_parts', '_truth', '_asked', $judged, $last, $margin::DOUBLE, $alpha::DOUBLE, $rules)"
+_REPLAY = (
+    "FROM _replay('_parts', '_truth', '_asked', $judged, $last, $margin::DOUBLE, $alpha::DOUBLE, $rules, $machine)"
+)
 _DOUBTFUL = "SELECT DISTINCT batch, family, subject FROM _replayed WHERE remeasure"
 _TYPES = {
     **dict.fromkeys(("machine", "run"), "VARCHAR"),
@@ -65,7 +67,7 @@ def backtest(
     scored: list[dict[str, Any]] = []
     progress(0, total)
     for machine, runs in histories.items():
-        for scores in _replayed(session, runs, judged[machine], rule, last, CONFIRM_ROUNDS * confirms):
+        for scores in _replayed(session, machine, runs, judged[machine], rule, last, CONFIRM_ROUNDS * confirms):
             scored += ({**score, "machine": machine, "run": runs[score["batch"] - 1]} for score in scores)
             progress(len(scored), total)
     if not scored:
@@ -79,14 +81,14 @@ def backtest(
 
 
 def _replayed(
-    session: Session, runs: list[str], judged: range, rule: Rule, last: int, rounds: int
+    session: Session, machine: str, runs: list[str], judged: range, rule: Rule, last: int, rounds: int
 ) -> Iterator[list[dict[str, Any]]]:
     """The scores of one history, some runs at a time."""
     if not judged:
         return
-    params = {**rule.arguments(), "runs": runs, "last": last, "rounds": rounds}
+    params = {**rule.arguments(), "machine": machine, "runs": runs, "last": last, "rounds": rounds}
     session.keep("_parts", Query(_PARTS, params))
-    session.keep("_truth", Query("FROM _hindsight('_parts', $rules, $rounds)", params))
+    session.keep("_truth", Query("FROM _hindsight('_parts', $rules, $machine, $rounds)", params))
     session.keep("_asked", Query("SELECT 0 AS batch, '' AS family, '' AS subject LIMIT 0"))
     parts_of_a_batch = session.value("SELECT count(*) + 1 FROM _parts") / len(runs) * (last + 1)
     waiting = iter(judged)

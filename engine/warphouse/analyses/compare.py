@@ -6,14 +6,16 @@ from typing import Any
 
 from warphouse.analyses import kernel_diff
 from warphouse.analyses.cases import CaseFilter
+from warphouse.analyses.commits import spans
 from warphouse.analyses.comparison import UNDECIDED, VERDICTS, Comparison, gathered
 from warphouse.analyses.renames import check_renames
-from warphouse.analyses.sides import earlier_runs, values_of
+from warphouse.analyses.sides import earlier_runs, lead_ups, values_of
 from warphouse.analyses.timeline import diff
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
 from warphouse.results import Column, Query, Rows
 from warphouse.settings import FILE_NAME, Settings
+from warphouse.store import scripts
 from warphouse.store.repeats import with_repeats
 from warphouse.store.session import Session
 
@@ -53,7 +55,8 @@ class Rule:
 # What `compare_runs` does, with the runs as constants, which lets DuckDB skip the rows of all others.
 _COMPARED = """FROM _compare(
     $base, $new, $stored, $earlier::VARCHAR[], $learns, $margin::DOUBLE, $alpha::DOUBLE, $rename::VARCHAR[],
-    $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR, $with_shaders)"""
+    $rules, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR, $with_shaders, $lead_ups::VARCHAR,
+    $machine::VARCHAR)"""
 _SLOWER_KERNELS = "SELECT subject FROM _compared WHERE family = 'kernels' AND verdict <> 'same' AND ratio > 1 + $margin"
 _LACKS_CASES = "SELECT bool_or(unseen AND excused IS NULL AND verdict = 'removed') FROM _compared"
 # A change weighs by its size, and up to four times as much by its share of the most time lost. A failure comes first.
@@ -89,9 +92,18 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
     call = resolved.call("compare_runs", base=base, new=new)
     params = call.params
     earlier = earlier_runs(session, base, new, resolved.chosen.families, rule.bystanders) if rule.learns_drift else []
-    learning = {"stored": with_repeats(session, [*base, *new]), "earlier": earlier, "learns": rule.learns_drift}
-    with_shaders = "shaders" in resolved.chosen.families
-    session.keep("_compared", Query(_COMPARED, {**params, **learning, "with_shaders": with_shaders}))
+    # The runs between two sides are among those that teach.
+    leading_up = lead_ups(session, base, new) if len(earlier) >= scripts.constant("level_runs") else []
+    earlier = [*(run for run in leading_up if run not in earlier), *earlier]
+    constants = {
+        "stored": with_repeats(session, [*base, *new]),
+        "earlier": earlier,
+        "learns": rule.learns_drift,
+        "with_shaders": "shaders" in resolved.chosen.families,
+        "lead_ups": "_leading_up" if leading_up else None,
+        "machine": session.value("FROM _machine_of($new)", new=new) if rule.settings.rules else None,
+    }
+    session.keep("_compared", Query(_COMPARED, {**params, **constants}))
     cases = session.rows(
         Query(
             f"SELECT * EXCLUDE (batch, parameters, measured, is_far, is_averaged) FROM _compared {_ORDER}", shown=_SHOWN
@@ -122,6 +134,8 @@ def compare(session: Session, base: list[str], new: list[str], rule: Rule) -> Co
         far={key for key, _, is_far in notable if is_far},
         step_parts=_step_parts(session, params),
         is_stored=session.read_runs.isdisjoint(new),
+        at_levels=bool(leading_up),
+        span=spans(session, [ends := (base[-1], new[-1])], rule.settings, counted=False).get(ends),
     )
 
 

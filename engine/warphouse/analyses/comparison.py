@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from warphouse.analyses.commits import Span
 from warphouse.results import Column, Query, Rows
 from warphouse.settings import Settings
 
@@ -56,6 +57,10 @@ class Comparison:
     step_parts: Sequence[Mapping[str, Any]] = ()
     # Whether the new side is in the warehouse, and so can take further measurements.
     is_stored: bool = False
+    # Whether each side counts at its level, as the two lie far apart in one history.
+    at_levels: bool = False
+    # From the base's latest commit to the new side's.
+    span: Span | None = None
 
     @property
     def passed(self) -> bool:

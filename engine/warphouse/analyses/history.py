@@ -1,14 +1,17 @@
 """Each case over time, and its steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from warphouse.analyses import cases
+from warphouse.analyses.commits import Span, spans
 from warphouse.analyses.renames import check_renames
 from warphouse.errors import UsageError, counted, listed, unknown
 from warphouse.families import COMPARABLE
-from warphouse.results import Column, Query, Rows
+from warphouse.results import Column, Query
 from warphouse.settings import Settings, margin_text
 from warphouse.store.runs import labelled
 from warphouse.store.session import Session
@@ -18,17 +21,25 @@ from warphouse.units import quantity
 FEWEST_RUNS = 6
 _MOST_HANDOVERS = 5
 _KEY = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
-
-
-@dataclass(frozen=True)
-class HistoryAnswer:
-    """The steps, and what is said beside them."""
-
-    steps: Rows
-    rule: str
-    warnings: list[str]
-    # All that is said, for outputs that have room for the rows alone.
-    notices: list[str]
+_NAME = "concat_ws(' · ', label, metric, by_value) AS name"
+_CASE = "family, subject, metric, unit, by_value"
+# A step from or to zero is larger than any other.
+_LARGEST = "CASE WHEN ratio > 0 THEN abs(ln(ratio)) END DESC NULLS FIRST"
+_AFTER_NAME = "direction, commit, settled_run, previous_commit, placed_at, changed_labels, shared, triage, triage_reason, triage_link"
+_IS_RECENT = "least(placed_at, measured_at) >= $since"
+# What `history_steps` and `open_regressions` do, as tables that several queries share.
+_UP_TO_STEPS = {
+    "_followed": """FROM _matched_points($among::VARCHAR[], $by_label, $families, $containing::VARCHAR[],
+                                         $metrics::VARCHAR[], $rename::VARCHAR[], $rules, $step)""",
+    "_followed_series": "FROM _history_series('_followed', $margin::DOUBLE, $rules)",
+    "_followed_levels": "FROM _history_levels('_followed_series')",
+    "_found": "FROM _history_steps('_followed_series', '_followed_levels')",
+    "_explained": "FROM _explained_steps('_found', '_followed')",
+}
+_TRIAGED = {
+    "_followed_steps": "FROM _triaged_steps('_explained', $rules)",
+    "_followed_open": "FROM _open_regressions('_followed_steps', '_followed_series', '_followed_levels', '_followed')",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,10 @@ class History:
     by: str | None
     settings: Settings
     chosen: cases.CaseFilter
+    # Steps before this time are left out.
+    since: datetime | None = None
+    # The commits of each step, by the runs before and after it.
+    spans: Mapping[tuple[str, str], Span] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -49,6 +64,7 @@ class History:
         by: str | None,
         settings: Settings,
         chosen: cases.CaseFilter,
+        since: datetime | None = None,
     ) -> "History":
         names = labelled(session, labels, set(runs) or None)
         if by and by != "machine":
@@ -56,12 +72,17 @@ class History:
             if by not in keys:
                 raise unknown("label", by, dict.fromkeys([*keys, "machine"]))
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
-        history = cls(None if is_all else names, by, settings, chosen.resolved(session, names, COMPARABLE))
+        history = cls(None if is_all else names, by, settings, chosen.resolved(session, names, COMPARABLE), since)
         check_renames(session, settings.renames, history.runs, history.chosen.families)
         return history.kept(session)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether it leaves out some of a commit's cases."""
+        return bool(self.chosen.texts or self.chosen.metrics)
+
     def query(self, sql: str, shown: Sequence[Column] = (), **more: Any) -> Query:
-        """`sql` may read from {points} and {steps}, which include the pending ones. They must have been kept."""
+        """`sql` may read from {points}, {steps} with the pending ones, {open}, {ended} and {flips}, once they are kept."""
         named = {
             "among": self.runs,
             "by_label": self.by,
@@ -73,31 +94,40 @@ class History:
             "step": self.chosen.step,
         }
         given = ", ".join(f"{name} := ${name}" for name, value in named.items() if value)
-        steps = f"history_steps(margin := $margin, pending := true, {given})"
-        return Query(
-            sql.format(points="_followed", steps="_followed_steps"),
-            {**named, "margin": self.settings.margin, **more},
-            shown,
-            equivalent=sql.format(points=f"history_points({given})", steps=steps),
-        )
+        recent = f" WHERE {_IS_RECENT}" * bool(self.since)
+        public = {
+            "points": f"history_points({given})",
+            "steps": f"history_steps(margin := $margin, pending := true, {given}){recent}",
+            "open": f"open_regressions(margin := $margin, {given}){recent}",
+            "flips": f"history_flips(margin := $margin, {given})",
+        }
+        kept = {
+            "points": "_followed",
+            "steps": f"_listed_steps('_followed_steps'){recent}",
+            "open": f"(SELECT * EXCLUDE (has_ended) FROM _followed_open WHERE NOT has_ended){recent}",
+            "ended": f"(FROM _followed_open WHERE has_ended){recent}",
+            "flips": "_flipping_series('_followed_series', '_followed_steps')",
+        }
+        params = {**named, "margin": self.settings.margin, "since": self.since, **more}
+        return Query(sql.format_map(kept), params, shown, equivalent=sql.format_map(kept | public))
 
     def kept(self, session: Session) -> "History":
         """Work out the points and the steps, which the other methods read until the next history is kept."""
         params = self.query("").params
-        points = """FROM _matched_points($among::VARCHAR[], $by_label, $families, $containing::VARCHAR[],
-                                         $metrics::VARCHAR[], $rename::VARCHAR[], $rules, $step)"""
-        session.keep("_followed", Query(points, params))
-        session.keep("_followed_steps", Query("FROM _history_steps('_followed', $margin::DOUBLE, $rules)", params))
-        return self
+        for table, sql in _UP_TO_STEPS.items():
+            session.keep(table, Query(sql, params))
+        found = spans(session, session.all("SELECT DISTINCT previous_run, run FROM _explained"), self.settings)
+        rules = _with_unmeasured_commits(self.settings.rules, found.values())
+        for table, sql in _TRIAGED.items():
+            session.keep(table, Query(sql, {"rules": rules}))
+        return replace(self, spans=found)
 
     def steps(self, *, largest_first: bool = False) -> Query:
-        # A step from or to zero is larger than any other.
-        largest = "CASE WHEN ratio > 0 THEN abs(ln(ratio)) END DESC NULLS FIRST, " * largest_first
         return self.query(
-            f"""SELECT * EXCLUDE (direction, commit, settled_run), concat_ws(' · ', label, metric, by_value) AS name,
-                      direction, commit, settled_run
+            f"""SELECT * EXCLUDE ({_AFTER_NAME}), {_NAME},
+                      {_AFTER_NAME}
                FROM {{steps}}
-               ORDER BY {largest}family, subject, metric, unit, by_value, sequence""",
+               ORDER BY {f"{_LARGEST}, " * largest_first}{_CASE}, sequence""",
             [
                 Column("name", "case", groups=True),
                 Column("run", "first run after"),
@@ -106,8 +136,30 @@ class History:
                 *(Column(side, unit_column="unit") for side in ("before", "after")),
                 Column("ratio", "change", "change"),
                 Column("verdict"),
+                Column("changed_labels", optional=True),
+                Column("triage", optional=True),
             ],
         )
+
+    def open_regressions(self) -> Query:
+        shown = [
+            Column("name", "case"),
+            Column("ratio", "change", "change"),
+            *(Column(side, unit_column="unit") for side in ("before", "now")),
+            Column("step_ratio", "the step itself", "change"),
+            Column("run", "first run after"),
+            *(Column(name, optional=True) for name in ("commit", "changed_labels", "triage")),
+        ]
+        return self.query(f"SELECT *, {_NAME}\nFROM {{open}}\nORDER BY {_LARGEST}, {_CASE}, sequence", shown)
+
+    def flips(self) -> Query:
+        shown = [
+            Column("name", "case"),
+            *(Column(side, unit_column="unit") for side in ("low", "high")),
+            Column("flips"),
+            Column("runs", "in runs"),
+        ]
+        return self.query(f"SELECT *, {_NAME}\nFROM {{flips}}\nORDER BY {_LARGEST}, {_CASE}", shown)
 
     def keyed_steps(self) -> Query:
         """To draw, each with the `key` of its series."""
@@ -118,9 +170,9 @@ class History:
         """The latest runs of the series with these keys, and then of the longest. `cases` counts all that could be drawn."""
         return self.query(
             f"""WITH points AS (
-                    SELECT {_KEY}, unit, run, measured_at, sequence, value, count(*) OVER own AS runs,
+                    SELECT {_KEY}, unit, run, placed_at, sequence, value, count(*) OVER own AS runs,
                            min(concat_ws(' · ', label, metric, by_value)) OVER own AS name
-                    FROM {{points}} WINDOW own AS (PARTITION BY key)
+                    FROM {{points}} JOIN (SELECT run, placed_at FROM runs) USING (run) WINDOW own AS (PARTITION BY key)
                 ), long_enough AS (
                     FROM points QUALIFY (runs >= least(max(runs) OVER (), {FEWEST_RUNS}) AND runs > 1)
                                      OR list_contains($first::VARCHAR[], key)
@@ -133,15 +185,6 @@ class History:
                 ORDER BY place, sequence""",
             first=first_keys,
         )
-
-    def answer(self, session: Session) -> "HistoryAnswer":
-        steps, handovers = session.rows(self.steps()), list(self.handovers(session))
-        warnings = [each for each in (self.mixed_machines(session), *handovers, *self.settings.notices) if each]
-        notices = [self.rule(), *warnings] if self.settings.path else [*warnings]
-        # Where a series ends as another starts, a step may lie between them.
-        if not steps and not handovers:
-            notices.append(self.why_no_steps(session))
-        return HistoryAnswer(steps, self.rule(), warnings, notices)
 
     def rule(self) -> str:
         source = f", following {self.settings.path}" if self.settings.path else ""
@@ -170,6 +213,11 @@ class History:
         if earlier := found[_MOST_HANDOVERS:]:
             yield f"Series also end where others start at {listed(each['run'] for each in earlier)}."
 
+    def ended(self, session: Session) -> str | None:
+        query = self.query("SELECT DISTINCT label FROM {ended} ORDER BY 1")
+        names = session.column(query.sql, **query.params)
+        return f"Still worse when last measured, and so not open: {listed(names, 3)}." if names else None
+
     def extent(self, session: Session) -> tuple[int, int]:
         """How many series there are, and how many runs the longest has."""
         lengths = "SELECT count(*) AS runs FROM {points} GROUP BY family, subject, metric, unit, by_value"
@@ -192,7 +240,22 @@ class History:
         if longest < FEWEST_RUNS:
             return f"a step shows in {FEWEST_RUNS} runs of a case or more, and no case has more than {longest}"
         size = "the margin" if self.settings.rules else margin_text(self.settings.margin)
+        size += f" since {self.since:%Y-%m-%d}" if self.since else ""
         return f"no step of more than {size} in {count:,} series of up to {longest:,} runs"
+
+
+def _with_unmeasured_commits(rules: str | None, found: Iterable[Span]) -> str | None:
+    """A triage of a commit that has no run also holds for the step that it may have brought."""
+    if not (rules and (ranges := [span for span in found if span.commits])):
+        return rules
+    from warphouse.checkout import is_same_commit
+
+    widened = []
+    for rule in json.loads(rules):
+        named = rule["cases"].get("commit")
+        holding = [span for span in ranges if named and any(is_same_commit(named, each) for each in span.commits or ())]
+        widened += [rule, *({**rule, "cases": rule["cases"] | {"commit": span.newer}} for span in holding)]
+    return json.dumps(widened)
 
 
 def _handover_text(handover: Mapping[str, Any]) -> str:

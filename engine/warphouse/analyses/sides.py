@@ -1,6 +1,6 @@
 """Which runs stand on each side of a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from warphouse.errors import UsageError, listed, unknown
 from warphouse.store.runs import labelled, names
@@ -8,6 +8,14 @@ from warphouse.store.session import Session
 
 # The base runs and the new runs of a comparison.
 Sides = tuple[list[str], list[str]]
+
+# A commit is made some time before it is measured, so its time is held only against another commit's.
+_LATER_RUNS = """
+    WITH placed AS MATERIALIZED (FROM _run_order)
+    SELECT own.run, other.run FROM placed own, placed other
+    WHERE list_contains($new::VARCHAR[], own.run) AND CASE
+        WHEN own.is_dated AND other.is_dated THEN other.moment > own.moment
+        ELSE other.moment.measured > own.moment.measured END"""
 
 
 def values_of(session: Session, key: str | None) -> dict[str, str]:
@@ -21,21 +29,40 @@ def values_of(session: Session, key: str | None) -> dict[str, str]:
 
 
 def labelled_base(
-    session: Session, labels: Mapping[str, str], new: Sequence[object], last: int | None, by: str | None
+    session: Session, labels: Mapping[str, str], new: list[str], last: int | None, by: str | None
 ) -> list[str]:
     """The other runs with these labels; with `last`, the latest so many before the new side, per value of `by`."""
-    values, wanted = values_of(session, by), set(labelled(session, labels))
-    chosen: dict[str, list[str]] = {}
-    passed: set[str] = set()
-    for run, value in values.items():
-        if run in new:
-            passed.add(value)
-        elif run in wanted and not (last and value in passed):
-            chosen.setdefault(value, []).append(run)
-    if not chosen:
+    wanted, values = set(labelled(session, labels)) - set(new), values_of(session, by)
+    if last:
+        wanted -= {later for own, later in session.all(_LATER_RUNS, new=new) if values[own] == values[later]}
+    if not wanted:
         described = listed(f"{name}={value}" for name, value in labels.items())
         raise UsageError(f"no {'earlier' if last else 'other'} run has {described}, so there is no base.")
+    return _latest(values, wanted, last)
+
+
+def latest_among(session: Session, wanted: Collection[str], last: int, by: str | None) -> list[str]:
+    return _latest(values_of(session, by), set(wanted), last)
+
+
+def _latest(values: Mapping[str, str], wanted: set[str], last: int | None) -> list[str]:
+    chosen: dict[str, list[str]] = {}
+    for run in (run for run in values if run in wanted):
+        chosen.setdefault(values[run], []).append(run)
     return [run for runs in chosen.values() for run in runs[-(last or 0) :]]
+
+
+def lead_ups(session: Session, base: Sequence[str], new: Sequence[str]) -> list[str]:
+    """Keep `_leading_up`, and give its runs. A path is no part of a history, and so has no level."""
+    session.run(
+        """CREATE OR REPLACE TEMP TABLE _leading_up AS
+           WITH places AS MATERIALIZED (FROM _run_places WHERE NOT list_contains($read::VARCHAR[], run))
+           FROM _lead_ups('places', $base, $new)""",
+        base=base,
+        new=new,
+        read=list(session.read_runs),
+    )
+    return session.column("SELECT run FROM _leading_up ORDER BY run")
 
 
 def earlier_runs(
@@ -94,7 +121,7 @@ def usual_runs(session: Session, among: list[str]) -> list[str]:
 def latest_of_each(session: Session, by: str, base_labels: Mapping[str, str] | None) -> list[str]:
     """The newest run, and for each other value of `by` its newest, where that measured the same commit or branch."""
     labels = dict(session.all("SELECT run, labels FROM runs ORDER BY sequence"))
-    newest, values = list(labels)[-1], values_of(session, by)
+    newest, values = names(session)[-1], values_of(session, by)
     key = "commit" if "commit" in labels[newest] else "branch"
     # With no commit to go by, a run of the base's branch may be of any age.
     excluded = set(labelled(session, base_labels)) if base_labels and key == "branch" else set()

@@ -8,7 +8,7 @@ from warphouse.api.comparing import CompareRequest
 from warphouse.api.workspace import Workspace
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
-from warphouse.settings import BACKTEST_RUNS
+from warphouse.settings import BASE_RUNS
 from warphouse.store.runs import labelled
 
 
@@ -20,7 +20,7 @@ def answer(
     *,
     confirm: bool,
 ) -> Backtest:
-    last = BACKTEST_RUNS if request.last is None else request.last
+    last = BASE_RUNS if request.last is None else request.last
     if last < 1:
         raise UsageError("--last takes 1 or more.")
     rule = request.rule(workspace.settings(), workspace.step)
@@ -35,7 +35,7 @@ class Backtesting(Base[R]):
         *runs: PathLike,
         confirm: bool = False,
         labels: Mapping[str, str] | None = None,
-        last: int = BACKTEST_RUNS,
+        last: int = BASE_RUNS,
         margin: str | float | None = None,
         alpha: float | None = None,
         family: str | Sequence[str] = (),

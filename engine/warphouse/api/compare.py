@@ -49,7 +49,8 @@ class Comparing(Base[R]):
         """The whole answer of `compare --gate`: its exit `code` and `reason`, its cases and its warnings.
 
         `last` takes the latest so many runs with `base_labels` from before the new side. `by` names a label, such as
-        machine, and judges each of its values apart. Without `drift`, the samples alone decide.
+        machine, and judges each of its values apart. Without `drift`, the samples alone decide. `base_ref` is a Git
+        revision, and takes the base from the runs up to the merge base with it.
 
         `confirm` is a shell command that measures the new side. While some cases are doubtful, it is run up to `rounds`
         times, for at most `timeout` seconds each, and what it measures is stored with the run.

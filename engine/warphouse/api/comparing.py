@@ -14,7 +14,7 @@ from warphouse.api.base import flattened, many
 from warphouse.api.workspace import Found, Workspace, with_latest
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike
-from warphouse.settings import Settings
+from warphouse.settings import BASE_RUNS, Settings
 from warphouse.store.runs import labelled, names
 from warphouse.store.session import Session
 
@@ -40,31 +40,53 @@ class CompareRequest:
     last: int | None = None
     by: str | None = None
     drift: bool = True
+    base_ref: str | None = None
+
+    @property
+    def chooses_base(self) -> bool:
+        """Whether the base is picked among the stored runs, and not named."""
+        return bool(self.base_labels or self.base_ref)
 
     def rule(self, settings: Settings, step: str | None) -> Rule:
         chosen = CaseFilter(many(self.family), self.subject, many(self.metric), step)
         return Rule(settings.overridden(self.margin, self.alpha, many(self.rename)), chosen, self.drift, self.strict)
 
     def check(self) -> None:
-        for which, named, labels in (("base", self.base, self.base_labels), ("new", self.new, self.new_labels)):
-            if bool(named) == bool(labels):
-                raise UsageError(f"give the {which} side once: as a run or path, or with --{which}-label.")
-        if self.last is not None and (self.last < 1 or not self.base_labels):
-            raise UsageError("--last takes 1 or more, and chooses among the runs that --base-label names.")
+        if bool(self.base) == self.chooses_base:
+            raise UsageError("give the base side once: as a run or path, or with --base-label or --base-ref.")
+        if bool(self.new) == bool(self.new_labels):
+            raise UsageError("give the new side once: as a run or path, or with --new-label.")
+        if self.last is not None and (self.last < 1 or not self.chooses_base):
+            raise UsageError(
+                "--last takes 1 or more, and chooses among the runs that --base-label or --base-ref names."
+            )
 
-    def arguments(self, session: Session) -> tuple[list[PathLike], list[PathLike]]:
+    def arguments(self, workspace: Workspace, session: Session) -> tuple[list[PathLike], list[PathLike]]:
         """Each side as stored runs and paths."""
         base, new = flattened([self.base or ()]), flattened([self.new or ()])
         if self.new_labels:
             new = [*labelled(session, self.new_labels)]
-        elif self.base_labels or self.by:
-            is_latest = new == ["latest"]
-            new = with_latest(new, names(session))
-            if self.by and is_latest and new != ["latest"]:
+        elif self.chooses_base or self.by:
+            is_latest = new == ["latest"] != with_latest(new, names(session))
+            if self.by and is_latest:
                 new = [*sides.latest_of_each(session, self.by, self.base_labels)]
-        if self.base_labels:
-            base = [*sides.labelled_base(session, self.base_labels, new, self.last, self.by)]
+            else:
+                found = workspace.stored_runs(session, new)
+                new = [each for argument, runs in zip(new, found, strict=True) for each in runs or [argument]]
+        if self.chooses_base:
+            base = [*self._chosen_base(workspace, session, new)]
         return base, new
+
+    def _chosen_base(self, workspace: Workspace, session: Session, given: list[PathLike]) -> list[str]:
+        new = [run for run in names(session) if run in given]
+        if not self.base_ref:
+            return sides.labelled_base(session, self.base_labels or {}, new, self.last, self.by)
+        from warphouse.analyses.revisions import up_to_merge_base
+
+        among = up_to_merge_base(session, self.base_ref, new, workspace.notify)
+        return sides.latest_among(
+            session, labelled(session, self.base_labels or {}, among), self.last or BASE_RUNS, self.by
+        )
 
 
 def takes_compare_options(method: Method) -> Method:
@@ -82,7 +104,7 @@ def opened_sides(
 ) -> Iterator[tuple[Session, Sides]]:
     request.check()
     named = flattened([request.base or (), request.new or ()])
-    with workspace.session(named, needs, of_stored=bool(request.base_labels or request.new_labels)) as session:
+    with workspace.session(named, needs, of_stored=request.chooses_base or bool(request.new_labels)) as session:
         yield session, resolve_sides(workspace, session, [request], needs)[0]
 
 
@@ -97,7 +119,7 @@ def resolve_sides(
     """The runs of each comparison. A shared base is read once, and a path brings the runs that teach its drift."""
     keyed = [
         ([("base", each) for each in base], [("new", each) for each in new])
-        for base, new in (request.arguments(session) for request in requests)
+        for base, new in (request.arguments(workspace, session) for request in requests)
     ]
     keys = list(dict.fromkeys(key for base, new in keyed for key in (*base, *new)))
 

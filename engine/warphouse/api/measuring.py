@@ -88,8 +88,8 @@ def measured(
     """The comparison of two new runs, whose commands took turns until it was decided or the rounds were over."""
     _check(rounds)
     commands = [Command(text, side, timeout) for side, text in texts.items()]
-    if request.last or request.by:
-        raise UsageError("`measure` makes its own two runs, so --last and --by have none to choose from.")
+    if request.last or request.by or request.base_ref:
+        raise UsageError("`measure` makes its own two runs, so --last, --by and --base-ref have none to choose from.")
     rule, bench = request.rule(workspace.settings(), workspace.step), _Bench(workspace)
     name = _free_name(workspace, name)
     base, new = f"{name}-base", f"{name}-new"

@@ -45,7 +45,7 @@ class Reporting(Base[R]):
             check_target(Path(output), workspace.protected)
         rule = request.rule(workspace.settings(announced=True), workspace.step)
         named = flattened([base or (), runs])
-        with workspace.session(named, DERIVED, of_stored=bool(not runs or request.base_labels)) as session:
+        with workspace.session(named, DERIVED, of_stored=bool(not runs or request.chooses_base)) as session:
             stored = set(names(session))
             sides = self._sides(session, runs, labels or {}, request)
             judged = {run for _, new in sides for run in new}
@@ -64,9 +64,11 @@ class Reporting(Base[R]):
         self, session: Session, runs: Sequence[PathLike], labels: Mapping[str, str], request: CompareRequest
     ) -> list[Sides]:
         """A comparison for each run. Without a base there is one, whose new side is all the runs."""
-        if not (request.base or request.base_labels or request.new_labels or request.last is not None):
+        if not (request.base or request.chooses_base or request.new_labels or request.last is not None):
             found = self._workspace.resolve(session, list(dict.fromkeys(runs)), DERIVED, fingerprint=True)
             return [([], list(dict.fromkeys(run for each in found for run in each)))]
+        if request.base_ref and not (runs or request.new_labels):
+            raise UsageError("name the run that --base-ref is to find a base for, such as latest.")
         judged: Sequence[Side] = runs or ([None] if request.new_labels else [*_besides_base(session, labels, request)])
         requests = [replace(request, new=new) for new in judged]
         requests[0].check()

@@ -100,11 +100,9 @@ class Workspace:
 
         It also takes the stored runs that `related` then names.
         """
-        stored = runs.names(session)
-        wanted = with_latest(wanted, stored)
-        found = [[str(argument)] if self._is_stored(argument, stored) else [] for argument in wanted]
+        found = self.stored_runs(session, wanted)
         if not all(found):
-            self._read_in_memory(session, wanted, found, needs, fingerprint, related if stored else None)
+            self._read_in_memory(session, wanted, found, needs, fingerprint, related if runs.names(session) else None)
         steps.check(session, self.step, [name for names in found for name in names])
         return found
 
@@ -113,18 +111,28 @@ class Workspace:
         """After `resolve`, such a session holds no lock on the file."""
         return session.database() == "scratch"
 
-    def _is_stored(self, argument: PathLike, stored: list[str]) -> bool:
-        if not isinstance(argument, str):
-            return False
+    def stored_runs(self, session: Session, wanted: Sequence[PathLike]) -> Found:
+        """A path has none. A stored name wins over a path, and a path over a commit, tag or branch."""
+        stored = runs.names(session)
+        return [self._runs_named(session, argument, stored) for argument in with_latest(wanted, stored)]
+
+    def _runs_named(self, session: Session, argument: PathLike, stored: list[str]) -> list[str]:
         is_path = may_be_path(argument)
-        if argument in stored:
+        if isinstance(argument, str) and argument in stored:
             if is_path:
                 self.notify(f"'{argument}' means the stored run; write ./{argument} for the path")
-            return True
-        if not is_path:
-            error = unknown("run or file", argument, stored)
-            raise error if self.file.exists() else UsageError(f"{error} There is no warehouse at {self.file.path}.")
-        return False
+            return [argument]
+        if is_path:
+            return []
+        error = unknown("run or file", str(argument), stored)
+        if not self.file.exists():
+            raise UsageError(f"{error} There is no warehouse at {self.file.path}.")
+        from warphouse.analyses.revisions import runs_of
+        from warphouse.checkout import shallow_hint
+
+        if not (found := runs_of(session, str(argument), self.notify)):
+            raise UsageError(f"{error}{shallow_hint()}")
+        return found
 
     def _read_in_memory(
         self,
@@ -182,7 +190,7 @@ def may_be_path(argument: PathLike) -> bool:
 
 
 def with_latest(wanted: Sequence[PathLike], stored: list[str]) -> list[PathLike]:
-    """`latest` names the newest run, unless a stored run or a path has that name."""
+    """`latest` names the run that was measured last, unless a stored run or a path has that name."""
     if not stored or "latest" in stored or may_be_path("latest"):
         return list(wanted)
     return [stored[-1] if argument == "latest" else argument for argument in wanted]
@@ -190,5 +198,6 @@ def with_latest(wanted: Sequence[PathLike], stored: list[str]) -> list[PathLike]
 
 def one_run(argument: PathLike, names: list[str]) -> str:
     if len(names) != 1:
-        raise UsageError(f"{argument} holds the runs {listed(names)}. Ingest it, and name one of them.")
+        cure = "Ingest it, and name one of them" if may_be_path(argument) else "Name one of them"
+        raise UsageError(f"{argument} holds the runs {listed(names)}. {cure}.")
     return names[0]

@@ -22,7 +22,7 @@ def backtest(
     label: Labels = None,
     last: Annotated[
         int, typer.Option(min=1, metavar="N", help="Judge each run against so many before it.")
-    ] = settings.BACKTEST_RUNS,
+    ] = settings.BASE_RUNS,
     margin: Margin = None,
     alpha: Alpha = None,
     family: Family = None,

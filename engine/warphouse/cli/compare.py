@@ -43,13 +43,22 @@ def compare_options(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Take the runs with this label as the base; repeatable."),
     ] = None,
+    base_ref: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REVISION",
+            help=f"Take the latest {settings.BASE_RUNS} runs up to the merge base with this Git revision as the base.",
+        ),
+    ] = None,
     new_label: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Judge the runs with this label; repeatable.")
     ] = None,
     last: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="Of the runs with --base-label, take the latest N from before the new run."
+            min=1,
+            metavar="N",
+            help="Of the runs of --base-label or --base-ref, take the latest N from before the new run.",
         ),
     ] = None,
     by: By = None,
@@ -65,6 +74,7 @@ def compare_options(
     sides = {
         "base_labels": pairs(base_label, "--base-label"),
         "new_labels": pairs(new_label, "--new-label"),
+        "base_ref": base_ref,
         "last": last,
     }
     cases = {"family": words(family), "subject": subject, "metric": metric or (), "rename": rename or ()}
@@ -87,6 +97,8 @@ Shown = Annotated[
 @command(
     app,
     "compare before after --gate\n"
+    "compare v1.0 v2.0\n"
+    "compare latest --base-ref main --gate\n"
     "compare latest --base-label branch=main --last 20 --by machine --format markdown\n"
     "compare latest --base-label branch=main --last 20 --gate --confirm './bench --benchmark_format=json'",
 )
@@ -114,13 +126,13 @@ def compare(
 ) -> None:
     """Say what got worse or better, and why.
 
-    It judges each case of NEW against BASE. With --base-label, name only the new run, such as `latest`.
-    CSV, JSON, LaTeX and Parquet hold every case.
+    It judges each case of NEW against BASE. With --base-label or --base-ref, name only the new run, such as `latest`.
+    A commit, tag or branch names its runs. CSV, JSON, LaTeX and Parquet hold every case.
 
     The command of --confirm writes its results into the directory $WARPHOUSE_OUT, or else to standard output. The file
     $WARPHOUSE_CASES lists the wanted subjects, and $WARPHOUSE_FILTER is a regular expression for their benchmarks.
     """
-    if options["base_labels"] and new is None:
+    if (options["base_labels"] or options["base_ref"]) and new is None:
         base, new = None, base
     warehouse = call.plain()
     if confirm is not None:
@@ -204,7 +216,11 @@ def _show(call: Call, comparison: "Comparison", limit: int | None, again: str | 
             call.notice(f"{advice}: {'; '.join(again.splitlines())}")
         call.output.rows(comparison.cases)
     if gates:
-        to_stderr(f"gate: {_OUTCOMES[comparison.code]}: {comparison.reason}.")
+        say_outcome(comparison.code, comparison.reason)
+
+
+def say_outcome(code: int, reason: str) -> None:
+    to_stderr(f"gate: {_OUTCOMES[code]}: {reason}.")
 
 
 @command(app, "noise --label branch=main")

@@ -108,9 +108,9 @@ def _panel(rows: pl.DataFrame) -> Chart:
 def _along_time(rows: pl.DataFrame) -> tuple[pl.DataFrame, alt.X]:
     """Adds where each run is `at`, and that as a `share` of the axis."""
     # Runs that were ingested together have times that say nothing.
-    span = rows.select((pl.max("measured_at") - pl.min("measured_at")).dt.total_hours()).item()
-    if span > 1 and rows["measured_at"].n_unique() > rows.height / 2:
-        at, place = pl.col("measured_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"), pl.col("measured_at").dt.epoch("s")
+    span = rows.select((pl.max("placed_at") - pl.min("placed_at")).dt.total_hours()).item()
+    if span > 1 and rows["placed_at"].n_unique() > rows.height / 2:
+        at, place = pl.col("placed_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"), pl.col("placed_at").dt.epoch("s")
         dates = "%Y-%m-%d" if span > 120 else "%m-%d %H:%M"
         ticks = alt.Axis(format=dates, tickCount=6, grid=False, labelOverlap=True, labelSeparation=8)
         x = alt.X("at:T", title=None, scale=alt.Scale(type="utc", padding=8), axis=ticks)

@@ -17,7 +17,18 @@ from warphouse.store.identity import HeldFile
 from warphouse.store.session import Session
 
 # What reading a file sets on its source.
-_FINDINGS = ("rows", "labels", "measured_at", "more_families", "notices", "routine_notices", "cut", "sha256", "size")
+_FINDINGS = (
+    "rows",
+    "labels",
+    "commits",
+    "measured_at",
+    "more_families",
+    "notices",
+    "routine_notices",
+    "cut",
+    "sha256",
+    "size",
+)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The commit and branch that the working directory has checked out."""
 
 import os
-import subprocess
 from collections.abc import Callable, Mapping
 
+from warphouse.checkout import GitError, git
 from warphouse.errors import UsageError
 
 _WAY_OUT = "Give --label commit=… and --label branch=… instead."
@@ -17,8 +17,11 @@ _PULL_REQUESTS = (
 
 def with_git_labels(given: Mapping[str, str], notify: Callable[[str], None]) -> dict[str, str]:
     """`commit`, `branch` and perhaps `dirty`, under the labels that the user gave."""
-    _git("rev-parse", "--git-dir")
-    commit = _git("rev-parse", "--quiet", "--verify", "HEAD")
+    try:
+        git("rev-parse", "--git-dir")
+    except GitError as error:
+        raise UsageError(f"--git {error}. {_WAY_OUT}") from error
+    commit = git("rev-parse", "--quiet", "--verify", "HEAD")
     if not commit:
         raise UsageError(f"--git found a repository with no commit. {_WAY_OUT}")
     labels = {"commit": commit}
@@ -27,14 +30,14 @@ def with_git_labels(given: Mapping[str, str], notify: Callable[[str], None]) -> 
     elif "branch" not in given:
         notify("no branch is checked out, so the run has no branch label. --label branch=NAME gives it one.")
     # Untracked files do not count, as the results themselves are among them.
-    if _git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
+    if git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
         labels["dirty"] = "true"
         notify(f"tracked files differ from the commit {commit[:7]}, so the run is labelled dirty=true")
     return labels | dict(given)
 
 
 def _branch(commit: str) -> str | None:
-    checked_out = _git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    checked_out = git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
     for source_variable, target_variable in _PULL_REQUESTS:
         source = os.environ.get(source_variable)
         if source and checked_out in ("", source):
@@ -51,15 +54,3 @@ def _branch_of_job(commit: str) -> str | None:
     if variables.get("GITHUB_REF_TYPE") == "tag" or variables.get("CI_COMMIT_TAG"):
         return None
     return variables.get("GITHUB_REF_NAME") or variables.get("CI_COMMIT_BRANCH") or variables.get("CI_COMMIT_REF_NAME")
-
-
-def _git(*arguments: str) -> str:
-    """What the command prints. With --quiet, git exits with 1 and prints nothing where there is no answer."""
-    try:
-        done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", errors="replace", check=False)
-    except OSError as error:
-        raise UsageError(f"--git needs the program git, which cannot be run: {error.strerror}. {_WAY_OUT}") from error
-    if done.returncode not in (0, 1):
-        cause = done.stderr.strip().partition("\n")[0].removeprefix("fatal: ")
-        raise UsageError(f"--git cannot read a repository here: {cause}. {_WAY_OUT}")
-    return done.stdout.strip()

@@ -12,7 +12,7 @@ from warphouse.ingest.files import Format, NewFile
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
 from warphouse.parsing.source import Source
-from warphouse.store import derived, editing, repeats, runs
+from warphouse.store import commits, derived, editing, repeats, runs
 from warphouse.store.identity import HeldFile, are_read_alike, held_files
 from warphouse.store.session import Session
 
@@ -310,6 +310,10 @@ class _Loader:
             [runs.Run(run, origins.get(run), times.get(run), labels[run], self.request.labels) for run in touched],
             now=utc(datetime.now(UTC)),
         )
+        # Git's times go first, as they follow the ancestry.
+        commits.date_by_checkout(self.session)
+        for new in self.new_files:
+            commits.record(self.session, new.source.commits)
         runs.note_skipped(self.session, self.skipped)
 
     def _keep_description(self, run: str, origin: str, labels: dict[str, str], time: datetime | None) -> bool:

@@ -25,6 +25,8 @@ class Source(Stream):
         self.keep_going = False
         self.labels: dict[str, str] = {}
         self.measured_at: datetime | None = None
+        # For each commit that it names: when that was made, and its repository's address on the web.
+        self.commits: dict[str, tuple[datetime | None, str | None]] = {}
         # The families that the file feeds besides its reader's own.
         self.more_families: set[str] = set()
         self.notices: dict[str, int | None] = {}

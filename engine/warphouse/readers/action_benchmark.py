@@ -1,15 +1,16 @@
-"""The history that github-action-benchmark keeps in data.js. Of a commit only the id is read, never its people."""
+"""The history that github-action-benchmark keeps in data.js. A commit gives its id and time, never its people."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import polars as pl
 
 from warphouse.errors import counted, listed
+from warphouse.links import web_address
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.source import Source
 from warphouse.readers.gbench import parameters_in
@@ -112,10 +113,18 @@ def _has_value(bench: _Bench, tool: str) -> bool:
     return value is not None and not (tool == _GOOGLE and value == 0 and not bench["name"].endswith(("_stddev", "_cv")))
 
 
-def _entry(source: Source, suite: str, written: dict[str, Any], left_out: Counter[str]) -> _Entry:
+def _commit_time(commit: dict[str, Any]) -> datetime | None:
+    if not commit.get("timestamp"):
+        return None
+    time = datetime.fromisoformat(commit["timestamp"])
+    return (time - (time.utcoffset() or timedelta())).replace(tzinfo=None)
+
+
+def _entry(source: Source, repository: str, suite: str, written: dict[str, Any], left_out: Counter[str]) -> _Entry:
     tool, commit = written["tool"], written["commit"]["id"].strip()
     if not commit:
         raise source.error(f"an entry of the suite '{suite}' names no commit")
+    source.commits[commit] = _commit_time(written["commit"]), web_address(repository)
     benches = []
     for bench in written["benches"]:
         if _has_value(bench, tool):
@@ -135,7 +144,7 @@ def _entry(source: Source, suite: str, written: dict[str, Any], left_out: Counte
 def _entries(source: Source) -> list[_Entry]:
     left_out = Counter[str]()
     entries = [
-        _entry(source, suite, written, left_out)
+        _entry(source, document.get("repoUrl") or "", suite, written, left_out)
         for document in json_objects(source, _LEAD_IN)
         for suite, listing in document["entries"].items()
         for written in listing

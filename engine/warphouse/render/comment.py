@@ -54,6 +54,8 @@ def comparison_document(comparison: Comparison, style: Style) -> Document:
         document += _next_step(comparison, style)
     if not comparison.parts:
         document.append(_how_judged(comparison))
+    if style.folds and (commits := words.commits_text(parts[0][1])):
+        document.append(commits)
     if comparison.warnings:
         document.append("\n".join(f"Warning: {warning}" for warning in comparison.warnings))
     for name, part in parts:

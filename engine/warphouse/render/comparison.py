@@ -7,7 +7,7 @@ from typing import Any
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison, key_of
 from warphouse.errors import counted, listed
 from warphouse.render.text import shortened
-from warphouse.results import Column, Rows
+from warphouse.results import Column, Linked, Rows
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 
@@ -42,6 +42,18 @@ def mean_text(comparison: Comparison) -> str:
     return f"Geometric mean of {counted(comparison.summary['averaged'], 'case')}: {change}. {rule}"
 
 
+def commits_text(comparison: Comparison) -> str:
+    """Only where they can be links, as the runs are named already."""
+    if not (span := comparison.span) or not span.repository:
+        return ""
+    from warphouse.render.commits import commit_link, range_link
+
+    own, whole = commit_link(span), range_link(span)
+    return Linked(
+        "The new side is the commit ", own, *[". The changes since the base are ", whole] * (whole != own), "."
+    )
+
+
 def footnotes(comparison: Comparison) -> Iterator[str]:
     """What the comparison could have seen, what it learned that from, and which settings it followed."""
     for name, part in comparison.parts.items():
@@ -61,7 +73,7 @@ def _sight(comparison: Comparison) -> str:
     sources = Counter(source for source, _, _ in timed)
     learned = sources["history"] + sources["similar cases"]
     runs = len(comparison.earlier or ()) + len(comparison.base) + len(comparison.new) * (len(comparison.new) > 1)
-    sentences = []
+    sentences = ["Each side counts at its level, from the runs that lead up to it."] * comparison.at_levels
     # That figure is the typical case's. Beside a smaller regression, it would read as a denial.
     found = [
         max(ratio, 1 / ratio)

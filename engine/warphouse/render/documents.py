@@ -54,7 +54,8 @@ def _as_markdown(document: Document) -> str:
             return formats.as_markdown(part)
         if isinstance(part, Heading):
             return f"**{markdown(part.text)}**\n"
-        lines = part.split("\n")
-        return "".join(f"{'- ' * (len(lines) > 1)}{markdown(line)}\n" for line in lines)
+        if "\n" not in part:
+            return f"{markdown(part)}\n"
+        return "".join(f"- {markdown(line)}\n" for line in part.split("\n"))
 
     return "\n".join(map(written, document))

@@ -41,6 +41,21 @@ def wider_margin(case: Case, ratios: Sequence[float]) -> str:
     return f'[[cases]]\n{_choosing([case])}\nmargin = "{margin}%"'
 
 
+def origin(step: Case) -> str:
+    """What a [[triage]] entry names a step by."""
+    return str(step["commit"] or step["run"])
+
+
+def triage(steps: Sequence[Case], *, names_cases: bool) -> str:
+    """For some steps of one commit."""
+    cases = [_choosing(steps)] * names_cases
+    if names_cases and all(step["machine"] for step in steps):
+        cases.append(f"machine = {_patterns(step['machine'] for step in steps)}")
+    return "\n".join(
+        ["[[triage]]", f"commit = {_quoted(origin(steps[0]))}", *cases, 'kind = "expected"', 'reason = "Say why."']
+    )
+
+
 def _size(case: Case) -> float:
     return abs(math.log(case["ratio"]))
 
@@ -57,7 +72,11 @@ def _choosing(cases: Sequence[Case]) -> str:
 
 def _patterns(names: Iterable[str]) -> str:
     # A pattern has no way to say * itself, and ? takes in the least besides.
-    quoted = [json_safe(json.dumps(name.replace("*", "?"), ensure_ascii=False)) for name in dict.fromkeys(names)]
+    quoted = [_quoted(name.replace("*", "?")) for name in dict.fromkeys(names)]
     if len(quoted) > _MOST_LISTED:
         return '"*"'
     return quoted[0] if len(quoted) == 1 else "[\n" + "".join(f"  {each},\n" for each in quoted) + "]"
+
+
+def _quoted(text: str) -> str:
+    return json_safe(json.dumps(text, ensure_ascii=False))

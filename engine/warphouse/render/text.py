@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from itertools import takewhile
+from urllib.parse import quote
+
+from warphouse.results import Linked
 
 # Where people read a case's name, a longer one is shortened.
 LONGEST_NAME = 90
@@ -49,7 +52,10 @@ def json_safe(document: str) -> str:
 
 
 def markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", visible(text))
+    if not isinstance(text, Linked):
+        return _MARKDOWN.sub(r"\\\g<0>", visible(text))
+    written = ((markdown(part.text), part.address) for part in text.parts)
+    return "".join(f"[{shown}]({quote(address, safe='%/:?=&#+@')})" if address else shown for shown, address in written)
 
 
 def latex(text: str) -> str:

@@ -14,6 +14,7 @@ from warphouse.figures.theme import DARK, LIGHT
 from warphouse.render.text import visible
 from warphouse.report import changes, history, provenance, tables
 from warphouse.report.page import Page
+from warphouse.results import links_in
 from warphouse.store.session import Session
 
 
@@ -32,6 +33,7 @@ def report_html(session: Session, sides: list[Sides], rule: Rule, by: str | None
     return template(Path(__file__).parent / "templates" / "report.html").render(
         page=page,
         visible=visible,
+        links_in=links_in,
         title=visible(_title(page)),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         data={"themes": {"light": LIGHT, "dark": DARK}, "blocks": page.data, "rows": tables.packed(page.cells)},

@@ -10,7 +10,7 @@ from warphouse.errors import listed
 from warphouse.render import comparison as words
 from warphouse.report.answer import answer
 from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
-from warphouse.results import Column, Rows
+from warphouse.results import Column, Linked, Rows
 
 # The order of the table, which is also what a table that is too long keeps.
 _KINDS = ("worse", "suspect", "removed", "changed", "better", "undecided", "added", "same")
@@ -47,6 +47,8 @@ def add_comparisons(page: Page, judgements: Judgements) -> None:
     if page.rule.chosen:
         page.answer.compared += f" Only cases with {_in_words(page.rule.chosen)} are judged."
     if parts:
+        if commits := words.commits_text(next(iter(parts.values()))):
+            page.paragraph(commits if len(judged) == 1 else Linked(f"{next(iter(parts))}: ", commits))
         _add_table(page, parts)
     else:
         page.paragraph("No case is in both the base and another run.")

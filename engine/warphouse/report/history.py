@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 
+from warphouse.analyses import history_answer
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.errors import UsageError, capitalised, counted
 from warphouse.families import COMPARABLE
-from warphouse.render.history import as_changes, run_name, size
+from warphouse.render import open_regressions
+from warphouse.render.commits import range_link
+from warphouse.render.steps import as_changes, run_name, size
 from warphouse.render.text import shortened
 from warphouse.report.page import Page
+from warphouse.results import Linked, Query, Rows
 from warphouse.units import quantity
 
 _NOTE = "A step is a new level that held for three runs. A pending one has held for one or two."
+_OPEN_NOTE = "Each of these cases has been worse ever since that step. The change is from before the step to now."
 # Two runs are a comparison, of which nobody expects a history.
 _FEWEST_TO_MENTION = 3
 
@@ -54,22 +59,36 @@ def _by_machine(page: Page, history: History) -> History:
 
 
 def _add_steps(page: Page, history: History) -> None:
+    answer = history_answer.answer(page.session, history)
     page.figure("history", *page.all_runs, history=history)
-    steps = page.table("Steps, largest first", history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
-    leading = [step for step, *_ in as_changes(steps)]
+    if answer.steps:
+        page.finding(open_regressions.headline(answer))
+    _add_table(page, "Open regressions, worst first", history, history.open_regressions(), _OPEN_NOTE)
+    _add_table(page, "Steps, largest first", history, history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
+    page.table("Cases that flip between two levels", history.flips(), "A smaller step may not show in them.")
+    leading = [step for step, *_ in as_changes(answer.steps.records())]
     confirmed = [step for step in leading if step["verdict"] != "pending"]
     for step in sorted(confirmed, key=size, reverse=True)[:3]:
         change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
-        page.finding(f"{shortened(step['name'], 70)} stepped from {change} at {run_name(step)}.")
+        said = f"{shortened(step['name'], 70)} stepped from {change} at "
+        page.finding(Linked(said, run_name(step, history.spans), "."))
     if pending := len(leading) - len(confirmed):
         page.finding(f"{counted(pending, 'step')} in the last two runs may yet prove an outlier (pending).")
     if handovers := list(history.handovers(page.session)):
         page.finding(handovers[0])
-    for handover in handovers:
-        page.paragraph(handover)
-    if not (steps or handovers):
-        why = history.why_no_steps(page.session)
-        _say(page, f"{capitalised(why)}.")
+    for warning in filter(None, [*handovers, history.ended(page.session)]):
+        page.paragraph(warning)
+    if not (answer.steps or handovers):
+        _say(page, f"{capitalised(history.why_no_steps(page.session))}.")
+
+
+def _add_table(page: Page, title: str, history: History, query: Query, note: str) -> None:
+    """In the place of each commit, it shows the link to all that may have brought the step."""
+    rows = page.session.rows(query)
+    spans = (history.spans.get((row["previous_run"], row["run"])) for row in rows.records())
+    values = [(*row, span and range_link(span)) for row, span in zip(rows.values, spans, strict=True)]
+    shown = [replace(column, name="commits") if column.name == "commit" else column for column in rows.shown]
+    page.listing(title, Rows([*rows.names, "commits"], values, shown), [query], note)
 
 
 def _say(page: Page, text: str) -> None:

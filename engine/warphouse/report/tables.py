@@ -11,7 +11,7 @@ import polars as pl
 
 from warphouse.render.cells import ShownColumn
 from warphouse.render.formats import as_csv
-from warphouse.results import Rows
+from warphouse.results import Linked, Rows
 
 # Beyond this a table keeps its first rows, which matter most, and the top of the page says so.
 MOST_ROWS = 50_000
@@ -52,6 +52,7 @@ def cells(rows: Rows, shown: list[ShownColumn]) -> dict[str, Any]:
             {
                 "texts": once(column.texts),
                 "full": once(column.full_texts or []),
+                "links": _addresses(column.texts),
                 "numbers": rows.names.index(column.name) if column.is_numeric else None,
                 "isVerdict": column.name == "verdict",
                 "isProse": column.below,
@@ -59,6 +60,10 @@ def cells(rows: Rows, shown: list[ShownColumn]) -> dict[str, Any]:
             for column in shown
         ],
     }
+
+
+def _addresses(texts: list[str]) -> dict[int, str | None]:
+    return {row: text.parts[0].address for row, text in enumerate(texts) if isinstance(text, Linked)}
 
 
 def packed(tables: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from warphouse.errors import UsageError, unknown
 from warphouse.families import DERIVED, OF_LABELS
-from warphouse.store import derived, repeats, runs
+from warphouse.store import commits, derived, repeats, runs
 from warphouse.store.session import Session
 
 
@@ -51,6 +51,9 @@ def label(
         at=at or time,
         run=run,
     )
+    if after.get("commit") != before.get("commit"):
+        session.run("UPDATE _runs SET committed_at = NULL WHERE run = $run", run=run)
+    commits.date_by_checkout(session)
     derived.refresh(session, [run], OF_LABELS)
     notices = [f"{run}: its label was {name}={value}" for name, value in before.items() if after.get(name) != value]
     if at and at != time:

@@ -47,7 +47,7 @@ def write_parquet(session: Session, names: list[str], staging: Path) -> dict[str
     for view in VIEWS:
         comments = json.dumps(descriptions.column_comments(session, view), ensure_ascii=False)
         # The rank of a run holds only within one warehouse.
-        columns = "v.* EXCLUDE (sequence)" if view == "runs" else "v.*"
+        columns = "v.* EXCLUDE (sequence, placed_at)" if view == "runs" else "v.*"
         counts[view] = session.value(
             f"""COPY (
                     SELECT {columns}, _position FROM {view} v

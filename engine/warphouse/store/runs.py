@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
 
 def names(session: Session, database: str = "main") -> list[str]:
-    """Every run, oldest first. A further measurement of a run is none."""
+    """Every run, as they were measured. A further measurement of a run is none."""
     return session.column(f"SELECT run FROM {database}._runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
 
 
@@ -80,7 +80,9 @@ def record(session: Session, runs: Sequence[Run], now: datetime) -> None:
     )
     session.run("""
         UPDATE _runs SET measured_at = coalesce(new.measured_at, _runs.measured_at),
-                         labels = map_concat(new.file_labels, _runs.labels, new.user_labels)
+                         labels = map_concat(new.file_labels, _runs.labels, new.user_labels),
+                         committed_at = CASE WHEN _runs.labels['commit'] <> new.user_labels['commit'] THEN NULL
+                                             ELSE committed_at END
         FROM _recorded new
         WHERE new.run = _runs.run
           AND (new.measured_at IS NOT NULL OR cardinality(new.file_labels) + cardinality(new.user_labels) > 0)""")
@@ -154,6 +156,10 @@ def copy(session: Session, source: str, renames: dict[str, str], families: list[
     for table in ("_runs", "_run_notices"):
         session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.name AS run)
                         FROM {source}.{table} t JOIN _copied_runs c USING (run)""")
+    # A run that leaves the first run of its commit behind keeps that one's place.
+    session.run(f"""UPDATE _runs SET committed_at = placed_at FROM {source}._run_order o JOIN _copied_runs c USING (run)
+                    WHERE _runs.run = c.name AND committed_at IS NULL
+                      AND moment.measured.earliest.run NOT IN (SELECT run FROM _copied_runs)""")
     for table in schema.data_tables(session):
         renamed = ", c.name AS run" if table == "_files" else ""
         session.run(f"""INSERT INTO {table} BY NAME SELECT t.* REPLACE (c.new_id AS file_id{renamed})

@@ -37,7 +37,8 @@ function drawnCell(column, row) {
   // The middle of a name goes, as names tend to differ at their ends.
   if (column.full.length && text.length > LONGEST_NAME) short = `${text.slice(0, LONGEST_NAME - 29)}…${text.slice(-28)}`;
   if (column.isProse && text.length > LONGEST_PROSE) short = `${text.slice(0, LONGEST_NAME).replace(/ \S*$/, "")}…`;
-  const cell = element("td", full === short ? short : element("details", element("summary", short), element("code", full)));
+  const plain = column.links[row] ? Object.assign(element("a", short), { href: column.links[row], rel: "noreferrer" }) : short;
+  const cell = element("td", full === short ? plain : element("details", element("summary", short), element("code", full)));
   cell.className = column.numbers !== null ? "n" : column.isVerdict ? text : short.length > 26 ? "long" : "";
   return cell;
 }

@@ -1,0 +1,101 @@
+"""What the lists of steps and of open regressions share: their rows, grouped by what happened together."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from statistics import median
+from typing import Any, TypeVar
+
+from warphouse.analyses.commits import Span
+from warphouse.render.commits import blamed, short
+from warphouse.results import Link, Linked, Part, Rows
+from warphouse.units import quantity
+
+T = TypeVar("T")
+Step = Mapping[str, Any]
+# The steps that one subject took together and in one direction, led by its time.
+Change = list[Step]
+Spans = Mapping[tuple[str, str], Span]
+
+VERDICTS = ("worse", "better", "changed", "pending")
+_TRIAGES = {"expected": "expected", "machine": "a change of machine", "bug": "a known bug"}
+_EXAMPLES_OF_A_SHIFT = 3
+
+
+def as_changes(steps: Iterable[Step]) -> list[Change]:
+    """Regressions come first, and the largest first among them. An open regression has no verdict of its own."""
+
+    def together(step: Step) -> Hashable:
+        # Shader statistics share a subject, but are not views of one measurement.
+        statistic = step["metric"] if step["family"] == "shaders" else None
+        keys = ("run", "family", "subject", "by_value", "verdict", "direction", "triage", "excused")
+        return (statistic, *map(step.get, keys))
+
+    leading_first = sorted(steps, key=lambda step: (step["unit"] != "s", "cpu" in step["metric"].lower(), -size(step)))
+    changes = grouped(leading_first, together)
+    return sorted(changes, key=lambda change: (VERDICTS.index(change[0].get("verdict", "worse")), -size(change[0])))
+
+
+def size(step: Step) -> float:
+    """A halving weighs as much as a doubling, and a step from or to zero more than any."""
+    return abs(math.log(step["ratio"])) if (step["ratio"] or 0) > 0 else math.inf
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def run_name(step: Step, spans: Spans) -> Linked:
+    if not (span := spans.get((step["previous_run"], step["run"]))):
+        return Linked(step["run"])
+    if step["run"] == short(span.newer):
+        return blamed(span)
+    return Linked(step["run"], " (", blamed(span), ")")
+
+
+def listing(changes: list[Change], table: Callable[[list[Change]], Rows], most: int | None) -> Iterator[Part]:
+    """The changes at one run or commit. A shift of nearly all cases is one finding, with a few examples."""
+    shown = [change for change in changes if not change[0]["shared"]][:most]
+    said = [f"Changed at this run: {text}." for text in _distinct(changes, "changed_labels")]
+    for shift in grouped((change for change in changes if change[0]["shared"]), lambda own: own[0].get("direction")):
+        said.append(_shift_text(shift))
+        shown += shift[: _EXAMPLES_OF_A_SHIFT if most is None else min(most, _EXAMPLES_OF_A_SHIFT)]
+    if said:
+        yield "\n".join(said)
+    if shown:
+        yield table(shown)
+    if unsaid := sum(not change[0]["shared"] for change in changes) - sum(not change[0]["shared"] for change in shown):
+        yield f"And {unsaid:,} more."
+
+
+def notes(change: Change, *more: str) -> Linked:
+    step, *others = change
+    also = ", ".join(f"{other['metric']} {change_text(other)}" for other in others)
+    texts = (also and f"also {also}", *more, step["triage"] and _triage_text(step))
+    return Linked(*[part for text in texts if text for part in ("; ", text)][1:])
+
+
+def change_text(step: Step) -> str:
+    if step["ratio"] is None:
+        levels = (step["before"], step.get("after", step.get("now")))
+        return " → ".join(quantity(level, step["unit"]) for level in levels)
+    return quantity(step["ratio"], "change")
+
+
+def _distinct(changes: Sequence[Change], key: str) -> list[str]:
+    return sorted({change[0][key] for change in changes} - {None})
+
+
+def _shift_text(shift: list[Change]) -> str:
+    steps = [change[0] for change in shift]
+    typical = math.exp(median(abs(math.log(step.get("step_ratio") or step["ratio"])) for step in steps))
+    way = steps[0].get("direction", "worse")
+    how = f"{typical:,.2f}× {way}" if way != "changed" else f"by {typical:,.2f}×"
+    return f"Nearly all cases shifted together, so look at what they share, or the machine. These {len(steps):,} got {how} in the median."
+
+
+def _triage_text(step: Step) -> Linked:
+    reason, link = step["triage_reason"], step["triage_link"]
+    return Linked(_TRIAGES[step["triage"]], *[f": {reason}"] * bool(reason), *[" ", Link(link, link)] * bool(link))

@@ -8,7 +8,7 @@ import pytest
 import warphouse
 from record import view_rows
 from support import SAMPLES, rounded, write
-from warphouse.store.export import VIEWS
+from warphouse.store.exports.views import VIEWS
 
 
 def contents(path):

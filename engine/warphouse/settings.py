@@ -9,6 +9,8 @@ from warphouse.errors import UsageError
 
 WAREHOUSE = "warehouse/results.duckdb"
 FILE_NAME = "warphouse.toml"
+# What an export's README.md starts with, and is known by.
+EXPORT_HEADING = "# Results exported by warphouse\n"
 # How long to wait for a locked warehouse.
 WAIT_SECONDS = 30.0
 # Changes within this fraction are the same.

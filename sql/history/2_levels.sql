@@ -8,9 +8,15 @@ list_transform(list_zip(values_[:-2], values_[2:]), lambda pair_: abs(pair_[2] -
 CREATE OR REPLACE MACRO _noise(jumps_, typical_) AS
 1.03 * sqrt(list_avg([jump_ * jump_ FOR jump_ IN jumps_ IF jump_ <= 4.5 * typical_]) / 2);
 
--- The median of the five among n_ values that are nearest to position at_.
-CREATE OR REPLACE MACRO _local_median(values_, n_, at_) AS
-list_median(values_[greatest(1, least(at_ - 2, n_ - 4)):least(n_, greatest(at_ + 2, 5))]);
+CREATE OR REPLACE MACRO _median_of_three(a_, b_, c_) AS greatest(least(a_, b_), least(greatest(a_, b_), c_));
+
+-- For each value, the median of the five that are nearest to it. Of any four, the least and the greatest cannot be
+-- that, so comparing is enough, which is several times as fast as list_median.
+CREATE OR REPLACE MACRO _running_medians(values_) AS list_transform([list_transform(
+    list_zip(values_, values_[2:], values_[3:], values_[4:], values_[5:], true),
+    lambda five_: _median_of_three(greatest(least(five_[1], five_[2]), least(five_[3], five_[4])),
+                                   least(greatest(five_[1], five_[2]), greatest(five_[3], five_[4])), five_[5])
+)], lambda inner_: [inner_[1], inner_[1]] || inner_ || [inner_[-1], inner_[-1]])[1];
 
 -- The standardised difference between the left_ values up to position at_ and the right_ after it, from running sums.
 CREATE OR REPLACE MACRO _cusum(sums_, at_, left_, right_) AS
@@ -21,9 +27,9 @@ abs((sums_[at_ + right_ + 1] - sums_[at_ + 1]) / right_ - (sums_[at_ + 1] - sums
 -- Short reaches find a level that lasts only a while, which the whole part's mean would hide.
 CREATE OR REPLACE MACRO _best_cut(sums_, low_, high_) AS
 list_max(list_transform(range(low_ + 3, high_ - 2), lambda cut_: {
-    'size': list_max(list_transform(
-        [5, 20, high_], lambda reach_: _cusum(sums_, cut_, least(cut_ - low_, reach_), least(high_ - cut_, reach_))
-    )),
+    'size': greatest(_cusum(sums_, cut_, least(cut_ - low_, 5), least(high_ - cut_, 5)),
+                     _cusum(sums_, cut_, least(cut_ - low_, 20), least(high_ - cut_, 20)),
+                     _cusum(sums_, cut_, cut_ - low_, high_ - cut_)),
     'place': cut_
 }));
 
@@ -64,17 +70,16 @@ FROM scaled;
 
 -- One row is a level: the runs of a series after position low, up to high. series_ names a table of _history_series.
 CREATE OR REPLACE MACRO _history_levels(series_) AS TABLE
-WITH RECURSIVE places AS (
-    SELECT id, n, x, noise, unnest(range(1, n + 1)) AS place FROM query_table(series_)
+WITH RECURSIVE smoothed AS MATERIALIZED (
+    SELECT id, noise, x, CASE WHEN n < 5 THEN x ELSE _running_medians(x) END AS smooth FROM query_table(series_)
 ), located AS (
-    SELECT id, noise, place, x[place] AS value, _local_median(x, n, place) AS near FROM places
+    SELECT id, noise, unnest(range(len(x))) AS place, unnest(x) AS value, unnest(smooth) AS near FROM smoothed
 ), clipped AS (
     -- An outlier counts for no more than twice the noise.
-    SELECT id, place, near,
-           sum(least(greatest(value, near - 2 * noise), near + 2 * noise)) OVER so_far AS total
-    FROM located WINDOW so_far AS (PARTITION BY id ORDER BY place)
+    SELECT id, place, sum(least(greatest(value, near - 2 * noise), near + 2 * noise)) OVER so_far AS total
+    FROM located WINDOW so_far AS (PARTITION BY id ORDER BY place ROWS UNBOUNDED PRECEDING)
 ), summed AS (
-    SELECT id, [0::DOUBLE] || list(total ORDER BY place) AS sums, list(near ORDER BY place) AS smooth
+    SELECT id, [0::DOUBLE] || [each_.total FOR each_ IN list_sort(list({'place': place, 'total': total}))] AS sums
     FROM clipped GROUP BY id
 ), parts (id, sums, needed, low, high) AS (
     -- The whole series, and then both halves of each part whose best cut is large enough.
@@ -99,7 +104,7 @@ WITH RECURSIVE places AS (
     SELECT id, low, lead(low, 1, n) OVER (PARTITION BY id ORDER BY low) AS high FROM lasting
 ), sorted_levels AS (
     SELECT *, list_sort(x[low + 1:high]) AS sorted
-    FROM bounds JOIN query_table(series_) USING (id) JOIN summed USING (id)
+    FROM bounds JOIN query_table(series_) USING (id) JOIN (SELECT id, smooth FROM smoothed) USING (id)
 )
 SELECT id, low, high, smooth, {
     'low': low, 'high': high, 'runs': high - low, 'median': list_median(raw[low + 1:high]), 'spread': _spread(sorted),

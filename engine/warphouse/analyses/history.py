@@ -25,7 +25,8 @@ _NAME = "concat_ws(' · ', label, metric, by_value) AS name"
 _CASE = "family, subject, metric, unit, by_value"
 # A step from or to zero is larger than any other.
 _LARGEST = "CASE WHEN ratio > 0 THEN abs(ln(ratio)) END DESC NULLS FIRST"
-_AFTER_NAME = "direction, commit, settled_run, previous_commit, placed_at, changed_labels, shared, triage, triage_reason, triage_link"
+_AFTER_NAME = """direction, commit, settled_run, previous_commit, placed_at, changed_labels, shared,
+                      triage, triage_reason, triage_link"""
 _IS_RECENT = "least(placed_at, measured_at) >= $since"
 # What `history_steps` and `open_regressions` do, as tables that several queries share.
 _UP_TO_STEPS = {

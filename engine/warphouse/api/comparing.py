@@ -67,12 +67,12 @@ class CompareRequest:
         if self.new_labels:
             new = [*labelled(session, self.new_labels)]
         elif self.chooses_base or self.by:
-            is_latest = new == ["latest"] != with_latest(new, names(session))
+            is_latest = new == ["latest"] and with_latest(new, names(session)) != new
             if self.by and is_latest:
                 new = [*sides.latest_of_each(session, self.by, self.base_labels)]
             else:
                 found = workspace.stored_runs(session, new)
-                new = [each for argument, runs in zip(new, found, strict=True) for each in runs or [argument]]
+                new = flattened([runs or argument for argument, runs in zip(new, found, strict=True)])
         if self.chooses_base:
             base = [*self._chosen_base(workspace, session, new)]
         return base, new

@@ -1,95 +1,109 @@
 """Methods that move results between machines, and keep the file small."""
 
-import shutil
+import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace as with_changes
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from warphouse.api.base import Base, R, flattened
-from warphouse.errors import UsageError, choose
+from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike, run_names
-from warphouse.outputs import staging_path
-from warphouse.results import listing
-from warphouse.store import export
-from warphouse.store import runs as stored_runs
+from warphouse.results import Rows, listing
 from warphouse.store.compact import compact
-from warphouse.store.merge import Merge, Merged, Other
-from warphouse.store.repeats import with_repeats
+from warphouse.store.merge import Merge, Merged, Other, Wanted
 from warphouse.store.session import Session
 
-_README_START = "# Results exported by warphouse\n"
-_README = f"""{_README_START}
-Each directory is a view, as Parquet partitioned by `run`, which the files also hold as a column. A run is whole once it is
-in `runs`, which leaves out `sequence`. Times are in UTC. A further measurement of a run has directories of its own,
-under the name that `run_measurements` gives.
+if TYPE_CHECKING:
+    from warphouse.store.exports.places import Place
 
-"""
+# A Path keeps only one of the two slashes.
+_ADDRESS = re.compile(r"(?:(s3):/|([a-z][a-z0-9+]+)://)/?(.*)", re.IGNORECASE | re.DOTALL)
 
 
 class Sharing(Base[R]):
     def merge(
-        self, *others: PathLike | Sequence[PathLike], rename: Mapping[str, str] | None = None, prefix: bool = False
+        self,
+        *others: PathLike | Sequence[PathLike],
+        rename: Mapping[str, str] | None = None,
+        prefix: bool = False,
+        labels: Mapping[str, str] | None = None,
+        last: int | None = None,
     ) -> R:
-        """Add the runs of other warehouses in one transaction, and give a row per run with its `status`.
+        """Add the runs of other warehouses and of exports in one transaction, and give a row per run with its `status`.
 
-        `rename` maps their names to new ones; `prefix` puts each file's name before those of its runs.
+        An export is a directory or an s3:// address. `rename` maps the runs' names to new ones; `prefix` puts each
+        source's name before those of its runs. Each source gives only its runs with these `labels`, and of those the
+        `last` so many.
         """
-        paths = list({Path(path).resolve(): Path(path) for path in flattened(others)}.values())
-        if not paths:
-            raise UsageError("name at least one warehouse to merge.")
-        files = [with_changes(self._file, path=path) for path in paths]
-        for file in files:
-            file.require()
-            if self._file.exists() and file.path.samefile(self.path):
-                raise UsageError(f"{file.path} is the warehouse being merged into. Leave it out.")
-        self._workspace.protected.extend(paths)
+        sources = list({Path(each).resolve(): os.fspath(each) for each in flattened(others)}.values())
+        if not sources:
+            raise UsageError("name at least one warehouse or export to merge.")
+        wanted = Wanted({str(name): str(value) for name, value in (labels or {}).items()}, last)
+        with ExitStack() as cleanup:
+            opened = [self._opened(source, wanted, cleanup, keeps_names=not (rename or prefix)) for source in sources]
+            named = [
+                each._replace(prefix=f"{name}/" * prefix) for each, name in zip(opened, run_names(sources), strict=True)
+            ]
+            merge = Merge(named, rename or {}, wanted)
 
-        sources = [Other(file, f"{name}/" * prefix) for file, name in zip(files, run_names(paths), strict=True)]
-        merge = Merge(sources, rename or {})
+            def work(session: Session) -> R:
+                return self._deliver(session, listing(dict.fromkeys(Merged._fields, "TEXT"), merge.work(session)))
 
-        def work(session: Session) -> R:
-            return self._deliver(session, listing(dict.fromkeys(Merged._fields, "TEXT"), merge.work(session)))
-
-        result = self._file.write(work, merge.prepare)
+            result = self._file.write(work, merge.prepare)
         for notice in merge.notices:
             self._notify(notice)
         return result
 
-    def export(self, directory: PathLike, *runs: str, replace: bool = False) -> R:
-        """Write the row-level views of these stored runs, or of all, as Parquet; and give each view's number of rows."""
-        from warphouse.render.reference import sql_reference
+    def _opened(self, source: str, wanted: Wanted, cleanup: ExitStack, *, keeps_names: bool) -> Other:
+        if not (_ADDRESS.fullmatch(source) or Path(source).is_dir()):
+            (file := with_changes(self._file, path=Path(source))).require()
+            if self._file.exists() and file.path.samefile(self.path):
+                raise UsageError(f"{file.path} is the warehouse being merged into. Leave it out.")
+            self._workspace.protected.append(file.path)
+            return Other(file, str(file.path))
+        from warphouse.store.exports.fetching import Fetching
+        from warphouse.store.exports.listing import held_runs
 
-        target = Path(directory).resolve()
-        staging, readme = staging_path(target / "export"), target / "README.md"
+        held = {}
+        if keeps_names and self._file.exists():
+            with self._file.reading() as session:
+                held = {each.entry.content: each for each in held_runs(session).values()}
+        place = _place(source)
+        return Fetching(place, cleanup.enter_context(place.working(writes=False)), wanted, held, self._notify).fetch()
+
+    def export(self, directory: PathLike, *runs: str, replace: bool = False) -> R:
+        """Add these stored runs, or all, to the export in a directory or at an s3:// address.
+
+        Only those that it lacks move, unless they are to `replace` its own. Gives each view's number of rows in the runs.
+        """
+        from warphouse.render.reference import sql_reference
+        from warphouse.store.exports.exporting import export
+
         self._file.require()
-        try:
-            if readme.exists() and not readme.read_bytes().startswith(_README_START.encode()):
-                raise UsageError(f"{directory} has a README.md of its own, so it is no export. Name another directory.")
-            staging.mkdir(parents=True)
-            with self._file.reading(allow_files=True) as session:
-                session.forbid_files(except_directory=staging)
-                stored = stored_runs.names(session)
-                if not (names := sorted({choose("run", run, stored) for run in runs}) or stored):
-                    raise UsageError("the warehouse holds no runs to export.")
-                names = with_repeats(session, names)
-                counts = export.write_parquet(session, names, staging)
-                documentation = _README + sql_reference(session, export.VIEWS)
-                result = self._deliver(session, listing({"view": "TEXT", "rows": "BIGINT"}, list(counts.items())))
-            (staging / "README.md").write_text(documentation, encoding="utf-8", newline="")
-            swapped = export.publish(staging, target, names, replace=replace)
-        except OSError as error:
-            raise UsageError(f"cannot write to {directory}: {error.strerror}") from error
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-        if swapped:
-            self._notify(f"--replace swapped a different run in {directory}: {', '.join(swapped)}")
-        for name in names:
-            if not (folder := export.folder_name(name)).startswith("run="):
-                self._notify(
-                    f"a run's name is too long for a directory, so it is in {folder}. Its files hold it whole."
-                )
-        return result
+        counts, notices = export(self._file, _place(os.fspath(directory)), runs, sql_reference, replace=replace)
+        for notice in notices:
+            self._notify(notice)
+        return self._converted(Rows(["view", "rows"], list(counts.items()), types=["VARCHAR", "BIGINT"]))
 
     def compact(self) -> None:
         """Give back the space of dropped runs, by replacing the file with a copy in one step."""
         compact(self._file)
+
+
+def _place(target: str) -> "Place":
+    if not (address := _ADDRESS.fullmatch(target)):
+        from warphouse.store.exports.places import Directory
+
+        return Directory(target)
+    if not address[1]:
+        raise UsageError(f"an export lies in a directory or at an s3:// address, and not at {address[2]}://.")
+    try:
+        from warphouse.store.exports.bucket import Bucket
+    except ImportError as error:
+        raise UsageError(
+            "an s3:// address needs boto3. Install warphouse with its extra: pip install '.[s3]'"
+        ) from error
+    return Bucket(address[3])

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warphouse.errors import InputError
+from warphouse.settings import EXPORT_HEADING
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"
@@ -50,6 +52,9 @@ def arguments(paths: Sequence[PathLike], warehouse: Path) -> Iterator[list[Argum
             path = _readable(shown, cleanup)
             shown = "standard input" if shown == STANDARD_INPUT else shown
             if path.is_dir():
+                # A view's directory lies one level down, and a run's two.
+                if export := next(filter(_is_export, [path, *path.resolve().parents[:2]]), None):
+                    raise InputError(shown, _not_from_export(export))
                 files = list(_walk(path, place, stored_as, warehouse, set()))
             elif _is_warehouse(path, warehouse):
                 raise InputError(shown, "this is the warehouse itself, not an input")
@@ -76,7 +81,8 @@ def _readable(shown: str, cleanup: ExitStack) -> Path:
     path = Path(shown)
     if shown != STANDARD_INPUT:
         if not shown or not os.path.exists(shown):  # noqa: PTH110 - Path.exists raises on a name that is too long.
-            raise InputError(shown, "there is no such file or directory")
+            hint = ". `warphouse merge` reads an export in a bucket" * shown.startswith("s3:/")
+            raise InputError(shown, f"there is no such file or directory{hint}")
         if not path.is_fifo():
             if path.is_file() or path.is_dir():
                 return path
@@ -105,6 +111,8 @@ def _walk(directory: Path, place: Path, stored: str, warehouse: Path, seen: set[
         reason: str | None
         if entry.name.startswith("."):
             reason = "it is hidden"
+        elif entry.is_dir() and _is_export(entry):
+            reason = _not_from_export(entry)
         elif entry.is_dir():
             if entry.resolve() not in seen:
                 yield from _walk(entry, place / entry.name, stored_as, warehouse, seen)
@@ -112,6 +120,19 @@ def _walk(directory: Path, place: Path, stored: str, warehouse: Path, seen: set[
         else:
             reason = None if entry.is_file() else "it is not a regular file"
         yield InputFile(entry, _text(str(entry)), _text(stored_as), _origin(place / entry.name), False, reason)
+
+
+def _is_export(directory: Path) -> bool:
+    try:
+        with (directory / "README.md").open(encoding="utf-8", errors="replace") as readme:
+            return readme.read(len(EXPORT_HEADING)) == EXPORT_HEADING
+    except OSError:
+        return False
+
+
+def _not_from_export(export: Path) -> str:
+    command = shlex.join(["warphouse", "merge", os.path.relpath(export)])
+    return f"these are an export's files, which would lose their dates and labels here. Read them back with: {command}"
 
 
 def _is_companion(path: Path) -> bool:

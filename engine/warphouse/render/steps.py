@@ -92,10 +92,12 @@ def _shift_text(shift: list[Change]) -> str:
     steps = [change[0] for change in shift]
     typical = math.exp(median(abs(math.log(step.get("step_ratio") or step["ratio"])) for step in steps))
     way = steps[0].get("direction", "worse")
-    how = f"{typical:,.2f}× {way}" if way != "changed" else f"by {typical:,.2f}×"
-    return f"Nearly all cases shifted together, so look at what they share, or the machine. These {len(steps):,} got {how} in the median."
+    how = f"changed {typical:,.2f}-fold" if way == "changed" else f"got {typical:,.2f}× {way}"
+    finding = f"Nearly all cases shifted together: {len(steps):,} of them {how} in the median."
+    return f"{finding} Look at what they share, or at the machine."
 
 
 def _triage_text(step: Step) -> Linked:
     reason, link = step["triage_reason"], step["triage_link"]
-    return Linked(_TRIAGES[step["triage"]], *[f": {reason}"] * bool(reason), *[" ", Link(link, link)] * bool(link))
+    said = _TRIAGES[step["triage"]] + f": {reason}" * bool(reason)
+    return Linked(said, " ", Link(link, link)) if link else Linked(said)

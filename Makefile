@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := --db warehouse/demo.duckdb
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
 
 .PHONY: demo test test-slow lint docs samples benchmarks
 
@@ -12,7 +13,7 @@ demo: .venv/.installed
 test: .venv/.dev
 	$(BIN)/pytest -n auto -m "not slow"
 
-test-slow: .venv/.dev .tools/duckdb-oldest $(if $(shell command -v npm),.tools/node)
+test-slow: .venv/.dev .tools/duckdb-oldest $(if $(shell command -v npm),.tools/node) $(if $(CONDA),.tools/conda)
 	$(BIN)/pytest -n auto -m slow
 
 lint: .venv/.dev
@@ -50,6 +51,11 @@ $(BIN)/python:
 # The accessibility checker, and the client of the Node example.
 .tools/node:
 	npm install --silent --no-package-lock --no-save --prefix $@ axe-core@4 @duckdb/node-api
+
+# An S3 server, and the checkers of the GitHub workflow and of its scripts.
+.tools/conda:
+	$(or $(CONDA),$(error Install micromamba, mamba or conda)) create --quiet --yes --prefix $(abspath $@) \
+		--override-channels --channel conda-forge seaweedfs actionlint shellcheck
 
 # The oldest client that must open a warehouse.
 .tools/duckdb-oldest: | $(BIN)/python

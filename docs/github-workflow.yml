@@ -1,17 +1,19 @@
-# Measures every commit of main, and judges every pull request against the latest of them.
-# Save it as .github/workflows/performance.yml, and change the three places marked "Yours".
+# Measures every commit of main, keeps those runs, and judges every pull request against them.
+# Save it as .github/workflows/performance.yml, and change the places marked "Yours".
 name: Performance
 
 on:
   pull_request:
   push:
     branches: [main]
-  # GitHub drops a cache that is unused for a week. These runs keep it, and add to what is known of the drift.
-  schedule:
-    - cron: "17 3 * * 1,4"
   workflow_dispatch:
+    inputs:
+      start_history:
+        description: Start a new history. Without this, a history that is missing fails the run.
+        type: boolean
+        default: false
 
-# Runs of main take turns, so that each adds to the warehouse that the one before it saved.
+# Runs of main take turns, so that each pushes on top of the one before it.
 concurrency:
   group: performance-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
@@ -26,6 +28,10 @@ env:
   BENCHMARK: >-
     make bench && ./bench --benchmark_repetitions=5
     --benchmark_filter="$WARPHOUSE_FILTER" --benchmark_out="$WARPHOUSE_OUT/bench.json"
+  # The history is kept in this branch, unless BUCKET is an address such as s3://results/history.
+  # For a bucket, end the package in [s3], and set the two AWS secrets below.
+  HISTORY_BRANCH: performance-history
+  BUCKET: ""
 
 jobs:
   measure:
@@ -38,11 +44,17 @@ jobs:
       MACHINE: ${{ matrix.machine }}
       WARPHOUSE_DB: measured/${{ matrix.machine }}.duckdb
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      # All commits and branches: for the runs' order, the merge base, and the history's own branch.
+      - &checkout
+        uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - &python
+        uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - name: Install warphouse
+      - &install
+        name: Install warphouse
         run: pip install "$WARPHOUSE_PACKAGE"
 
       - name: Measure
@@ -55,17 +67,20 @@ jobs:
             --label machine="$MACHINE" --label build="$GITHUB_RUN_ID"
 
       # An alarm is checked here, on the machine. The measurements travel with the run, and `judge` weighs them all.
-      - uses: actions/cache/restore@v4
+      - &latest-runs
+        name: Read the latest runs of main
         if: github.event_name == 'pull_request'
-        with:
-          path: history
-          key: warphouse-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: warphouse-
-      - name: Measure doubtful cases again
-        if: github.event_name == 'pull_request' && hashFiles('history/results.duckdb') != ''
+        env: &aws
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+          AWS_DEFAULT_REGION: ${{ vars.AWS_REGION || 'us-east-1' }}
         run: |
-          warphouse merge history/results.duckdb
-          warphouse compare --new-label build="$GITHUB_RUN_ID" --base-label branch=main --last 20 --by machine \
+          [ -n "$BUCKET" ] || git worktree add --force --detach history "origin/$HISTORY_BRANCH"
+          warphouse merge "${BUCKET:-history}" --label branch=main --last 200
+      - name: Measure doubtful cases again
+        if: github.event_name == 'pull_request'
+        run: |
+          warphouse compare --new-label build="$GITHUB_RUN_ID" --base-ref origin/main --by machine \
             --confirm "$BENCHMARK" --timeout 3600
 
       - uses: actions/upload-artifact@v4
@@ -77,57 +92,32 @@ jobs:
   judge:
     needs: measure
     # A required check that is skipped counts as passed, so this job runs, and fails, where a machine has failed.
-    if: ${{ !cancelled() }}
+    if: ${{ !cancelled() && github.event_name == 'pull_request' }}
     runs-on: ubuntu-latest
     permissions:
       contents: read
       pull-requests: write
-    env:
-      WARPHOUSE_DB: history/results.duckdb
     steps:
       - name: Require every machine
         if: needs.measure.result != 'success'
         run: exit 1
-
-      # The checkout brings warphouse.toml.
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
-      - name: Install warphouse
-        run: pip install "$WARPHOUSE_PACKAGE"
-
-      # No cache has this key yet, so the newest one that starts with "warphouse-" is restored.
-      - uses: actions/cache/restore@v4
-        with:
-          path: history
-          key: warphouse-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: warphouse-
-      - uses: actions/download-artifact@v4
+      - *checkout
+      - *python
+      - *install
+      - *latest-runs
+      - &download
+        uses: actions/download-artifact@v4
         with:
           pattern: measured-*
           path: measured
           merge-multiple: true
-      - name: Add the results to the warehouse
-        run: warphouse merge measured/*.duckdb
-
-      # Only main is saved, so a pull request never becomes part of a baseline.
-      - uses: actions/cache/save@v4
-        if: github.ref == 'refs/heads/main'
-        with:
-          path: history
-          key: warphouse-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
-        if: github.ref == 'refs/heads/main'
-        with:
-          name: warehouse
-          path: history
-          overwrite: true
+      - &add
+        name: Add the results
+        run: warphouse merge measured/*.duckdb --label build="$GITHUB_RUN_ID"
 
       - name: Judge the pull request
-        if: github.event_name == 'pull_request'
         run: |
-          warphouse compare --new-label build="$GITHUB_RUN_ID" --base-label branch=main --last 20 --by machine \
+          warphouse compare --new-label build="$GITHUB_RUN_ID" --base-ref origin/main --by machine \
             --gate --format markdown -o comment.md
 
       # These two also run where the gate has failed.
@@ -143,3 +133,61 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: gh pr comment "$NUMBER" --body-file comment.md --edit-last --create-if-none
+
+  # Only main is kept, so a pull request never becomes part of a baseline. A machine that failed costs only its own run.
+  keep:
+    needs: measure
+    if: ${{ !cancelled() && github.ref == 'refs/heads/main' }}
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+      issues: write
+    steps:
+      - *checkout
+      - *python
+      - *install
+      - name: Read the history
+        if: ${{ !inputs.start_history }}
+        env: *aws
+        run: |
+          [ -n "$BUCKET" ] || git worktree add --force --detach history "origin/$HISTORY_BRANCH"
+          warphouse merge "${BUCKET:-history}"
+      # Where the branch exists after all, the push below is refused.
+      - name: Start a history
+        if: inputs.start_history && env.BUCKET == ''
+        run: |
+          git worktree add --force --detach history
+          git -C history switch --orphan new-history
+      - *download
+      - *add
+
+      - name: Keep the results
+        env: *aws
+        run: |
+          warphouse export "${BUCKET:-history}"
+          if [ -z "$BUCKET" ]; then
+            git -C history add --all --force
+            git -C history -c user.name=github-actions -c user.email=github-actions@github.com \
+              commit --quiet --allow-empty --message "Results of $GITHUB_SHA"
+            git -C history push origin "HEAD:refs/heads/$HISTORY_BRANCH"
+          fi
+
+      # The gate exits with 1 while an open regression has no triage, and with 3 while the history is too short.
+      - name: Keep the issue of open regressions up to date
+        env:
+          GH_TOKEN: ${{ github.token }}
+          LABEL: open-regressions
+        run: |
+          code=0
+          warphouse history --open --gate --label branch=main --by machine --limit 10 -o open.md || code=$?
+          case "$code" in 0 | 1) ;; 3) exit 0 ;; *) exit "$code" ;; esac
+          cat open.md >> "$GITHUB_STEP_SUMMARY"
+          head --bytes 60000 open.md > issue.md
+          number=$(gh issue list --label "$LABEL" --state all --limit 1 --json number --jq '.[].number')
+          if [ -n "$number" ]; then
+            gh issue edit "$number" --body-file issue.md
+            if [ "$code" = 1 ]; then gh issue reopen "$number"; else gh issue close "$number"; fi
+          elif [ "$code" = 1 ]; then
+            gh label create "$LABEL" --force
+            gh issue create --title "Open performance regressions" --label "$LABEL" --body-file issue.md
+          fi

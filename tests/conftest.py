@@ -1,6 +1,7 @@
 import gc
 import importlib.util
 import json
+import os
 import shutil
 import sys
 from dataclasses import dataclass
@@ -60,6 +61,14 @@ def own_directory(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
 
 
+@pytest.fixture(autouse=True)
+def outside_any_job(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(("GITHUB_", "CI_", "GIT_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     return Cli(monkeypatch, capsys)
@@ -109,6 +118,25 @@ def with_spark(monkeypatch):
     needs(shutil.which("java") and importlib.util.find_spec("pyspark"), "Spark is not installed")
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    import s3
+
+    needs(s3.WEED.exists(), "SeaweedFS is not installed")
+    with s3.serving(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch, tmp_path):
+    """The address of an empty place on that server, which the AWS settings lead to."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3_server.variables.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://results/{tmp_path.name}"
 
 
 @pytest.fixture

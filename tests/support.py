@@ -7,7 +7,10 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from record import view_rows
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "warehouse" / "samples"
@@ -38,6 +41,19 @@ def write(name, *lines, encoding="utf-8"):
     return path
 
 
+def write_runs(series, noise=0.005):
+    """runs.csv, from each subject's or (subject, metric, unit)'s level in each run. None is no result."""
+    rng = np.random.default_rng(1)
+    cases = {(name, "time", "s") if isinstance(name, str) else name: levels for name, levels in series.items()}
+    rows = (
+        f"r{run},{','.join(case)},{levels[run] * rng.normal(1, noise)}"
+        for run in range(max(map(len, cases.values())))
+        for case, levels in cases.items()
+        if run < len(levels) and levels[run] is not None
+    )
+    write("runs.csv", "run,subject,metric,unit,value", *rows)
+
+
 def read_table(path, separator=","):
     with Path(path).open(encoding="utf-8", newline="") as file:
         lines = (line for line in file if not line.startswith("#"))
@@ -46,6 +62,11 @@ def read_table(path, separator=","):
 
 def process(*arguments, **options):
     return subprocess.run([*PROGRAM, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def git(*arguments):
+    command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
 
 def close(value):
@@ -72,6 +93,11 @@ def rounded(value):
     if isinstance(value, dict):
         return {key: rounded(each) for key, each in sorted(value.items())}
     return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def contents(path):
+    """The rows of every public view."""
+    return {view: sorted(rounded(rows), key=repr) for view, rows in view_rows(path).items()}
 
 
 def view_names(connection):

@@ -23,7 +23,11 @@ def entry(day, *benches, tool="customSmallerIsBetter", commit=None):
 
 
 def history(*entries, lead_in="window.BENCHMARK_DATA = ", encoding="utf-8", **suites):
-    document = {"lastUpdate": 0, "repoUrl": "https://example.org/private/x", "entries": suites or {"Suite": entries}}
+    document = {
+        "lastUpdate": 0,
+        "repoUrl": "https://private:private@example.org/team/x",
+        "entries": suites or {"Suite": entries},
+    }
     return write("data.js", lead_in + json.dumps(document, indent=2), encoding=encoding)
 
 
@@ -41,12 +45,21 @@ def test_each_commit_is_a_dated_run(house, saved):
     ]
 
 
+def test_a_commit_stands_at_its_own_time_however_late_it_was_measured(house):
+    entries = [copying(day) for day in (1, 2, 3)]
+    for each, time in zip(entries, ("11:00:00Z", "12:00:00Z", "12:30:00+02:00"), strict=True):
+        each["commit"]["timestamp"] = f"2025-12-31T{time}"
+    house.ingest(history(*entries))
+    assert house.runs()["run"].to_list() == ["3333333", "1111111", "2222222"]
+
+
 def test_no_table_holds_a_person_or_a_message(house):
     house.ingest(history(copying(1)))
     tables = house.sql("SELECT table_name FROM duckdb_tables()")["table_name"]
     everything = " UNION ALL ".join(f"SELECT stored::VARCHAR AS line FROM {table} AS stored" for table in tables)
     stored = " ".join(house.sql(everything)["line"])
     assert "1" * 40 in stored
+    assert "https://example.org/team/x" in stored
     assert "private" not in stored
 
 

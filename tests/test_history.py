@@ -3,21 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from support import REAL, real_files, write
+from support import REAL, real_files, write, write_runs
 from warphouse.errors import UsageError
-
-
-def write_runs(series, noise=0.005):
-    """runs.csv, from each subject's or (subject, metric, unit)'s level in each run. None is no result."""
-    rng = np.random.default_rng(1)
-    cases = {(name, "time", "s") if isinstance(name, str) else name: levels for name, levels in series.items()}
-    rows = (
-        f"r{run},{','.join(case)},{levels[run] * rng.normal(1, noise)}"
-        for run in range(max(map(len, cases.values())))
-        for case, levels in cases.items()
-        if run < len(levels) and levels[run] is not None
-    )
-    write("runs.csv", "run,subject,metric,unit,value", *rows)
 
 
 def steps_of(cli, *options):
@@ -62,6 +49,27 @@ def test_a_step_is_pending_until_its_third_run(cli, house):
 def test_a_case_that_often_spikes_is_not_pending_on_its_next_spike(cli):
     write_runs({"spiky": [1, 1, 1, 1, 1, 2] * 5, "calm": [1] * 29 + [2]})
     assert steps_of(cli) == [("calm", "r29", "pending")]
+
+
+def test_lone_outliers_at_a_level_do_not_hide_a_lasting_step_to_it(cli):
+    write_runs(
+        {"falls": ([1] * 9 + [0.5]) * 4 + [1] * 5 + [0.5] * 12, "dips": ([1] * 9 + [0.5]) * 4 + [0.5] * 3 + [1] * 14}
+    )
+    assert steps_of(cli) == [("falls", "r45", "better")]
+
+
+def test_a_step_stands_at_its_first_run_also_where_an_outlier_follows(cli):
+    write_runs({"k": [2.6] * 12 + [1.2, 1.3, 2, 2, 1.3] + [2] * 12})
+    assert steps_of(cli) == [("k", "r12", "better"), ("k", "r14", "worse")]
+
+
+def test_a_series_that_flips_is_said_to(cli, house):
+    rng = np.random.default_rng(2)
+    write_runs({"flips": rng.choice([1, 1.5], 40), "noisy": rng.normal(1, 0.2, 40), "steps": [1] * 20 + [1.5] * 20})
+    house.ingest("runs.csv")
+    assert house.sql("SELECT subject, round(low, 1), round(high, 1) FROM history_flips()").rows() == [("flips", 1, 1.5)]
+    assert "Flipping between two levels" in cli("history", "--subject", "flips").out
+    assert "flip between two levels, which can hide a smaller step: flips" in cli("history", "--format", "csv").err
 
 
 def test_a_step_through_a_spell_of_flipping_is_found(cli):

@@ -28,9 +28,9 @@ def connection():
 
 @pytest.fixture
 def rule(connection):
-    def of(settings, subject, metric="real_time", label=None):
-        query = "SELECT _case_rule(?, 'benchmarks', ?, ?, ?)"
-        (found,) = connection.execute(query, [settings.rules, subject, label, metric]).fetchone()
+    def of(settings, subject, metric="real_time", label=None, machine=""):
+        query = "SELECT _case_rule(?, 'benchmarks', ?, ?, ?, ?)"
+        (found,) = connection.execute(query, [settings.rules, subject, label, metric, machine]).fetchone()
         return {name: value for name, value in (found or {}).items() if value is not None}
 
     return of
@@ -61,6 +61,22 @@ def test_only_stars_and_question_marks_are_special(rule, pattern, fitting, other
     settings = settings_of(f"ignore = '{pattern}'")
     assert rule(settings, fitting) == rule(settings, "long name", label=fitting) == {"ignored": True}
     assert rule(settings, other) == {}
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (['commit = "abc"', 'kind = "bug"'], "needs the key 'link'"),
+        (['commit = "abc"', 'kind = "expected"'], "needs the key 'reason'"),
+        (['kind = "expected"', 'reason = "x"'], "needs the key 'commit'"),
+        (['commit = "abc"', 'kind = "fine"'], '"expected" or "machine" or "bug"'),
+        (['commit = "abc"', 'kind = "bug"', 'link = "javascript:alert(1)"'], "starts with https://"),
+        (['commit = "abc"', 'kind = "bug"', 'link = "https://me:secret@example.org/7"'], "no credentials"),
+    ],
+)
+def test_a_triage_says_what_it_lacks(lines, cause):
+    with pytest.raises(InputError, match=cause):
+        settings_of("[[triage]]", *lines)
 
 
 def test_the_last_entry_wins_for_each_key(rule):

@@ -6,13 +6,8 @@ import polars as pl
 import pytest
 
 import warphouse
-from record import view_rows
-from support import SAMPLES, rounded, write
+from support import SAMPLES, contents, write
 from warphouse.store.exports.views import VIEWS
-
-
-def contents(path):
-    return {view: sorted(rounded(rows), key=repr) for view, rows in view_rows(path).items()}
 
 
 @pytest.fixture

@@ -43,11 +43,6 @@ CREATE OR REPLACE MACRO _fitting_rules(rules_, family_, subject_, label_, metric
                   AND (_fits(subject_, rule_.subject) OR _fits(label_, rule_.subject))
 );
 
--- One row, with the machine of these runs. Where they have several it is NULL, which no rule for a machine fits.
-CREATE OR REPLACE MACRO _machine_of(runs_) AS TABLE
-SELECT CASE WHEN min(machine) = max(machine) THEN min(machine) END AS machine
-FROM run_machines WHERE list_contains(runs_, run);
-
 -- What the rules set for one case. The last rule that sets a field wins, and a bound stays with its own acceptance.
 CREATE OR REPLACE MACRO _case_rule(rules_, family_, subject_, label_, metric_, machine_) AS
 CASE WHEN rules_ IS NOT NULL THEN list_transform(

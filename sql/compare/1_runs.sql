@@ -7,6 +7,11 @@ SELECT run, family, machine, concat(labels['branch'], labels['measure_id']) AS b
 FROM _runs JOIN _run_order USING (run) JOIN run_machines USING (run)
 JOIN (SELECT DISTINCT run, family FROM _file_families) USING (run);
 
+-- One row, with the machine of these runs. Where they have several it is NULL, which no rule for a machine fits.
+CREATE OR REPLACE MACRO _machine_of(runs_) AS TABLE
+SELECT CASE WHEN min(machine) = max(machine) THEN min(machine) END AS machine
+FROM run_machines WHERE list_contains(runs_, run);
+
 -- The rule: of each family with cases, the latest runs of a machine and branch. places_ has rows of _run_places.
 CREATE OR REPLACE MACRO _teaching_runs(places_) AS TABLE
 SELECT run, moment FROM query_table(places_) WHERE family <> 'shaders'

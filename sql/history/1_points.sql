@@ -95,4 +95,5 @@ CREATE OR REPLACE MACRO history_points(
     among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL, rename := [], rules := NULL,
     step := NULL
 ) AS TABLE
-SELECT * EXCLUDE (whole, machine) FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step);
+SELECT * EXCLUDE (whole, machine)
+FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step);

@@ -195,11 +195,10 @@ class History:
         """The machines that ran some case on which another ran too, in the same series."""
         if self.by == "machine" or session.value("SELECT count(DISTINCT machine) FROM run_machines") < 2:
             return []
-        query = self.query(
-            """SELECT DISTINCT unnest(list(DISTINCT machine)) FROM {points} JOIN run_machines USING (run)
-               GROUP BY family, subject, metric, unit, by_value HAVING count(DISTINCT machine) > 1 ORDER BY 1"""
+        return session.column(
+            f"""SELECT DISTINCT unnest(list(DISTINCT machine)) FROM _followed
+                GROUP BY {_CASE} HAVING count(DISTINCT machine) > 1 ORDER BY 1"""
         )
-        return session.column(query.sql, **query.params)
 
     def mixed_machines(self, session: Session) -> str | None:
         if not (machines := self.machines(session)):
@@ -226,8 +225,9 @@ class History:
         return count, longest or 0
 
     def longest_on_one_machine(self, session: Session) -> int:
-        longest = """SELECT count(*) FROM _followed JOIN run_machines USING (run)
-                     GROUP BY family, subject, metric, unit, machine ORDER BY 1 DESC LIMIT 1"""
+        longest = (
+            "SELECT count(*) FROM _followed GROUP BY family, subject, metric, unit, machine ORDER BY 1 DESC LIMIT 1"
+        )
         return int(session.value(longest))
 
     def why_no_steps(self, session: Session) -> str:

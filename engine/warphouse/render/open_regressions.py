@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from warphouse.analyses.history_answer import HistoryAnswer, needs_triage
-from warphouse.errors import counted
+from warphouse.errors import counted, listed
 from warphouse.render import entries
-from warphouse.render.steps import Change, as_changes, grouped, listing, notes, run_name
+from warphouse.render.commits import blamed, short
+from warphouse.render.steps import Change, as_changes, grouped, listing, notes
 from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.results import Code, Column, Heading, Linked, Part, Rows
 from warphouse.settings import FILE_NAME
@@ -46,7 +47,10 @@ def by_commit(answer: HistoryAnswer, most_commits: int | None, most_rows: int | 
     groups = _by_commit(unsettled(answer))
     for own in (shown := groups[:most_commits]):
         first = own[0][0]
-        yield Heading(Linked("Open at ", run_name(first, answer.history.spans), f", {first['placed_at']:%Y-%m-%d}"))
+        span = answer.history.spans.get((first["previous_run"], first["run"]))
+        runs = listed(dict.fromkeys(change[0]["run"] for change in own), 3)
+        origin = Linked(blamed(span), f" ({runs})" * (runs != short(span.newer))) if span else runs
+        yield Heading(Linked("Open at ", origin, f", {first['placed_at']:%Y-%m-%d}"))
         yield from listing(own, _table, most_rows)
     if rest := groups[len(shown) :]:
         yield f"With --open, it also lists the other {counted(sum(map(len, rest)), 'regression')}."

@@ -37,8 +37,8 @@ jobs:
   measure:
     strategy:
       matrix:
-        # Yours: a runner label for each kind of machine.
-        machine: [a100, h100]
+        # Yours: a runner label for each kind of machine, such as [a100, h100].
+        machine: [ubuntu-latest]
     runs-on: ${{ matrix.machine }}
     env:
       MACHINE: ${{ matrix.machine }}

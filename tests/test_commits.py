@@ -207,8 +207,8 @@ def levels_compared(house, times, base, new):
         ([1] * 9 + [1.2] * 12, ("same", 1, 0)),
         ([1] * 19 + [1.2] * 2, ("worse", 1.2, 1)),
         ([1] * 20 + [1.2] * 9, ("undecided", 1, 3)),
-        ([1] * 20 + [0.8], ("undecided", 1, 3)),
-        ([0.9**run for run in range(21)], ("better", 0.3, 0)),
+        ([1] * 20 + [0.8], ("undecided", 1, 0)),
+        ([1, 1.01, 1] * 2 + [0.9**run for run in range(15)], ("better", 0.3, 0)),
     ],
     ids=["base spikes", "new dips", "after new", "after base", "at base", "before new", "at new", "falls", "trend"],
 )

@@ -43,8 +43,12 @@ def merged(store, **options):
 
 
 def test_export_and_merge_give_back_every_view(samples, store):
-    formats = [path for path in sorted((ROOT / "warehouse" / "formats").iterdir()) if path.name != "README.md"]
-    samples.ingest(formats, labels={"commit": "c0ffee", "note": "a/b =é'"})
+    formats = sorted((ROOT / "warehouse" / "formats").iterdir())
+    samples.ingest([path for path in formats if path.stem == "table"], key=["kernel", "size"], run="tables")
+    samples.ingest(
+        [path for path in formats if path.stem not in ("README", "table")],
+        labels={"commit": "c0ffee", "note": "a/b =é'"},
+    )
     samples.ingest(SAMPLES / "after" / "gbench.json", repeats="before")
     samples.ingest(shutil.copy(SAMPLES / "power" / "mfu_aggregated_per_config_A100.csv", "gpu.csv"), hardware="X1")
     samples.hardware("A100", note="edited")
@@ -55,7 +59,7 @@ def test_export_and_merge_give_back_every_view(samples, store):
 def test_merge_takes_the_latest_runs_with_a_label(house, store, cli):
     nightly(house, range(0, 10, 2), "main", labels={"branch": "main"})
     nightly(house, range(1, 11, 2), "topic", labels={"branch": "topic"})
-    house.ingest(single(1), repeats="main8")
+    house.ingest(write("again.csv", "subject,metric,value,unit", "k0,time,8,s"), repeats="main8")
     house.label("main0", {"commit": "old"})
     house.ingest(single(2), run="rerun", labels={"branch": "main", "commit": "old"})
     house.export(store)
@@ -72,7 +76,8 @@ def test_merge_takes_the_latest_runs_with_a_label(house, store, cli):
 
 
 def test_only_new_runs_move(house, monkeypatch):
-    nightly(house, range(3)).export("lake")
+    nightly(house, range(3)).ingest(write("again.csv", "subject,metric,value,unit", "k0,time,8,s"), repeats="r0")
+    house.export("lake")
     copy, moved = merged("lake"), []
     for method in ("put", "put_first", "fetch"):
         real = getattr(Directory, method)

@@ -23,11 +23,10 @@ echo "$1 $2" >> "$GH_LOG"
 if [ "$2" = list ] && grep -q "issue create" "$GH_LOG"; then echo 7; fi"""
 
 
-def test_actionlint_finds_only_the_runners_that_are_yours():
+def test_actionlint_finds_nothing():
     tools = TOOLS / "conda" / "bin"
     needs((tools / "actionlint").exists(), "actionlint is not installed")
-    config = write("actionlint.yaml", "self-hosted-runner:", "  labels: [a100, h100]")
-    command = [tools / "actionlint", "-config-file", config, "-shellcheck", tools / "shellcheck", PATH]
+    command = [tools / "actionlint", "-shellcheck", tools / "shellcheck", PATH]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
 

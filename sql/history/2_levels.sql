@@ -46,6 +46,10 @@ list_max(list_transform(range(greatest(at_ - 2, low_), least(at_ + 2, high_) + 1
     'place': cut_
 })).place;
 
+-- As in a comparison, a fall counts where the rise that undoes it would.
+CREATE OR REPLACE MACRO _beyond_margin(before_, after_, margin_) AS
+abs(after_ - before_) > margin_ * least(abs(before_), abs(after_));
+
 -- Each case that is long enough and varies, as lists in the runs' order. points_ names a table of _history_points.
 CREATE OR REPLACE MACRO _history_series(points_, margin_, rules_) AS TABLE
 WITH series AS (

@@ -16,8 +16,6 @@ len(list_filter(list_zip(visits_, visits_[2:]), lambda pair_: pair_[1] <> pair_[
 CREATE OR REPLACE MACRO _stay(values_, own_, other_) AS
 list_position([abs(value_ - own_) < abs(value_ - other_) FOR value_ IN values_] || [false], false) - 1;
 
-CREATE OR REPLACE MACRO _beyond_margin(before_, after_, margin_) AS abs(after_ - before_) > margin_ * abs(before_);
-
 -- One row is a series that flips since its last step: in its latest 60 runs, or else over all of them.
 -- series_ names a table of _history_series, and steps_ one of _history_steps.
 CREATE OR REPLACE MACRO _flipping_series(series_, steps_) AS TABLE

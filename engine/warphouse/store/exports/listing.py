@@ -22,7 +22,8 @@ _AT_ONCE = 8
 _KEY = re.compile(rf"{BUNDLES}/((?:[0-9a-f]*_){{4}}(?:-?[0-9]*_){{5}}[0-9a-f]+)\.zip")
 _RUNS = """
     SELECT run, repeat_of, labels, _commit_of(labels), epoch_us(committed_at), epoch_us(measured_at),
-           epoch_us(ingested_at), position, measurement, files
+           epoch_us(ingested_at), position, measurement, files,
+           count(*) OVER (PARTITION BY coalesce(repeat_of, run)) * (repeat_of IS NULL)::INTEGER AS measurements
     FROM _runs JOIN (SELECT run, list_sort(list((sha256, path, reader, options, rows))) AS files FROM _files GROUP BY run)
     USING (run)"""
 
@@ -78,12 +79,14 @@ class Listing:
 
     def current(self) -> list[Entry]:
         """A run whose views are being swapped stays, as its bundle is whole by itself."""
-        return [own[-1] for folder, own in self.bundles.items() if folder in self.whole or own[-1].generation != "1"]
+        return [own[-1] for own in self.bundles.values() if self._is_whole(own[-1]) or own[-1].generation != "1"]
 
     def has(self, entry: Entry) -> bool:
-        return entry.folder in self.whole and [own.content for own in self.bundles.get(entry.folder, ())] == [
-            entry.content
-        ]
+        return self._is_whole(entry) and [own.content for own in self.bundles.get(entry.folder, ())] == [entry.content]
+
+    def _is_whole(self, entry: Entry) -> bool:
+        """A further measurement has no folder under runs/, and gets its bundle last."""
+        return bool(entry.owner) or entry.folder in self.whole
 
     def without_bundles(self) -> list[str]:
         """The runs that an earlier version exported."""
@@ -94,11 +97,11 @@ class Listing:
 
 def held_runs(session: Session) -> dict[str, Held]:
     held = {}
-    for run, owner, labels, commit, committed, measured, ingested, position, number, files in session.all(_RUNS):
+    for run, owner, labels, commit, committed, measured, ingested, position, *contents in session.all(_RUNS):
         entry = Entry(
             digest(folder_name(run)),
             digest(folder_name(owner)) if owner else "",
-            digest(repr((run, owner, number, measured, sorted(labels.items()), files))),
+            digest(repr((run, owner, measured, sorted(labels.items()), contents))),
             digest(commit) if commit else "",
             generation="1",
             committed="" if committed is None else str(committed),

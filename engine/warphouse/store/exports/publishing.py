@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from warphouse.errors import UsageError, listed
 from warphouse.store.exports import views
-from warphouse.store.exports.listing import Held, Listing, folder_name, side_by_side
+from warphouse.store.exports.listing import Held, Listing, digest, folder_name, side_by_side
 from warphouse.store.exports.places import Place
 
 
@@ -33,12 +33,12 @@ class Publishing:
         """Nothing is written where a different run has one of their names, unless that appears meanwhile."""
         relations = dict(zip((run.held.run for run in runs), side_by_side(self._relation, runs), strict=True))
         different = self._swapped(relations)
+        swapped = {run.held.entry.folder for run in runs if run.held.run in different}
+        self._remove_measurements(swapped, {run.held.entry.folder for run in runs})
         # A run shows with its further measurements, so those go first.
         for are_measurements in (True, False):
             some = [run for run in runs if bool(run.held.entry.owner) == are_measurements]
             side_by_side(lambda run: self._publish(run, relations[run.held.run]), some)
-        swapped = {run.held.entry.folder for run in runs if run.held.run in different}
-        self._remove_measurements(swapped, {run.held.entry.folder for run in runs})
         if different:
             self.notices.append(f"--replace swapped a different run in {self.place.shown}: {', '.join(different)}")
 
@@ -55,7 +55,7 @@ class Publishing:
         return views.relation(self.place, self.staging, run.folder, replace=self.replace)
 
     def _publish(self, run: Outgoing, relation: views.Relation) -> None:
-        """The first file of `files` claims the run's name, and `runs` comes last, as it says that the run is whole."""
+        """The first file of `files` claims the run's name. `runs` comes last, as it says that the run is whole."""
         files = {view: views.staged(self.staging, view, run.folder) for view in views.VIEWS}
         if relation == "absent":
             claim = min(files["files"])
@@ -67,7 +67,8 @@ class Publishing:
             self._note_lost_labels(run)
         earlier = self.listing.bundles.get(run.held.entry.folder, [])
         entry = run.held.entry._replace(generation=str(int(earlier[-1].generation) + 1) if earlier else "1")
-        self.place.put(entry.key, run.bundle)
+        if not entry.owner:
+            self.place.put(entry.key, run.bundle)
         if relation in ("grown", "different"):
             self._remove("runs", run.folder)
         for view, own in files.items():
@@ -75,6 +76,8 @@ class Publishing:
                 self.place.put(key, path)
             if relation != "absent":
                 self._remove(view, run.folder, but=own)
+        if entry.owner:
+            self.place.put(entry.key, run.bundle)
         for old in earlier:
             self.place.remove(old.key)
 
@@ -89,13 +92,12 @@ class Publishing:
             self.notices.append(f"{run.held.run}: in {self.place.shown}, it no longer has {listed(lost, 20)}")
 
     def _remove_measurements(self, owners: set[str], kept: set[str]) -> None:
-        """They were evidence for what is now gone."""
-        for folder, own in self.listing.bundles.items():
-            if own[-1].owner in owners and folder not in kept:
-                for view in reversed(views.VIEWS) if folder in self.listing.whole else ():
-                    self._remove(view, self.listing.whole[folder])
-                for entry in own:
+        """They were evidence for what is about to go."""
+        gone = {key: own for key, own in self.listing.bundles.items() if own[-1].owner in owners and key not in kept}
+        for folder in {key.split("/")[1] for key in self.place.keys("files")} if gone else ():
+            if entries := gone.get(digest(folder)):
+                for entry in entries:
                     self.place.remove(entry.key)
-                self.notices.append(
-                    f"--replace removed a further measurement: {self.listing.whole.get(folder, folder)}"
-                )
+                for view in reversed(views.VIEWS):
+                    self._remove(view, folder)
+                self.notices.append(f"--replace removed a further measurement from {self.place.shown}: {folder}")

@@ -18,33 +18,37 @@ CREATE OR REPLACE MACRO _running_medians(values_) AS list_transform([list_transf
                                    least(greatest(five_[1], five_[2]), greatest(five_[3], five_[4])), five_[5])
 )], lambda inner_: [inner_[1], inner_[1]] || inner_ || [inner_[-1], inner_[-1]])[1];
 
--- The standardised difference between the left_ values up to position at_ and the right_ after it, from running sums.
+-- The square of the standardised difference between the left_ values up to position at_ and the right_ after it, from
+-- running sums.
 CREATE OR REPLACE MACRO _cusum(sums_, at_, left_, right_) AS
-abs((sums_[at_ + right_ + 1] - sums_[at_ + 1]) / right_ - (sums_[at_ + 1] - sums_[at_ - left_ + 1]) / left_)
-/ sqrt(1 / left_ + 1 / right_);
+pow(sums_[at_ + right_ + 1] * left_ + sums_[at_ - left_ + 1] * right_ - sums_[at_ + 1] * (left_ + right_), 2)
+/ (left_ * right_ * (left_ + right_));
 
--- The place between low_ and high_ where that difference is largest, with its size.
+-- That for each place from three after low_ to three before high_.
 -- Short reaches find a level that lasts only a while, which the whole part's mean would hide.
-CREATE OR REPLACE MACRO _best_cut(sums_, low_, high_) AS
-list_max(list_transform(range(low_ + 3, high_ - 2), lambda cut_: {
-    'size': greatest(_cusum(sums_, cut_, least(cut_ - low_, 5), least(high_ - cut_, 5)),
-                     _cusum(sums_, cut_, least(cut_ - low_, 20), least(high_ - cut_, 20)),
-                     _cusum(sums_, cut_, cut_ - low_, high_ - cut_)),
-    'place': cut_
-}));
+CREATE OR REPLACE MACRO _cut_sizes(sums_, low_, high_) AS
+list_transform(range(low_ + 3, high_ - 2), lambda cut_: greatest(
+    _cusum(sums_, cut_, least(cut_ - low_, 5), least(high_ - cut_, 5)),
+    _cusum(sums_, cut_, least(cut_ - low_, 20), least(high_ - cut_, 20)),
+    _cusum(sums_, cut_, cut_ - low_, high_ - cut_)
+));
+
+-- A list with the place of the largest of those sizes, if that is large enough. A filter would work them out twice.
+CREATE OR REPLACE MACRO _best_cut(sizes_, first_, needed_) AS
+[first_ - 1 + list_position(own_, list_max(own_)) FOR own_ IN [sizes_] IF list_max(own_) > needed_];
 
 -- A deviation from the middle four fifths of sorted values, and never from their extremes.
 CREATE OR REPLACE MACRO _spread(sorted_) AS
 (sorted_[-2 - len(sorted_) // 10] - sorted_[2 + len(sorted_) // 10]) / 2.56;
 
--- The place within two of at_ that best parts the values near before_ from those near after_, and of equals the first.
--- It lies between low_ and high_. No value counts for more than one, so that an outlier does not pull it.
-CREATE OR REPLACE MACRO _exact_place(values_, at_, low_, high_, before_, after_) AS
-list_max(list_transform(range(greatest(at_ - 2, low_), least(at_ + 2, high_) + 1), lambda cut_: {
-    'votes': list_sum(list_transform(values_[cut_ + 1:at_ + 3], lambda value_:
-        least(greatest(2 * (value_ - before_) / (after_ - before_) - 1, -1), 1))) - 0.05 * cut_,
-    'place': cut_
-})).place;
+-- How many of these values go before a cut, so that it best parts those near before_ from those near after_. Of equals
+-- it is the first. No value counts for more than one, so that an outlier does not pull it.
+CREATE OR REPLACE MACRO _values_before(values_, before_, after_) AS
+list_max(list_transform(range(len(values_) + 1), lambda count_: {
+    'votes': coalesce(list_sum(list_transform(values_[count_ + 1:], lambda value_:
+        least(greatest(2 * (value_ - before_) / (after_ - before_) - 1, -1), 1))), 0) - 0.05 * count_,
+    'count': count_
+})).count;
 
 -- As in a comparison, a fall counts where the rise that undoes it would.
 CREATE OR REPLACE MACRO _beyond_margin(before_, after_, margin_) AS
@@ -87,20 +91,25 @@ WITH RECURSIVE smoothed AS MATERIALIZED (
     FROM clipped GROUP BY id
 ), parts (id, sums, needed, low, high) AS (
     -- The whole series, and then both halves of each part whose best cut is large enough.
-    SELECT id, sums, noise * (4.2 + 20 / n), 0::BIGINT, n FROM query_table(series_) JOIN summed USING (id)
+    SELECT id, sums, pow(noise * (4.2 + 20 / n), 2),
+           0::BIGINT, n FROM query_table(series_) JOIN summed USING (id)
     UNION ALL
-    SELECT id, sums, needed, unnest([low, best.place]), unnest([best.place, high])
-    FROM (SELECT *, _best_cut(sums, low, high) AS best FROM parts) WHERE best.size > needed
+    SELECT id, sums, needed, unnest([low, best]), unnest([best, high])
+    FROM (SELECT *, unnest(_best_cut(_cut_sizes(sums, low, high), low + 3, needed)) AS best FROM parts)
 ), cuts AS (
     SELECT id, lag(low) OVER (PARTITION BY id ORDER BY low) AS earlier, low AS place, min(high) AS later
     FROM parts GROUP BY id, low
+), surroundings AS MATERIALIZED (
+    -- Clipping blurs a step, so each cut may move by up to two runs.
+    SELECT id, n, greatest(place - 2, earlier + 2, 3) AS first_place,
+           x[first_place + 1:least(place + 2, later - 2, n - 3)] AS doubtful,
+           list_median(x[greatest(earlier, place - 10) + 1:place]) AS before,
+           list_median(x[place + 1:least(later, place + 10)]) AS after
+    FROM cuts JOIN query_table(series_) USING (id) WHERE place > 0
 ), starts AS (
-    SELECT DISTINCT id, n, CASE WHEN place = 0 THEN 0 ELSE _exact_place(
-               x, place, greatest(earlier + 2, 3), least(later - 2, n - 3),
-               list_median(x[greatest(earlier, place - 10) + 1:place]),
-               list_median(x[place + 1:least(later, place + 10)])
-           ) END AS low
-    FROM cuts JOIN query_table(series_) USING (id)
+    SELECT id, n, first_place + _values_before(doubtful, before, after) AS low FROM surroundings
+    UNION
+    SELECT id, n, 0 FROM query_table(series_)
 ), lasting AS (
     -- Two cuts can move toward each other, and one run is no level.
     FROM starts QUALIFY low = 0 OR low - lag(low) OVER (PARTITION BY id ORDER BY low) > 1

@@ -63,6 +63,11 @@ def test_a_step_stands_at_its_first_run_also_where_an_outlier_follows(cli):
     assert steps_of(cli) == [("k", "r12", "better"), ("k", "r14", "worse")]
 
 
+def test_a_step_to_a_level_that_flips_by_itself_is_found(cli):
+    write_runs({"k": [1, 1, 1, 0.8, 1] * 8 + [0.5, 0.5, 0.5, 0.75, 0.5, 0.75, 0.75, 0.75] * 3})
+    assert steps_of(cli) == [("k", "r40", "better")]
+
+
 def test_a_series_that_flips_is_said_to(cli, house):
     rng = np.random.default_rng(2)
     write_runs({"flips": rng.choice([1, 1.5], 40), "noisy": rng.normal(1, 0.2, 40), "steps": [1] * 20 + [1.5] * 20})

@@ -140,3 +140,20 @@ def test_real_steps_are_placed_and_a_fixed_regression_is_not_open(cli, house):
     fixed = "array/reductions/reduce/Int64/dims=2L"
     assert house.history(subject=fixed).filter(subject=fixed)["after"][-1] == pytest.approx(2.26e-3, rel=0.005)
     assert fixed not in {subject for subject, *_ in still_open(cli)}
+
+
+@real_files
+def test_no_real_case_ends_at_a_level_that_it_has_left(house):
+    """It has left a level where nine of its last ten runs lie over 10% to one side of it."""
+    house.ingest(REAL / "repeats" / "projects" / "metal_jl.csv.gz")
+    ends = house.sql(
+        """SELECT subject, level, arg_max(value, sequence, 10) AS latest FROM case_history
+           JOIN (SELECT subject, arg_max(after, sequence) AS level FROM history_steps() GROUP BY subject) USING (subject)
+           GROUP BY subject, level"""
+    )
+    left = [
+        subject
+        for subject, level, latest in ends.rows()
+        if sorted(latest)[1] > 1.1 * level or sorted(latest)[-2] < level / 1.1
+    ]
+    assert (len(ends) > 70, left) == (True, [])

@@ -44,11 +44,31 @@ WHERE place BETWEEN earlier.high AND later.low
   AND abs(other.middle - later.middle) < abs(other.middle - earlier.middle)
 GROUP BY id, earlier, later;
 
+-- Changes that show only over the whole stretch between two steps, as a side is noisy or flips by itself: 85% of the
+-- runs before a cut lie beyond 85% of those after it. steps_ names a table of the steps so far.
+CREATE OR REPLACE MACRO _stretched_steps(series_, cuts_, steps_) AS TABLE
+WITH stretches AS (
+    SELECT cuts.id, cuts.place, coalesce(max(steps.other.low) FILTER (steps.one.high <= cuts.place), 0) AS low,
+           min(steps.one.high) FILTER (steps.one.high > cuts.place) AS next_step
+    FROM query_table(cuts_) cuts LEFT JOIN query_table(steps_) steps USING (id) GROUP BY cuts.id, cuts.place
+), sides AS MATERIALIZED (
+    SELECT id, place, low, coalesce(next_step, n) AS high, margin,
+           list_aggregate(raw[low + 1:place], 'quantile_cont', [0.15, 0.5, 0.85]) AS earlier,
+           list_aggregate(raw[place + 1:high], 'quantile_cont', [0.15, 0.5, 0.85]) AS later,
+           abs(list_avg(x[low + 1:place]) - list_avg(x[place + 1:high])) / sqrt(1 / (place - low) + 1 / (high - place))
+               AS size
+    FROM stretches JOIN query_table(series_) USING (id) WHERE place - low >= 5 AND high - place >= 10
+)
+SELECT id, place, earlier[2] AS before, later[2] AS after, place - low AS runs_before, high - place AS runs_after,
+       place AS settled
+FROM sides WHERE (later[1] > earlier[3] OR later[3] < earlier[1]) AND _beyond_margin(earlier[2], later[2], margin)
+QUALIFY row_number() OVER (PARTITION BY id, low ORDER BY size DESC, place) = 1;
+
 -- The last two runs of a series, or else its last, where they lie far from the up to 20 runs before them.
 -- steps_ names a table of the confirmed steps, as a level starts no earlier than the latest of those.
 CREATE OR REPLACE MACRO _pending_steps(series_, steps_) AS TABLE
 WITH latest AS (
-    SELECT id, max(other.low) AS settled FROM query_table(steps_) GROUP BY id
+    SELECT id, max(settled) AS settled FROM query_table(steps_) GROUP BY id
 ), places AS (
     SELECT *, unnest([n - 2, n - 1]) AS place FROM query_table(series_) LEFT JOIN latest USING (id)
 ), sides AS (
@@ -69,14 +89,18 @@ QUALIFY place = min(place) OVER (PARTITION BY id);
 CREATE OR REPLACE MACRO _history_steps(series_, levels_) AS TABLE
 WITH cuts AS MATERIALIZED (
     FROM _history_cuts(series_, levels_)
-), confirmed AS MATERIALIZED (
+), between_levels AS MATERIALIZED (
     SELECT id, place, one, other FROM cuts WHERE is_step
     UNION ALL
     FROM _unsettled_steps('cuts')
-), steps AS (
+), confirmed AS MATERIALIZED (
     SELECT id, place, one.median AS before, other.median AS after, place - one.low AS runs_before,
-           other.high - place AS runs_after, other.low AS settled, false AS pending
-    FROM confirmed
+           other.high - place AS runs_after, other.low AS settled
+    FROM between_levels
+    UNION ALL BY NAME
+    FROM _stretched_steps(series_, 'cuts', 'between_levels')
+), steps AS (
+    SELECT *, false AS pending FROM confirmed
     UNION ALL BY NAME
     SELECT *, true AS pending FROM _pending_steps(series_, 'confirmed')
 )

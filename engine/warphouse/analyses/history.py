@@ -53,6 +53,8 @@ class History:
     chosen: cases.CaseFilter
     # Steps before this time are left out.
     since: datetime | None = None
+    # Whether it may leave out some of a commit's cases or machines.
+    is_partial: bool = False
     # The commits of each step, by the runs before and after it.
     spans: Mapping[tuple[str, str], Span] = field(default_factory=dict)
 
@@ -73,14 +75,10 @@ class History:
             if by not in keys:
                 raise unknown("label", by, dict.fromkeys([*keys, "machine"]))
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
-        history = cls(None if is_all else names, by, settings, chosen.resolved(session, names, COMPARABLE), since)
+        is_partial, resolved = bool(chosen or labels.keys() - {"branch"}), chosen.resolved(session, names, COMPARABLE)
+        history = cls(None if is_all else names, by, settings, resolved, since, is_partial)
         check_renames(session, settings.renames, history.runs, history.chosen.families)
         return history.kept(session)
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether it leaves out some of a commit's cases."""
-        return bool(self.chosen.texts or self.chosen.metrics)
 
     def query(self, sql: str, shown: Sequence[Column] = (), **more: Any) -> Query:
         """`sql` may read from {points}, {steps} with the pending ones, {open}, {ended} and {flips}, once they are kept."""

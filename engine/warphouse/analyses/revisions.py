@@ -12,14 +12,16 @@ Notify = Callable[[str], None]
 def runs_of(session: Session, revision: str, notify: Notify) -> list[str]:
     """Those of the commit, or else of its nearest measured ancestor. A name that is no revision has none."""
     runs = _runs_by_commit(session)
-    if commit := checkout.commit_of(revision):
+    # A label such as v1.0 names its runs itself, whatever Git makes of it.
+    is_label = revision in runs and not checkout.HASH.fullmatch(revision)
+    if not is_label and (commit := checkout.commit_of(revision)):
         if not (measured := _measured_ancestors(commit, runs)):
             raise UsageError(_no_ancestor(f"'{revision}'", commit))
         back = min(measured)
         notify(f"'{revision}' means {listed(measured[back], 3)}, {_whose(commit, back)}")
         return measured[back]
     # A stored label needs no checkout.
-    labels = [label for label in runs if revision == label or checkout.is_same_commit(revision, label)]
+    labels = [label for label in runs if checkout.is_same_commit(revision, label)]
     if not all(checkout.is_same_commit(label, max(labels, key=len)) for label in labels):
         raise UsageError(f"'{revision}' fits the commits {listed(labels)}. Give more of it.")
     if found := [run for label in labels for run in runs[label]]:

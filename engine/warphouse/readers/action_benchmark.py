@@ -113,10 +113,12 @@ def _has_value(bench: _Bench, tool: str) -> bool:
     return value is not None and not (tool == _GOOGLE and value == 0 and not bench["name"].endswith(("_stddev", "_cv")))
 
 
-def _commit_time(commit: dict[str, Any]) -> datetime | None:
-    if not commit.get("timestamp"):
+def _commit_time(source: Source, commit: dict[str, Any]) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(str(commit.get("timestamp")))
+    except ValueError:
+        source.notice("a commit with no timestamp that can be read stands where it was measured", routine=True)
         return None
-    time = datetime.fromisoformat(commit["timestamp"])
     return (time - (time.utcoffset() or timedelta())).replace(tzinfo=None)
 
 
@@ -124,7 +126,7 @@ def _entry(source: Source, repository: str, suite: str, written: dict[str, Any],
     tool, commit = written["tool"], written["commit"]["id"].strip()
     if not commit:
         raise source.error(f"an entry of the suite '{suite}' names no commit")
-    source.commits[commit] = _commit_time(written["commit"]), web_address(repository)
+    source.commits[commit] = _commit_time(source, written["commit"]), web_address(repository)
     benches = []
     for bench in written["benches"]:
         if _has_value(bench, tool):
@@ -144,7 +146,7 @@ def _entry(source: Source, repository: str, suite: str, written: dict[str, Any],
 def _entries(source: Source) -> list[_Entry]:
     left_out = Counter[str]()
     entries = [
-        _entry(source, document.get("repoUrl") or "", suite, written, left_out)
+        _entry(source, str(document.get("repoUrl")), suite, written, left_out)
         for document in json_objects(source, _LEAD_IN)
         for suite, listing in document["entries"].items()
         for written in listing

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from warphouse.analyses.history_answer import HistoryAnswer
 from warphouse.errors import counted
 from warphouse.render import open_regressions
+from warphouse.render.commits import range_link
 from warphouse.render.steps import (
     VERDICTS,
     Change,
@@ -31,7 +32,7 @@ _COLUMNS = (
 _MOST_COMMITS, _MOST_ROWS = 3, 5
 # So many runs with steps get a list each, and those before them one row.
 _MOST_RUNS = 8
-_EARLIER = (Column("run"), Column("date"), Column("steps"), Column("largest"))
+_EARLIER = (Column("run"), Column("commits", optional=True), Column("steps"), Column("largest"))
 
 
 def history_document(answer: HistoryAnswer, *, only_open: bool, most: int | None) -> Document:
@@ -76,8 +77,9 @@ def _in_short(changes: list[Change], spans: Spans) -> dict[str, str]:
         *["nearly all cases shifted"] * any(change[0]["shared"] for change in changes),
         *filter(None, [step["changed_labels"]]),
     ]
-    date = f"{step['placed_at']:%Y-%m-%d}"
-    return {"run": run_name(step, spans), "date": date, "steps": _tally(changes), "largest": "; ".join(said)}
+    span = spans.get((step["previous_run"], step["run"]))
+    commits = range_link(span) if span else ""
+    return {"run": step["run"], "commits": commits, "steps": _tally(changes), "largest": "; ".join(said)}
 
 
 def _flips(flips: Rows, most: int) -> Iterator[Part]:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := --db warehouse/demo.duckdb
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 
 .PHONY: demo test test-slow lint docs samples benchmarks
 

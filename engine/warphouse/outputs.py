@@ -28,6 +28,17 @@ def staged_database(target: Path) -> Iterator[Path]:
                 leftover.unlink()
 
 
+def name_if_free(staged: Path, target: Path) -> bool:
+    """Give a finished file its name, unless another writer got there first."""
+    try:
+        target.hardlink_to(staged)
+    except OSError:
+        if target.exists():
+            return False
+        staged.rename(target)  # This file system has no hard links.
+    return True
+
+
 def cache_folder() -> Path:
     """Raises RuntimeError for a user who has no home."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warphouse"

@@ -8,6 +8,22 @@ SELECT family, subject, metric, run, before, after, ratio, unit,
        previous_commit, placed_at, changed_labels, shared, triage, triage_reason, triage_link
 FROM query_table(steps_);
 
+-- The rows of the stage that answer_ names: steps, still_open or flipping. Only what that needs is worked out.
+CREATE OR REPLACE MACRO _history(
+    answer_, margin_, runs_, by_, families_, text_, metrics_, renames_, rules_, step_
+) AS TABLE
+WITH points AS MATERIALIZED (FROM _matched_points(runs_, by_, families_, text_, metrics_, renames_, rules_, step_)),
+     series AS MATERIALIZED (FROM _history_series('points', margin_::DOUBLE, rules_)),
+     levels AS MATERIALIZED (FROM _history_levels('series')),
+     found AS MATERIALIZED (FROM _history_steps('series', 'levels')),
+     explained AS (FROM _explained_steps('found', 'points')),
+     triaged AS MATERIALIZED (FROM _triaged_steps('explained', rules_)),
+     steps AS (FROM _listed_steps('triaged')),
+     regressions AS (FROM _open_regressions('triaged', 'series', 'levels', 'points')),
+     still_open AS (SELECT * EXCLUDE (has_ended) FROM regressions WHERE NOT has_ended),
+     flipping AS (FROM _flipping_series('series', 'found'))
+FROM query_table(answer_);
+
 --- One row is a step change in a case's history: a new level that held for about three runs or more.
 --- margin is the smallest step, as a fraction. With pending := true, a change in the last one or two runs
 --- has a row too. The other arguments are those of history_points.
@@ -42,13 +58,8 @@ CREATE OR REPLACE MACRO history_steps(
     margin := {{margin}}, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL,
     rename := [], rules := NULL, pending := false, step := NULL
 ) AS TABLE
-WITH points AS MATERIALIZED (FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step)),
-     series AS MATERIALIZED (FROM _history_series('points', margin::DOUBLE, rules)),
-     levels AS MATERIALIZED (FROM _history_levels('series')),
-     found AS MATERIALIZED (FROM _history_steps('series', 'levels')),
-     explained AS (FROM _explained_steps('found', 'points')),
-     triaged AS (FROM _triaged_steps('explained', rules))
-FROM _listed_steps('triaged') WHERE pending OR verdict <> 'pending';
+FROM _history('steps', margin, among, by_label, families, containing, metrics, rename, rules, step)
+WHERE pending OR verdict <> 'pending';
 
 --- One row is a case that is still worse than before one of its steps, and has been ever since. A case that is no
 --- longer measured has no row. The arguments are those of history_steps, but a pending step is never open.
@@ -73,13 +84,7 @@ CREATE OR REPLACE MACRO open_regressions(
     margin := {{margin}}, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL,
     rename := [], rules := NULL, pending := false, step := NULL
 ) AS TABLE
-WITH points AS MATERIALIZED (FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step)),
-     series AS MATERIALIZED (FROM _history_series('points', margin::DOUBLE, rules)),
-     levels AS MATERIALIZED (FROM _history_levels('series')),
-     found AS MATERIALIZED (FROM _history_steps('series', 'levels')),
-     explained AS (FROM _explained_steps('found', 'points')),
-     triaged AS MATERIALIZED (FROM _triaged_steps('explained', rules))
-SELECT * EXCLUDE (has_ended) FROM _open_regressions('triaged', 'series', 'levels', 'points') WHERE NOT has_ended;
+FROM _history('still_open', margin, among, by_label, families, containing, metrics, rename, rules, step);
 
 --- One row is a case that goes back and forth between two levels, so that a smaller step may not show in it.
 --- The arguments are those of history_steps.
@@ -98,8 +103,4 @@ CREATE OR REPLACE MACRO history_flips(
     margin := {{margin}}, among := NULL, by_label := NULL, families := NULL, containing := NULL, metrics := NULL,
     rename := [], rules := NULL, step := NULL
 ) AS TABLE
-WITH points AS MATERIALIZED (FROM _matched_points(among, by_label, families, containing, metrics, rename, rules, step)),
-     series AS MATERIALIZED (FROM _history_series('points', margin::DOUBLE, rules)),
-     levels AS MATERIALIZED (FROM _history_levels('series')),
-     found AS MATERIALIZED (FROM _history_steps('series', 'levels'))
-FROM _flipping_series('series', 'found');
+FROM _history('flipping', margin, among, by_label, families, containing, metrics, rename, rules, step);

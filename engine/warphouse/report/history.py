@@ -14,7 +14,7 @@ from warphouse.report.page import Page
 from warphouse.results import Linked, Query, Rows
 from warphouse.units import quantity
 
-_NOTE = "A step is a new level that held for three runs. A pending one has held for one or two."
+_NOTE = "A step is a new level that held for about three runs. A pending one has held for one or two."
 _OPEN_NOTE = "Each of these cases has been worse ever since that step. The change is from before the step to now."
 # Two runs are a comparison, of which nobody expects a history.
 _FEWEST_TO_MENTION = 3

@@ -16,7 +16,7 @@ from warphouse import settings
 from warphouse.errors import WarehouseError
 from warphouse.families import DERIVED
 from warphouse.options import command_line
-from warphouse.outputs import staged_database
+from warphouse.outputs import name_if_free, staged_database
 from warphouse.results import literal
 from warphouse.store import derived, locks, ownership, prebuilt, schema
 from warphouse.store.renaming import Renaming
@@ -89,7 +89,7 @@ class WarehouseFile:
                     with Session() as session:
                         result = replace(self, path=staged)._transact(session, work, prepare)
                         session.run("CHECKPOINT warehouse")  # Closing would hide a failure, and the log stays behind.
-                    if self._publish(staged):
+                    if name_if_free(staged, self.path.resolve()):
                         return result
             return self._write_in_place(work, prepare)
 
@@ -200,17 +200,6 @@ class WarehouseFile:
                 f"{schema.current_version()}. Install a newer warphouse."
             )
         return version
-
-    def _publish(self, staged: Path) -> bool:
-        """Give a new file its name, unless another writer got there first."""
-        target = self.path.resolve()
-        try:
-            target.hardlink_to(staged)
-        except OSError:
-            if target.exists():
-                return False
-            staged.rename(target)  # This file system has no hard links.
-        return True
 
     def _unusable(self, error: Exception) -> WarehouseError:
         if "not a valid DuckDB database" in str(error):

@@ -9,7 +9,7 @@ from tempfile import gettempdir
 from typing import Protocol
 
 from warphouse.errors import UsageError
-from warphouse.outputs import staging_path
+from warphouse.outputs import name_if_free, staging_path
 
 
 class Place(Protocol):
@@ -70,14 +70,7 @@ class Directory:
         path.replace(self._made_room_for(key))
 
     def put_first(self, key: str, path: Path) -> bool:
-        target = self._made_room_for(key)
-        try:
-            target.hardlink_to(path)
-        except OSError:
-            if target.exists():
-                return False
-            path.replace(target)  # This file system has no hard links.
-        return True
+        return name_if_free(path, self._made_room_for(key))
 
     def remove(self, key: str) -> None:
         (path := self._root / key).unlink(missing_ok=True)

@@ -19,6 +19,9 @@ MACROS = [
     "case_noise(NULL)",
     "compare_variants('after', 'name')",
     "history_steps()",
+    "open_regressions()",
+    "history_flips()",
+    "compare_runs('nightly-08', 'nightly-20')",
 ]
 BARE_CLIENT = """
 import json, sys, duckdb
@@ -49,6 +52,8 @@ def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
         damaged.work("gemm", start, end, start - 5)
     damaged.call("cudaLaunchKernel", 130, 131)
     samples.ingest(damaged.write("damaged.json"))
+    rows = (f"flip-{run},flips,time,{1 + run % 3 // 2},s" for run in range(18))
+    samples.ingest(write("flips.csv", "run,subject,metric,value,unit", *rows), at="2020-01-01")
     _, current = bare_client(samples.path, "results")
     version, old = bare_client(shutil.copy(samples.path, "renamed.db"), "other", PYTHONPATH=str(OLDEST))
     assert f"DuckDB {version} and later" in (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")

@@ -23,12 +23,13 @@ SELECT sequence, name, value FROM own ANTI JOIN restless USING (name);
 CREATE OR REPLACE MACRO _changed_labels(steps_, points_) AS TABLE
 WITH pairs AS (
     SELECT DISTINCT previous_sequence, sequence FROM query_table(steps_)
+), ends AS (
+    SELECT previous_sequence, sequence, unnest([previous_sequence, sequence]) AS at_end FROM pairs
 ), sides AS (
-    SELECT previous_sequence, pairs.sequence, name,
+    SELECT previous_sequence, ends.sequence, name,
            any_value(value) FILTER (own.sequence = previous_sequence) AS earlier,
-           any_value(value) FILTER (own.sequence = pairs.sequence) AS later
-    FROM pairs, unnest([previous_sequence, pairs.sequence]) AS ends (at_end)
-    JOIN _steady_labels(points_) own ON own.sequence = at_end GROUP BY ALL
+           any_value(value) FILTER (own.sequence = ends.sequence) AS later
+    FROM ends JOIN _steady_labels(points_) own ON own.sequence = at_end GROUP BY ALL
 )
 SELECT previous_sequence, sequence, string_agg(
            format('{}: {} → {}', name, coalesce(earlier, 'none'), coalesce(later, 'none')), '; ' ORDER BY name

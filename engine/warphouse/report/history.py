@@ -61,8 +61,6 @@ def _by_machine(page: Page, history: History) -> History:
 def _add_steps(page: Page, history: History) -> None:
     answer = history_answer.answer(page.session, history)
     page.figure("history", *page.all_runs, history=history)
-    if answer.steps:
-        page.finding(open_regressions.headline(answer))
     _add_table(page, "Open regressions, worst first", history, history.open_regressions(), _OPEN_NOTE)
     _add_table(page, "Steps, largest first", history, history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
     page.table("Cases that flip between two levels", history.flips(), "A smaller step may not show in them.")
@@ -72,6 +70,8 @@ def _add_steps(page: Page, history: History) -> None:
         change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
         said = f"{shortened(step['name'], 70)} stepped from {change} at "
         page.finding(Linked(said, run_name(step, history.spans), "."))
+    if answer.steps:
+        page.finding(open_regressions.headline(answer))
     if pending := len(leading) - len(confirmed):
         page.finding(f"{counted(pending, 'step')} in the last two runs may yet prove an outlier (pending).")
     if handovers := list(history.handovers(page.session)):

@@ -14,7 +14,7 @@ from warphouse.store.file import WarehouseFile
 from warphouse.store.merge import Other, Wanted
 from warphouse.store.session import Session
 
-# By the rule that orders a warehouse's runs. A time is given where the run would lose its place without its commit's first.
+# By the rule that orders a warehouse's runs: each folder, with its place and the folder of its commit's first run.
 _NEWEST_FIRST = """
     WITH listed AS (
         SELECT unnest($folder) AS run, nullif(unnest($commit), '') AS commit, unnest($position)::BIGINT AS position,

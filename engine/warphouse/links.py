@@ -1,6 +1,7 @@
-"""A repository's address on the web, and those of its commits."""
+"""Text with links, and the addresses on the web of a repository and its commits."""
 
 import re
+from typing import NamedTuple
 from urllib.parse import quote
 
 _HOST, _PATH = r"(?P<host>[\w.-]+)", r"(?P<path>/[\w.~%/+-]+)"
@@ -10,6 +11,29 @@ _FORMS = (
     rf"(?:git\+ssh|ssh|git)://(?:.*@)?{_HOST}(?::\d+)?{_PATH}",
     rf"(?:[^/]*@)?{_HOST}:/?(?P<path>[\w.~-][\w.~%/+-]*)",
 )
+
+
+class Link(NamedTuple):
+    text: str
+    # With none, it is plain text.
+    address: str | None = None
+
+
+class Linked(str):
+    """Text in which some parts are links, for the outputs that have links."""
+
+    parts: list[Link]
+
+    def __new__(cls, *given: "str | Link") -> "Linked":
+        parts = [part for each in given for part in ([each] if isinstance(each, Link) else links_in(each))]
+        text = super().__new__(cls, "".join(part.text for part in parts))
+        text.parts = parts
+        return text
+
+
+def links_in(text: str) -> list[Link]:
+    """All of its parts, also the plain ones."""
+    return text.parts if isinstance(text, Linked) else [Link(text)]
 
 
 def web_address(remote: str) -> str | None:

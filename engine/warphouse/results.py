@@ -92,30 +92,6 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Link:
-    text: str
-    # With none, it is plain text.
-    address: str | None = None
-
-
-class Linked(str):
-    """Text in which some parts are links, for the outputs that have links."""
-
-    parts: list[Link]
-
-    def __new__(cls, *given: "str | Link") -> "Linked":
-        parts = [part for each in given for part in ([each] if isinstance(each, Link) else links_in(each))]
-        text = super().__new__(cls, "".join(part.text for part in parts))
-        text.parts = parts
-        return text
-
-
-def links_in(text: str) -> list[Link]:
-    """All of its parts, also the plain ones."""
-    return text.parts if isinstance(text, Linked) else [Link(text)]
-
-
-@dataclass(frozen=True)
 class Heading:
     text: str
 

@@ -2,8 +2,7 @@
 
 from warphouse.analyses.commits import Span
 from warphouse.checkout import HASH, is_same_commit
-from warphouse.links import commit_address, range_address
-from warphouse.results import Link, Linked
+from warphouse.links import Link, Linked, commit_address, range_address
 
 
 def short(commit: str) -> str:

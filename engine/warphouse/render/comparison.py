@@ -6,8 +6,9 @@ from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison, key_of
 from warphouse.errors import counted, listed
+from warphouse.links import Linked
 from warphouse.render.text import shortened
-from warphouse.results import Column, Linked, Rows
+from warphouse.results import Column, Rows
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from warphouse.analyses.history_answer import HistoryAnswer
 from warphouse.errors import counted
+from warphouse.links import Linked
 from warphouse.render import open_regressions
 from warphouse.render.commits import range_link
 from warphouse.render.steps import (
@@ -19,7 +20,7 @@ from warphouse.render.steps import (
     size,
 )
 from warphouse.render.text import LONGEST_NAME, shortened
-from warphouse.results import Column, Document, Heading, Linked, Part, Rows
+from warphouse.results import Column, Document, Heading, Part, Rows
 
 _COLUMNS = (
     Column("case"),

@@ -6,8 +6,9 @@ from statistics import median
 from typing import Any, TypeVar
 
 from warphouse.analyses.commits import Span
+from warphouse.links import Link, Linked
 from warphouse.render.commits import blamed, short
-from warphouse.results import Link, Linked, Part, Rows
+from warphouse.results import Part, Rows
 from warphouse.units import quantity
 
 T = TypeVar("T")

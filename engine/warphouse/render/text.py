@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import takewhile
 from urllib.parse import quote
 
-from warphouse.results import Linked
+from warphouse.links import Linked
 
 # Where people read a case's name, a longer one is shortened.
 LONGEST_NAME = 90

@@ -11,10 +11,10 @@ from warphouse.errors import listed
 from warphouse.families import FAMILIES
 from warphouse.figures.pages import template
 from warphouse.figures.theme import DARK, LIGHT
+from warphouse.links import links_in
 from warphouse.render.text import visible
 from warphouse.report import changes, history, provenance, tables
 from warphouse.report.page import Page
-from warphouse.results import links_in
 from warphouse.store.session import Session
 
 

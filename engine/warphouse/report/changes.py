@@ -7,10 +7,11 @@ from warphouse.analyses.cases import CaseFilter
 from warphouse.analyses.comparison import CODES, Comparison
 from warphouse.analyses.judgements import Judgements
 from warphouse.errors import listed
+from warphouse.links import Linked
 from warphouse.render import comparison as words
 from warphouse.report.answer import answer
 from warphouse.report.page import MOST_RUNS_IN_DETAIL, Page
-from warphouse.results import Column, Linked, Rows
+from warphouse.results import Column, Rows
 
 # The order of the table, which is also what a table that is too long keeps.
 _KINDS = ("worse", "suspect", "removed", "changed", "better", "undecided", "added", "same")

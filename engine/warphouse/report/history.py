@@ -6,12 +6,13 @@ from warphouse.analyses import history_answer
 from warphouse.analyses.history import FEWEST_RUNS, History
 from warphouse.errors import UsageError, capitalised, counted
 from warphouse.families import COMPARABLE
+from warphouse.links import Linked
 from warphouse.render import open_regressions
 from warphouse.render.commits import range_link
 from warphouse.render.steps import as_changes, run_name, size
 from warphouse.render.text import shortened
 from warphouse.report.page import Page
-from warphouse.results import Linked, Query, Rows
+from warphouse.results import Query, Rows
 from warphouse.units import quantity
 
 _NOTE = "A step is a new level that held for about three runs. A pending one has held for one or two."

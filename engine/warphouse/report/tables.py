@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from warphouse.links import Linked
 from warphouse.render.cells import ShownColumn
 from warphouse.render.formats import as_csv
-from warphouse.results import Linked, Rows
+from warphouse.results import Rows
 
 # Beyond this a table keeps its first rows, which matter most, and the top of the page says so.
 MOST_ROWS = 50_000

@@ -29,6 +29,8 @@ class Bucket:
     def __init__(self, address: str) -> None:
         """`address` is what follows s3://."""
         self._bucket, _, folder = address.strip("/").partition("/")
+        if not self._bucket:
+            raise UsageError("the address names no bucket. Write it as s3://BUCKET/FOLDER.")
         self.shown, self._start = f"s3://{address}", f"{folder}/" if folder else ""
 
     @contextmanager

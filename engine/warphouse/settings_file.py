@@ -14,6 +14,7 @@ import duckdb
 
 from warphouse.errors import InputError, UsageError, listed, unknown
 from warphouse.families import COMPARABLE
+from warphouse.links import web_address
 from warphouse.settings import ALPHA, FILE_NAME, MARGIN, Settings, margin_fraction
 
 Table = dict[str, Any]
@@ -155,8 +156,6 @@ _direction = _one_of("lower", "higher")
 
 
 def _repository(value: Any) -> str:
-    from warphouse.links import web_address
-
     # The value is not repeated, as it may hold a token.
     if not (address := web_address(_text(value))):
         raise UsageError('expected a repository\'s address, such as "https://example.org/team/project".')

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from warphouse.links import web_address
 from warphouse.settings import Settings
 from warphouse.store.session import Session
 
@@ -30,7 +31,6 @@ def spans(
     if not (commit := {run: label for run, label, _ in labelled if label}):
         return {}
     from warphouse import checkout
-    from warphouse.links import web_address
 
     # An address that came with the runs is theirs, whichever checkout this is. It may be from someone else's file.
     stored = {run: web_address(address) for run, _, address in labelled if address}

@@ -18,6 +18,9 @@ class HistoryAnswer:
     steps: Rows
     open: Rows
     flips: Rows
+    # Where series end as others start, and which regressions are no longer measured. Both are among the warnings.
+    handovers: list[str]
+    ended: str | None
     warnings: list[str]
     # All that is said, for outputs that have room for the rows alone.
     notices: list[str]
@@ -39,9 +42,9 @@ def needs_triage(regression: Mapping[str, Any]) -> bool:
 
 
 def answer(session: Session, history: History) -> HistoryAnswer:
-    steps, flips = session.rows(history.steps()), session.rows(history.flips())
-    handovers, is_long_enough = list(history.handovers(session)), history.extent(session)[1] >= FEWEST_RUNS
-    said = (history.mixed_machines(session), *handovers, history.ended(session), *history.settings.notices)
+    steps, still_open, flips = map(session.rows, (history.steps(), history.open_regressions(), history.flips()))
+    handovers, ended = list(history.handovers(session)), history.ended(session)
+    said = (history.mixed_machines(session), *handovers, ended, *history.settings.notices)
     warnings = [each for each in said if each]
     notices = [history.rule()] * bool(history.settings.path) + warnings
     if flips:
@@ -50,6 +53,5 @@ def answer(session: Session, history: History) -> HistoryAnswer:
     # Where a series ends as another starts, a step may lie between them.
     if not steps and not handovers:
         notices.append(history.why_no_steps(session))
-    return HistoryAnswer(
-        history, steps, session.rows(history.open_regressions()), flips, warnings, notices, is_long_enough
-    )
+    _, longest = history.extent(session)
+    return HistoryAnswer(history, steps, still_open, flips, handovers, ended, warnings, notices, longest >= FEWEST_RUNS)

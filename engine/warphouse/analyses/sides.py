@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from warphouse.errors import UsageError, listed, unknown
+from warphouse.results import Query
 from warphouse.store.runs import labelled, names
 from warphouse.store.session import Session
 
@@ -38,14 +39,11 @@ def labelled_base(
     if not wanted:
         described = listed(f"{name}={value}" for name, value in labels.items())
         raise UsageError(f"no {'earlier' if last else 'other'} run has {described}, so there is no base.")
-    return _latest(values, wanted, last)
+    return latest_among(values, wanted, last)
 
 
-def latest_among(session: Session, wanted: Collection[str], last: int, by: str | None) -> list[str]:
-    return _latest(values_of(session, by), set(wanted), last)
-
-
-def _latest(values: Mapping[str, str], wanted: set[str], last: int | None) -> list[str]:
+def latest_among(values: Mapping[str, str], wanted: Collection[str], last: int | None) -> list[str]:
+    """The last so many of the wanted runs for each value. `values` are those of `values_of`."""
     chosen: dict[str, list[str]] = {}
     for run in (run for run in values if run in wanted):
         chosen.setdefault(values[run], []).append(run)
@@ -54,14 +52,9 @@ def _latest(values: Mapping[str, str], wanted: set[str], last: int | None) -> li
 
 def lead_ups(session: Session, base: Sequence[str], new: Sequence[str]) -> list[str]:
     """Keep `_leading_up`, and give its runs. A path is no part of a history, and so has no level."""
-    session.run(
-        """CREATE OR REPLACE TEMP TABLE _leading_up AS
-           WITH places AS MATERIALIZED (FROM _run_places WHERE NOT list_contains($read::VARCHAR[], run))
-           FROM _lead_ups('places', $base, $new)""",
-        base=base,
-        new=new,
-        read=list(session.read_runs),
-    )
+    leading = """WITH places AS MATERIALIZED (FROM _run_places WHERE NOT list_contains($read::VARCHAR[], run))
+                 FROM _lead_ups('places', $base, $new)"""
+    session.keep("_leading_up", Query(leading, {"base": base, "new": new, "read": list(session.read_runs)}))
     return session.column("SELECT run FROM _leading_up ORDER BY run")
 
 

@@ -1,7 +1,7 @@
 """What every method needs: the workspace, and a way to give its rows."""
 
 import os
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -59,6 +59,10 @@ class Base(Generic[R]):
 
 def many(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def as_labels(labels: Mapping[str, str] | None) -> dict[str, str]:
+    return {str(name): str(value) for name, value in (labels or {}).items()}
 
 
 def flattened(paths: Sequence[PathLike | Sequence[PathLike]]) -> list[PathLike]:

@@ -64,29 +64,27 @@ class CompareRequest:
     def arguments(self, workspace: Workspace, session: Session) -> tuple[list[PathLike], list[PathLike]]:
         """Each side as stored runs and paths."""
         base, new = flattened([self.base or ()]), flattened([self.new or ()])
+        if not (self.new_labels or self.chooses_base or self.by):
+            return base, new
+        stored = names(session)
         if self.new_labels:
             new = [*labelled(session, self.new_labels)]
-        elif self.chooses_base or self.by:
-            is_latest = new == ["latest"] and with_latest(new, names(session)) != new
-            if self.by and is_latest:
-                new = [*sides.latest_of_each(session, self.by, self.base_labels)]
-            else:
-                found = workspace.stored_runs(session, new)
-                new = flattened([runs or argument for argument, runs in zip(new, found, strict=True)])
+        elif self.by and new == ["latest"] and with_latest(new, stored) != new:
+            new = [*sides.latest_of_each(session, self.by, self.base_labels)]
+        else:
+            new = flattened([workspace.runs_named(session, each, stored) or each for each in with_latest(new, stored)])
         if self.chooses_base:
-            base = [*self._chosen_base(workspace, session, new)]
+            base = [*self._chosen_base(workspace, session, [run for run in stored if run in new])]
         return base, new
 
-    def _chosen_base(self, workspace: Workspace, session: Session, given: list[PathLike]) -> list[str]:
-        new = [run for run in names(session) if run in given]
+    def _chosen_base(self, workspace: Workspace, session: Session, new: list[str]) -> list[str]:
         if not self.base_ref:
             return sides.labelled_base(session, self.base_labels or {}, new, self.last, self.by)
         from warphouse.analyses.revisions import up_to_merge_base
 
         among = up_to_merge_base(session, self.base_ref, new, workspace.notify)
-        return sides.latest_among(
-            session, labelled(session, self.base_labels or {}, among), self.last or BASE_RUNS, self.by
-        )
+        wanted = set(labelled(session, self.base_labels or {}, among))
+        return sides.latest_among(sides.values_of(session, self.by), wanted, self.last or BASE_RUNS)
 
 
 def takes_compare_options(method: Method) -> Method:

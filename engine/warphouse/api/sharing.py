@@ -8,7 +8,7 @@ from dataclasses import replace as with_changes
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warphouse.api.base import Base, R, flattened
+from warphouse.api.base import Base, R, as_labels, flattened
 from warphouse.errors import UsageError
 from warphouse.ingest.inputs import PathLike, run_names
 from warphouse.results import Rows, listing
@@ -41,7 +41,7 @@ class Sharing(Base[R]):
         sources = list({Path(each).resolve(): os.fspath(each) for each in flattened(others)}.values())
         if not sources:
             raise UsageError("name at least one warehouse or export to merge.")
-        wanted = Wanted({str(name): str(value) for name, value in (labels or {}).items()}, last)
+        wanted = Wanted(as_labels(labels), last)
         with ExitStack() as cleanup:
             opened = [self._opened(source, wanted, cleanup, keeps_names=not (rename or prefix)) for source in sources]
             named = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from warphouse.analyses import catalog
-from warphouse.api.base import Base, R, many
+from warphouse.api.base import Base, R, as_labels, many
 from warphouse.api.workspace import with_latest
 from warphouse.errors import UsageError
 from warphouse.ingest.frames import Frame, frame_arguments, is_frame
@@ -78,7 +78,7 @@ class Storage(Base[R]):
                 self._workspace.request.reading, **{name: v for name, v in given.items() if v is not None}
             ),
             run=run,
-            labels=_as_text(labels),
+            labels=as_labels(labels),
             at=None if at is None else utc(at),
             replace=replace,
             keep_going=keep_going,
@@ -134,7 +134,7 @@ class Storage(Base[R]):
     def runs(self, *, labels: Mapping[str, str] | None = None) -> R:
         """The stored runs that have all of these labels, oldest first."""
         with self._file.reading() as session:
-            listing = catalog.runs_named(runs.labelled(session, _as_text(labels))) if labels else catalog.RUNS
+            listing = catalog.runs_named(runs.labelled(session, as_labels(labels))) if labels else catalog.RUNS
             return self._deliver(session, listing)
 
     def rename(self, old: str, new: str) -> None:
@@ -156,7 +156,7 @@ class Storage(Base[R]):
         time = None if at is None else utc(at)
 
         def work(session: Session) -> tuple[list[str], R]:
-            notices = editing.label(session, run, _as_text(labels), many(remove), time)
+            notices = editing.label(session, run, as_labels(labels), many(remove), time)
             return notices, self._deliver(session, catalog.runs_named([run]))
 
         self._file.require()
@@ -183,7 +183,7 @@ class Storage(Base[R]):
         before = None if older_than is None else time_before(older_than)
 
         def work(session: Session) -> R:
-            names = editing.chosen(session, named, _as_text(labels), before)
+            names = editing.chosen(session, named, as_labels(labels), before)
             result = self._deliver(session, catalog.runs_named(names))
             if not dry_run:
                 editing.drop(session, names)
@@ -233,7 +233,3 @@ def _inputs(given: Sequence[Any]) -> list[Any]:
     return [
         one for each in given for one in ([each] if isinstance(each, str | os.PathLike) or is_frame(each) else each)
     ]
-
-
-def _as_text(labels: Mapping[str, str] | None) -> dict[str, str]:
-    return {str(name): str(value) for name, value in (labels or {}).items()}

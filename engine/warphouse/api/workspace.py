@@ -100,9 +100,13 @@ class Workspace:
 
         It also takes the stored runs that `related` then names.
         """
-        found = self.stored_runs(session, wanted)
+        stored = runs.names(session)
+        named = with_latest(wanted, stored)
+        for argument in (each for each in named if each in stored and may_be_path(each)):
+            self.notify(f"'{argument}' means the stored run; write ./{argument} for the path")
+        found = [self.runs_named(session, argument, stored) for argument in named]
         if not all(found):
-            self._read_in_memory(session, wanted, found, needs, fingerprint, related if runs.names(session) else None)
+            self._read_in_memory(session, wanted, found, needs, fingerprint, related if stored else None)
         steps.check(session, self.step, [name for names in found for name in names])
         return found
 
@@ -111,28 +115,19 @@ class Workspace:
         """After `resolve`, such a session holds no lock on the file."""
         return session.database() == "scratch"
 
-    def stored_runs(self, session: Session, wanted: Sequence[PathLike]) -> Found:
+    def runs_named(self, session: Session, argument: PathLike, stored: list[str]) -> list[str]:
         """A path has none. A stored name wins over a path, and a path over a commit, tag or branch."""
-        stored = runs.names(session)
-        return [self._runs_named(session, argument, stored) for argument in with_latest(wanted, stored)]
-
-    def _runs_named(self, session: Session, argument: PathLike, stored: list[str]) -> list[str]:
-        is_path = may_be_path(argument)
-        if isinstance(argument, str) and argument in stored:
-            if is_path:
-                self.notify(f"'{argument}' means the stored run; write ./{argument} for the path")
-            return [argument]
-        if is_path:
+        if argument in stored:
+            return [str(argument)]
+        if may_be_path(argument):
             return []
-        error = unknown("run or file", str(argument), stored)
-        if not self.file.exists():
-            raise UsageError(f"{error} There is no warehouse at {self.file.path}.")
         from warphouse.analyses.revisions import runs_of
         from warphouse.checkout import shallow_hint
 
-        if not (found := runs_of(session, str(argument), self.notify)):
-            raise UsageError(f"{error}{shallow_hint()}")
-        return found
+        if self.file.exists() and (found := runs_of(session, str(argument), self.notify)):
+            return found
+        hint = shallow_hint() if self.file.exists() else f" There is no warehouse at {self.file.path}."
+        raise UsageError(f"{unknown('run or file', str(argument), stored)}{hint}")
 
     def _read_in_memory(
         self,

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.source import Source
 from warphouse.readers.gbench import parameters_in
 from warphouse.readers.reader import Batches, Reader
+from warphouse.readers.rows.benchmarks import iso_time
 from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import base_unit, direction
 
@@ -113,20 +114,13 @@ def _has_value(bench: _Bench, tool: str) -> bool:
     return value is not None and not (tool == _GOOGLE and value == 0 and not bench["name"].endswith(("_stddev", "_cv")))
 
 
-def _commit_time(source: Source, commit: dict[str, Any]) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(str(commit.get("timestamp")))
-    except ValueError:
-        source.notice("a commit with no timestamp that can be read stands where it was measured", routine=True)
-        return None
-    return (time - (time.utcoffset() or timedelta())).replace(tzinfo=None)
-
-
 def _entry(source: Source, repository: str, suite: str, written: dict[str, Any], left_out: Counter[str]) -> _Entry:
     tool, commit = written["tool"], written["commit"]["id"].strip()
     if not commit:
         raise source.error(f"an entry of the suite '{suite}' names no commit")
-    source.commits[commit] = _commit_time(source, written["commit"]), web_address(repository)
+    if not (committed_at := iso_time(written["commit"].get("timestamp"))):
+        source.notice("a commit with no timestamp that can be read stands where it was measured", routine=True)
+    source.commits[commit] = committed_at, web_address(repository)
     benches = []
     for bench in written["benches"]:
         if _has_value(bench, tool):

@@ -55,7 +55,7 @@ def by_commit(answer: HistoryAnswer, most_commits: int | None, most_rows: int | 
         yield from listing(own, _table, most_rows)
     if rest := groups[len(shown) :]:
         yield f"With --open, it also lists the other {counted(sum(map(len, rest)), 'regression')}."
-    if texts := list(filter(None, (_entry(answer, own) for own in shown))):
+    if texts := list(_entries(answer, shown)):
         yield (
             f"To triage a commit, add its entry to {FILE_NAME}, with your reason. "
             'The kind may also be "machine", or "bug" with its link.'
@@ -67,12 +67,12 @@ def _by_commit(changes: list[Change]) -> list[list[Change]]:
     return grouped(changes, lambda change: entries.origin(change[0]))
 
 
-def _entry(answer: HistoryAnswer, changes: list[Change]) -> str:
-    """It names its cases where it would otherwise mark some that were not shown, or are marked already."""
-    if not (waiting := [step for change in changes for step in change if needs_triage(step)]):
-        return ""
-    is_marked = any(row["triage"] for row in answer.open.records() if entries.origin(row) == entries.origin(waiting[0]))
-    return entries.triage(waiting, names_cases=answer.history.is_partial or is_marked)
+def _entries(answer: HistoryAnswer, groups: list[list[Change]]) -> Iterator[str]:
+    """An entry names its cases where it would otherwise mark some that were not shown, or are marked already."""
+    marked = {entries.origin(row) for row in answer.open.records() if row["triage"]}
+    for changes in groups:
+        if waiting := [step for change in changes for step in change if needs_triage(step)]:
+            yield entries.triage(waiting, names_cases=answer.history.is_partial or entries.origin(waiting[0]) in marked)
 
 
 def _table(changes: list[Change]) -> Rows:

@@ -1,7 +1,7 @@
 """What the lists of steps and of open regressions share: their rows, grouped by what happened together."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from statistics import median
 from typing import Any, TypeVar
 
@@ -58,8 +58,10 @@ def run_name(step: Step, spans: Spans) -> Linked:
 
 def listing(changes: list[Change], table: Callable[[list[Change]], Rows], most: int | None) -> Iterator[Part]:
     """The changes at one run or commit. A shift of nearly all cases is one finding, with a few examples."""
-    shown = [change for change in changes if not change[0]["shared"]][:most]
-    said = [f"Changed at this run: {text}." for text in _distinct(changes, "changed_labels")]
+    apart = [change for change in changes if not change[0]["shared"]]
+    shown, unsaid = apart[:most], len(apart) - len(apart[:most])
+    labels = {change[0]["changed_labels"] for change in changes} - {None}
+    said = [f"Changed at this run: {text}." for text in sorted(labels)]
     for shift in grouped((change for change in changes if change[0]["shared"]), lambda own: own[0].get("direction")):
         said.append(_shift_text(shift))
         shown += shift[: _EXAMPLES_OF_A_SHIFT if most is None else min(most, _EXAMPLES_OF_A_SHIFT)]
@@ -67,7 +69,7 @@ def listing(changes: list[Change], table: Callable[[list[Change]], Rows], most: 
         yield "\n".join(said)
     if shown:
         yield table(shown)
-    if unsaid := sum(not change[0]["shared"] for change in changes) - sum(not change[0]["shared"] for change in shown):
+    if unsaid:
         yield f"And {unsaid:,} more."
 
 
@@ -83,10 +85,6 @@ def change_text(step: Step) -> str:
         levels = (step["before"], step.get("after", step.get("now")))
         return " → ".join(quantity(level, step["unit"]) for level in levels)
     return quantity(step["ratio"], "change")
-
-
-def _distinct(changes: Sequence[Change], key: str) -> list[str]:
-    return sorted({change[0][key] for change in changes} - {None})
 
 
 def _shift_text(shift: list[Change]) -> str:

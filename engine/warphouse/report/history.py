@@ -12,11 +12,12 @@ from warphouse.render.commits import range_link
 from warphouse.render.steps import as_changes, run_name, size
 from warphouse.render.text import shortened
 from warphouse.report.page import Page
-from warphouse.results import Query, Rows
+from warphouse.results import Rows
 from warphouse.units import quantity
 
 _NOTE = "A step is a new level that held for about three runs. A pending one has held for one or two."
 _OPEN_NOTE = "Each of these cases has been worse ever since that step. The change is from before the step to now."
+_FLIPS_NOTE = "A smaller step may not show in them."
 # Two runs are a comparison, of which nobody expects a history.
 _FEWEST_TO_MENTION = 3
 
@@ -62,9 +63,13 @@ def _by_machine(page: Page, history: History) -> History:
 def _add_steps(page: Page, history: History) -> None:
     answer = history_answer.answer(page.session, history)
     page.figure("history", *page.all_runs, history=history)
-    _add_table(page, "Open regressions, worst first", history, history.open_regressions(), _OPEN_NOTE)
-    _add_table(page, "Steps, largest first", history, history.steps(largest_first=True), f"{_NOTE} {history.rule()}")
-    page.table("Cases that flip between two levels", history.flips(), "A smaller step may not show in them.")
+    page.listing(
+        "Open regressions, worst first", _linked(answer.open, history), [history.open_regressions()], _OPEN_NOTE
+    )
+    largest_first = history.steps(largest_first=True)
+    steps = _linked(page.session.rows(largest_first), history)
+    page.listing("Steps, largest first", steps, [largest_first], f"{_NOTE} {history.rule()}")
+    page.listing("Cases that flip between two levels", answer.flips, [history.flips()], _FLIPS_NOTE)
     leading = [step for step, *_ in as_changes(answer.steps.records())]
     confirmed = [step for step in leading if step["verdict"] != "pending"]
     for step in sorted(confirmed, key=size, reverse=True)[:3]:
@@ -75,21 +80,20 @@ def _add_steps(page: Page, history: History) -> None:
         page.finding(open_regressions.headline(answer))
     if pending := len(leading) - len(confirmed):
         page.finding(f"{counted(pending, 'step')} in the last two runs may yet prove an outlier (pending).")
-    if handovers := list(history.handovers(page.session)):
-        page.finding(handovers[0])
-    for warning in filter(None, [*handovers, history.ended(page.session)]):
+    if answer.handovers:
+        page.finding(answer.handovers[0])
+    for warning in filter(None, [*answer.handovers, answer.ended]):
         page.paragraph(warning)
-    if not (answer.steps or handovers):
+    if not (answer.steps or answer.handovers):
         _say(page, f"{capitalised(history.why_no_steps(page.session))}.")
 
 
-def _add_table(page: Page, title: str, history: History, query: Query, note: str) -> None:
+def _linked(rows: Rows, history: History) -> Rows:
     """In the place of each commit, it shows the link to all that may have brought the step."""
-    rows = page.session.rows(query)
     spans = (history.spans.get((row["previous_run"], row["run"])) for row in rows.records())
     values = [(*row, span and range_link(span)) for row, span in zip(rows.values, spans, strict=True)]
     shown = [replace(column, name="commits") if column.name == "commit" else column for column in rows.shown]
-    page.listing(title, Rows([*rows.names, "commits"], values, shown), [query], note)
+    return Rows([*rows.names, "commits"], values, shown)
 
 
 def _say(page: Page, text: str) -> None:

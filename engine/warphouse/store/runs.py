@@ -24,9 +24,9 @@ class Run(NamedTuple):
     user_labels: Mapping[str, str]
 
 
-def names(session: Session, database: str = "main") -> list[str]:
+def names(session: Session) -> list[str]:
     """Every run, as they were measured. A further measurement of a run is none."""
-    return session.column(f"SELECT run FROM {database}._runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
+    return session.column(f"SELECT run FROM _runs WHERE repeat_of IS NULL ORDER BY {_OLDEST_FIRST}")
 
 
 def labelled(session: Session, labels: Mapping[str, str], among: Collection[str] | None = None) -> list[str]:

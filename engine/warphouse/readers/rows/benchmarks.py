@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -56,11 +55,18 @@ def shared_details(details: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return {name: value for name, value in first.items() if all(each.get(name) == value for each in details)}
 
 
+def iso_time(written: object) -> datetime | None:
+    """In UTC, if this is one."""
+    try:
+        time = datetime.fromisoformat(str(written))
+        return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        return None
+
+
 def note_time(source: Source, written: object) -> None:
     """Date the run by an ISO time, if this is one and it is the file's earliest."""
-    with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(str(written))
-        time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+    if time := iso_time(written):
         source.measured_at = min(time, source.measured_at or time)
 
 

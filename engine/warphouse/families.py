@@ -105,6 +105,8 @@ FAMILIES = (
                 "timeline", "timeline", "One step's streams, under the host's ranges", options=["step-number", "gpu"]
             ),
             Figure("timeline-diff", "timeline_diff", "The change in a step's time, part by part", (2, 2)),
+            Figure("timeline-roofline", "timeline_roofline", "Operators under the compute and memory roofs"),
+            Figure("timeline-memory", "timeline_memory", "Allocated and reserved memory over time"),
         ),
         registries=("operator_kinds",),
     ),

@@ -30,8 +30,9 @@ class ReadOptions:
     # A table's columns of deviations; and its column of counts, or the count of every row.
     stddevs: Sequence[str] = ()
     count: str | None = None
-    # A trace that is read in memory to split its time has no use for its operators' inputs or its kernels' statistics.
-    times_only: bool = False
+    # A trace that is read in memory for one question may have no use for its kernels' statistics, or operators' inputs.
+    without_kernels: bool = False
+    without_inputs: bool = False
 
 
 class Metric(NamedTuple):

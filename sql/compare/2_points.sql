@@ -45,5 +45,5 @@ FROM points;
 CREATE OR REPLACE MACRO _repeat_points(points_) AS TABLE
 SELECT id, pool, sequence, measurement, is_new, in_base, in_logs, y, NULL::DOUBLE AS own_y FROM query_table(points_)
 QUALIFY is_new OR in_base OR coalesce(
-    abs(trace_step_s / arg_max(trace_step_s, sequence) FILTER (in_base) OVER (PARTITION BY batch) - 1)
+    abs(trace_step_s / arg_max(trace_step_s, sequence) FILTER (in_base) OVER (PARTITION BY id) - 1)
         <= {{same_program}}, true);

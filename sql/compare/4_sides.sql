@@ -66,8 +66,9 @@ FROM standing;
 
 -- A side of a comparison, from _pooled_parts over so many measurements. An exact one has no error, whatever its n.
 CREATE OR REPLACE MACRO _side(pooled_, runs_, is_exact_) AS {
-    'samples': pooled_.samples, 'n': pooled_.n, 'centre': coalesce(pooled_.mean, pooled_.median),
-    'stddev': pooled_.stddev, 'runs': runs_, 'is_exact': is_exact_
+    'samples': CASE WHEN NOT is_exact_ THEN pooled_.samples END, 'n': pooled_.n,
+    'centre': coalesce(pooled_.mean, pooled_.median), 'stddev': CASE WHEN is_exact_ THEN 0 ELSE pooled_.stddev END,
+    'runs': runs_, 'is_exact': is_exact_
 };
 
 -- One row is a case, with the pooled parts of its base's level and of its new side. A side that lacks it is NULL.
@@ -84,6 +85,8 @@ WITH counted_parts AS (
            any_value({'names': parameter_names, 'values': parameter_values}) AS parameters, avg(whole) AS whole,
            min(mix) AS low_mix, max(mix) AS high_mix, any_value(last_seen) AS last_seen,
            count(DISTINCT hash(sequence, measurement)) AS runs,
+           -- A trace's peak of memory is counted rather than timed.
+           runs = 1 AND bool_and(family = 'timeline' AND unit = 'byte') AS is_exact,
            _pooled_parts(samples, n, mean, CASE WHEN samples IS NULL THEN median END, stddev) AS pooled
     FROM counted_parts GROUP BY batch, id, is_new
 ), pairs AS (
@@ -91,8 +94,8 @@ WITH counted_parts AS (
            arg_max(label, is_new) AS label, arg_max(parameters, is_new) AS parameters,
            any_value(whole) FILTER (NOT is_new) AS whole, any_value(last_seen) AS last_seen,
            min(low_mix) <> max(high_mix) AS mix_differs,
-           any_value(_side(pooled, runs, false)) FILTER (NOT is_new) AS base,
-           any_value(_side(pooled, runs, false)) FILTER (is_new) AS new
+           any_value(_side(pooled, runs, is_exact)) FILTER (NOT is_new) AS base,
+           any_value(_side(pooled, runs, is_exact)) FILTER (is_new) AS new
     FROM sides GROUP BY batch, id, pool, key, in_logs
 )
 SELECT batch, id, pool, key.family, key.subject, key.metric, key.unit, better, label,

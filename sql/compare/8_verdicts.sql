@@ -23,7 +23,8 @@ SELECT family, subject, bool_or(failed) FILTER (is_new) AS fails,
        false AS lacks_sound_steps
 FROM failures GROUP BY family, subject
 UNION ALL
-SELECT 'timeline', 'step', NULL, NULL, NULL, true FROM _files ANTI JOIN _step_cases(stored_, step_) USING (run)
+SELECT 'timeline', 'step', NULL, NULL, NULL, true
+FROM _files ANTI JOIN (FROM _step_cases(stored_, step_) WHERE metric = 'time') USING (run)
 WHERE family = 'timeline' AND _among(run, stored_) HAVING count(*) > 0;
 
 -- One row is a case with the columns of compare_runs, but for is_primary and unseen, and with what those go by.

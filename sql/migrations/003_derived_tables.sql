@@ -36,6 +36,26 @@ CREATE TABLE _background_ranges (
     file_id INTEGER NOT NULL, position BIGINT NOT NULL, process BIGINT NOT NULL, thread BIGINT NOT NULL,
     kind VARCHAR NOT NULL, name VARCHAR NOT NULL, start_ns BIGINT NOT NULL, end_ns BIGINT NOT NULL
 );
+-- A Python call that is long, or in which an operator or a GPU call begins. kind is module, with the module's class as
+-- its name, or own or library, with the function's file and line.
+CREATE TABLE _code_frames (
+    file_id INTEGER NOT NULL, process BIGINT NOT NULL, thread BIGINT NOT NULL, kind VARCHAR NOT NULL,
+    name VARCHAR NOT NULL, start_ns BIGINT NOT NULL, end_ns BIGINT NOT NULL
+);
+-- Of the operator at this position in _host_ranges. node is the sequence number that a forward operator shares with its
+-- backward one. forward_thread is 0 for the first, and for the second PyTorch's own number for the first one's thread.
+-- strides are kept where one is 0, as an input then holds less than its shape says.
+CREATE TABLE _operator_details (
+    file_id INTEGER NOT NULL, position BIGINT NOT NULL, node BIGINT, forward_thread BIGINT, reduced_axes VARCHAR,
+    strides VARCHAR
+);
+-- An allocation on a GPU, or with negative bytes a free, with the totals after it. allocator is PyTorch's number for
+-- that GPU.
+CREATE TABLE _memory_events (
+    file_id INTEGER NOT NULL, position BIGINT NOT NULL, process BIGINT NOT NULL, thread BIGINT NOT NULL,
+    allocator INTEGER NOT NULL, at_ns BIGINT NOT NULL, address BIGINT, bytes BIGINT NOT NULL, allocated BIGINT NOT NULL,
+    reserved BIGINT
+);
 
 -- The kind copy now counts as a copy in a GPU's split. These kernels rearrange tensors, and stay part of its compute.
 UPDATE operator_kinds SET kind = 'data movement'
@@ -77,3 +97,25 @@ FROM (VALUES
 WHERE lower(gpu) IN (lower(label), lower(name));
 UPDATE hardware SET model_pattern = 'MI250X($| ?/)' WHERE model_pattern = 'MI250X$';
 UPDATE hardware SET model_pattern = 'Instinct (MI250X ?/ ?)?MI250$' WHERE model_pattern = 'Instinct MI250$';
+UPDATE hardware SET model_pattern = 'V100-(SXM2|DGXS)' WHERE model_pattern = 'V100-SXM2';
+
+--- memory_gb_per_s: The bandwidth of its memory, in GB/s.
+ALTER TABLE hardware ADD COLUMN memory_gb_per_s DOUBLE;
+-- These differ from an entry above in their memory alone, so they have no peaks of their own.
+INSERT OR IGNORE INTO hardware (label, name, model_pattern)
+SELECT name, name, pattern FROM (VALUES
+    ('NVIDIA A100 80GB SXM', 'A100.SXM4.80GB'), ('NVIDIA A100 80GB PCIe', 'A100.(80GB.PCIe|PCIE.80GB)'),
+    ('NVIDIA GH200 HBM3', 'GH200 \d+GB$'), ('NVIDIA GH200 HBM3e', 'GH200.*HBM3e')
+) AS variants (name, pattern);
+-- From the vendors' data sheets. An MI250 and an MI250X are two GPUs each.
+UPDATE hardware SET memory_gb_per_s = rate
+FROM (VALUES
+    ('A100', 1555), ('NVIDIA A100 80GB SXM', 2039), ('NVIDIA A100 80GB PCIe', 1935), ('L40', 864), ('L4', 300),
+    ('GPU06', 448), ('4070', 504), ('MI210', 1638.4), ('NVIDIA Tesla T4', 320), ('NVIDIA V100 SXM2', 900),
+    ('NVIDIA V100 PCIe', 900), ('NVIDIA A10', 600), ('NVIDIA A40', 696), ('NVIDIA L40S', 864),
+    ('NVIDIA H100 SXM', 3350), ('NVIDIA H100 PCIe', 2000), ('NVIDIA H100 NVL', 3900), ('NVIDIA H200 SXM', 4800),
+    ('NVIDIA H200 NVL', 4800), ('NVIDIA GH200 HBM3', 4000), ('NVIDIA GH200 HBM3e', 4900), ('NVIDIA HGX B200', 7700),
+    ('NVIDIA RTX 4090', 1008), ('AMD Instinct MI250X', 1638.4), ('AMD Instinct MI250', 1638.4),
+    ('AMD Instinct MI300A', 5300), ('AMD Instinct MI300X', 5300), ('AMD Instinct MI325X', 6000)
+) AS rates (gpu, rate)
+WHERE lower(gpu) IN (lower(label), lower(name));

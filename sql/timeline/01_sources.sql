@@ -69,6 +69,9 @@ SELECT DISTINCT run, path, file_id, origin_ns FROM _trace_gpus(runs_);
 CREATE OR REPLACE MACRO _trace_ranges(runs_) AS TABLE
 FROM _host_ranges SEMI JOIN _trace_gpus(runs_) USING (file_id);
 
+CREATE OR REPLACE MACRO _trace_frames(runs_) AS TABLE
+FROM _code_frames SEMI JOIN _trace_gpus(runs_) USING (file_id);
+
 -- One row is an instant with a range of its thread that holds it. Both have file_id, process and thread, and an instant
 -- has at_ns. Comparing all with all would take hours. So time is cut into cells of 2^12, 2^15, … ns, a range goes
 -- into the one or two that it touches of the smallest size that it fits, and an instant looks into its cell of each

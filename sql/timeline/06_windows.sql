@@ -20,6 +20,9 @@ WITH activities AS MATERIALIZED (
     FROM activities
     JOIN (SELECT file_id, device, min(first_ns) AS first_ns FROM steps GROUP BY ALL) USING (file_id, device)
     WHERE step IS NULL AND start_ns < first_ns GROUP BY file_id, device
+), served AS (
+    SELECT file_id, start_ns AS opened_ns, min(phase) AS phase, min(tokens) AS tokens
+    FROM _steps(runs_, step_) WHERE is_served GROUP BY file_id, start_ns
 ), ended AS (
     SELECT *, row_number() OVER in_order AS place, count(*) OVER own AS places,
            -- A lone step has no next one to take the host's work at its end.
@@ -27,24 +30,31 @@ WITH activities AS MATERIALIZED (
                 ELSE max(last_ns) OVER in_order END AS to_ns,
            -- Where the first activity was long in the queue, the GPU ran earlier work that the trace may not hold.
            CASE WHEN first_ns - launched_ns > greatest(1e6, launched_ns - opened_ns) THEN first_ns
+                -- A server's profile begins with its step, and the profiler's own start must not spoil the only one.
+                WHEN places = 1 AND phase IS NOT NULL THEN first_ns
                 ELSE least(first_ns, greatest(opened_ns, earlier_ns)) END AS earliest_ns
-    FROM steps LEFT JOIN earlier_work USING (file_id, device)
+    FROM steps LEFT JOIN earlier_work USING (file_id, device) LEFT JOIN served USING (file_id, opened_ns)
     WINDOW own AS (PARTITION BY file_id, device), in_order AS (PARTITION BY file_id, device ORDER BY step)
 ), windows AS MATERIALIZED (
-    SELECT *, coalesce(lag(to_ns) OVER (PARTITION BY file_id, device ORDER BY place), earliest_ns) AS from_ns FROM ended
+    SELECT *, lag(to_ns) OVER (PARTITION BY file_id, device ORDER BY place) AS previous_ns,
+           -- A server that has no requests waits for one, which is no part of the step that then comes.
+           CASE WHEN phase IS NOT NULL AND opened_ns - previous_ns > CASE phase WHEN 'prefill' THEN 1e7 ELSE 1e9 END
+                THEN earliest_ns ELSE coalesce(previous_ns, earliest_ns) END AS from_ns,
+           coalesce(phase, '') AS alike
+    FROM ended
 ), later_steps AS (
     -- A step opens with a wait, and lags its range on the host.
-    SELECT file_id, device, median(greatest(first_ns - from_ns, 0)) AS usual_wait_ns,
+    SELECT file_id, device, alike, median(greatest(first_ns - from_ns, 0)) AS usual_wait_ns,
            median(from_ns - opened_ns) AS usual_lag_ns, 0.05 * median(to_ns - from_ns) AS tolerance_ns,
            min(activities) FILTER (place < places) AS fewest_activities
-    FROM windows WHERE place > 1 GROUP BY file_id, device
+    FROM windows WHERE place > 1 GROUP BY file_id, device, alike
 )
-SELECT run, file_id, device, step, place, from_ns, to_ns, process, thread,
+SELECT run, file_id, device, step, place, from_ns, to_ns, process, thread, phase, tokens,
        CASE WHEN place IN (1, places) AND activities < 0.75 * fewest_activities THEN 'cut short'
             WHEN place > 1 OR abs(usual_lag_ns) <= tolerance_ns THEN NULL
             WHEN first_ns - from_ns < usual_wait_ns - tolerance_ns THEN 'cut short'
             WHEN first_ns - from_ns > usual_wait_ns + tolerance_ns AND usual_lag_ns > 0 THEN 'starts early' END AS flaw
-FROM windows LEFT JOIN later_steps USING (file_id, device) JOIN _trace_files(runs_) USING (file_id);
+FROM windows LEFT JOIN later_steps USING (file_id, device, alike) JOIN _trace_files(runs_) USING (file_id);
 
 CREATE TABLE IF NOT EXISTS _step_windows AS FROM _derive_step_windows(NULL) LIMIT 0;
 

@@ -6,8 +6,9 @@ CREATE OR REPLACE MACRO _bare_gaps(windows_, runs_, step_) AS TABLE
 WITH edges AS (
     SELECT file_id, device, process, thread AS step_thread, place, from_ns AS start_ns FROM query_table(windows_)
     UNION ALL
-    SELECT file_id, device, min(process), arg_max(thread, place), max(place) + 1, max(to_ns)
-    FROM query_table(windows_) GROUP BY file_id, device
+    -- What follows a window and is not the next one gets a place that no window has.
+    SELECT file_id, device, process, thread, place + 0.5::DOUBLE, to_ns FROM query_table(windows_)
+    QUALIFY to_ns IS DISTINCT FROM lead(from_ns) OVER (PARTITION BY file_id, device ORDER BY place)
 ), events AS (
     SELECT file_id, device, process, correlation, start_ns, end_ns FROM _sound_activities(runs_)
     UNION ALL BY NAME
@@ -76,7 +77,8 @@ WITH windows AS MATERIALIZED (
     FROM gaps WHERE launch_ns IS NOT NULL GROUP BY file_id, device
 ), caused AS (
     -- whole_cause is NULL where the host was late.
-    SELECT gaps.* EXCLUDE (place), CASE WHEN from_ns IS NOT NULL THEN place END AS place, last_wait, overhead_ns,
+    SELECT gaps.* EXCLUDE (place), CASE WHEN from_ns IS NOT NULL THEN place::BIGINT END AS place,
+           last_wait, overhead_ns,
            CASE WHEN follows_lost THEN 'missing work'
                 WHEN 2 * overhead_ns >= end_ns - start_ns THEN 'profiler'
                 WHEN flaw = 'starts early' AND start_ns = from_ns THEN 'unknown'

@@ -18,7 +18,7 @@ WITH windows AS MATERIALIZED (
 ), losses AS (
     SELECT file_id, sum(lost) / sum(launches) AS lost_share, count(step) > 0 AS has_steps FROM launched GROUP BY file_id
 )
-SELECT file_id, device, step, place, from_ns, to_ns, coalesce(doubt_ns, 0) AS doubt_ns,
+SELECT file_id, device, step, place, from_ns, to_ns, phase, tokens, coalesce(doubt_ns, 0) AS doubt_ns,
        coalesce(overrun_ns, 0) AS overrun_ns, windows.flaw IS NULL AS is_whole,
        coalesce(lost_share >= 0.2, false) AS is_gutted,
        CASE WHEN is_gutted OR doubt_ns > {{margin}} * (to_ns - from_ns)

@@ -83,7 +83,7 @@ CREATE OR REPLACE MACRO _timeline_steps(runs_, step_) AS TABLE
 WITH covered AS (FROM _covered_activities(runs_)),
      windows AS MATERIALIZED (FROM _judged_windows(runs_, step_) WHERE step IS NOT NULL)
 SELECT run, path, rank, device, step, duration_s, compute_s, exposed_communication_s, exposed_copy_s, idle_s, gpu,
-       (from_ns - origin_ns) / 1e9 AS start_s, flaw, cycle
+       (from_ns - origin_ns) / 1e9 AS start_s, flaw, cycle, phase, tokens
 FROM _window_splits('covered', 'windows') JOIN _trace_gpus(runs_) USING (file_id, device);
 
 --- One row is a GPU in a trace. Its four parts add up to its span.
@@ -101,8 +101,8 @@ FROM _window_splits('covered', 'windows') JOIN _trace_gpus(runs_) USING (file_id
 --- key: run, path, device
 CREATE OR REPLACE VIEW timeline_devices AS FROM _timeline_devices(NULL::VARCHAR[]);
 
---- One row is a step on a GPU. Steps are the ranges ProfilerStep#N, or those that --step named when the trace was read.
---- `SET VARIABLE timeline_step = 'REGEX'` names others. A trace with none is one step.
+--- One row is a step on a GPU. Steps are those of vLLM or SGLang, or the ranges ProfilerStep#N, or those that --step
+--- named when the trace was read. `SET VARIABLE timeline_step = 'REGEX'` names others. A trace with none is one step.
 --- step: The N of ProfilerStep#N, or else the step's place from 1.
 --- duration_s: From the end of the step before to the end of its own last activity, s. The first step starts with its
 ---   range on the host, or once earlier work has ended.
@@ -110,5 +110,7 @@ CREATE OR REPLACE VIEW timeline_devices AS FROM _timeline_devices(NULL::VARCHAR[
 --- flaw: Why means, diffs and verdicts leave it out: cut short (the trace lacks a part of it), starts early (the GPU
 ---   still ran the step before, which the trace lacks) or damaged. NULL for a step that counts.
 --- cycle: Which of this GPU's traces it is in, from 1.
+--- phase: For a step of vLLM or SGLang: prefill, decode or mixed.
+--- tokens: How many tokens that step took in or generated, where its name says it.
 --- key: run, path, device, step
 CREATE OR REPLACE VIEW timeline_steps AS FROM _timeline_steps(NULL::VARCHAR[], _asked_step(NULL));

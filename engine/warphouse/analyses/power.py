@@ -134,7 +134,7 @@ TABLES = {
     ),
 }
 
-_PRECISIONS = ("fp64", "fp32", "tf32", "fp16", "fp8")
+_PEAKS = {**{name: f"{name}_tflops" for name in ("fp64", "fp32", "tf32", "fp16", "fp8")}, "memory": "memory_gb_per_s"}
 HARDWARE = Query(
     "SELECT * FROM hardware ORDER BY rowid",
     shown=[
@@ -143,6 +143,7 @@ HARDWARE = Query(
         Column("utilization_usable"),
         Column("meter_validated"),
         Column("fp16_tflops", "fp16 TFLOP/s"),
+        Column("memory_gb_per_s", "GB/s"),
         Column("note", below=True),
     ],
 )
@@ -181,14 +182,15 @@ def exclusions(runs: list[str]) -> Query:
 def peak_columns(peaks: Mapping[str, float | str]) -> dict[str, float]:
     columns = {}
     for precision, given in peaks.items():
-        known = choose("precision", precision.lower().replace("bf16", "fp16"), _PRECISIONS)
+        known = choose("precision", precision.lower().replace("bf16", "fp16"), _PEAKS)
         try:
-            tflops = float(given)
+            peak = float(given)
         except ValueError:
-            tflops = math.nan
-        if not 0 < tflops < 1e6:
-            raise UsageError(f"the peak for {precision} must be a number of TFLOP/s, such as 312, not '{given}'.")
-        columns[f"{known}_tflops"] = tflops
+            peak = math.nan
+        if not 0 < peak < 1e6:
+            wanted = "GB/s, such as 1555" if known == "memory" else "TFLOP/s, such as 312"
+            raise UsageError(f"the peak for {precision} must be a number of {wanted}, not '{given}'.")
+        columns[_PEAKS[known]] = peak
     return columns
 
 

@@ -28,8 +28,8 @@ class Power(Base[R]):
     ) -> R:
         """The hardware registry, after changing or adding the GPU with this label.
 
-        `peaks` are TFLOP/s by precision, such as `{"fp16": 312}`. They apply to traces whose GPU has this `name`, or one
-        that the regular expression `model_pattern` finds.
+        `peaks` are TFLOP/s by precision and GB/s of memory, such as `{"fp16": 312, "memory": 1555}`. They apply to
+        traces whose GPU has this `name`, or one that the regular expression `model_pattern` finds.
         """
         given = {
             "name": name,

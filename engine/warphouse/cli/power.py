@@ -27,7 +27,11 @@ def power(
     call.output.rows(call.warehouse().power(table, run))
 
 
-@command(app, 'hardware H100 --name "NVIDIA H100" --meter-validated\nhardware A100 --peak fp16=312', reads_files=False)
+@command(
+    app,
+    'hardware H100 --name "NVIDIA H100" --meter-validated\nhardware A100 --peak fp16=312 --peak memory=1555',
+    reads_files=False,
+)
 def hardware(
     call: Call,
     label: Annotated[
@@ -48,7 +52,8 @@ def hardware(
     peak: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PRECISION=TFLOPS", help="The GPU's peak in fp64, fp32, tf32, fp16 (and bf16) or fp8; repeatable."
+            metavar="ROOF=RATE",
+            help="The GPU's TFLOP/s in fp64, fp32, tf32, fp16 (and bf16) or fp8, or its memory's GB/s; repeatable.",
         ),
     ] = None,
 ) -> None:

@@ -16,6 +16,7 @@ def summary(call: Call, run: Run) -> None:
     """Say what limits the program, and split each GPU's time.
 
     Communication and copies count only where nothing hides them. Over several ranks, it says who the others wait for.
+    It ends with the first item of `timeline advise`.
     """
     from warphouse.api.timeline import answer
     from warphouse.render.documents import as_text
@@ -29,12 +30,30 @@ def summary(call: Call, run: Run) -> None:
         call.output.rows(call.warehouse().timeline_summary(run))
 
 
+@command(timeline, "timeline advise trace.json.gz")
+def advise(call: Call, run: Run, limit: Limit = None) -> None:
+    """Say what to fix first, where it is, and what it would save.
+
+    A gain is the time that one step would lose, and no time is counted twice. What would save under 2% is left out.
+    A trace made with record_shapes=True gets more kinds of advice, and one made with with_stack=True their places.
+    """
+    from warphouse.api.timeline import advice_answer
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline_advice import advice_document
+
+    if call.output.takes_documents:
+        document = advice_document(advice_answer(call.plain().workspace, run), limit)
+        call.output.text(as_text(document, call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_advise(run, limit=limit))
+
+
 @command(timeline, "timeline steps trace.json.gz\ntimeline steps report.sqlite --step '^iteration'")
 def steps(call: Call, run: Run, limit: Limit = None) -> None:
     """Split each step's time into its four parts.
 
     They are compute, the communication and the copies that nothing hides, and idle time.
-    Steps are the ranges ProfilerStep#N, or those that --step names. With neither, the trace is one step.
+    Steps are those of vLLM or SGLang, the ranges ProfilerStep#N, or those that --step names. With none, the trace is one.
     A trace with input shapes also gives FLOP/s, and the share of the peak that `warphouse hardware` lists for its GPU.
     """
     call.output.rows(call.warehouse().timeline_steps(run, limit=limit))
@@ -45,7 +64,7 @@ def gaps(
     call: Call,
     run: Run,
     by: Annotated[
-        str, typer.Option(help="Give a row per cause, per range or call that the host was in, or per gap.")
+        str, typer.Option(help="Give a row per cause, per range, call or line that the host was in, or per gap.")
     ] = "range",
     limit: Limit = None,
 ) -> None:
@@ -68,13 +87,17 @@ def gaps(
         call.output.rows(call.warehouse().timeline_gaps(run, by=by, limit=limit))
 
 
-@command(timeline, "timeline operators trace.json.gz --by kind\ntimeline operators trace.json.gz --by shapes --name mm")
+@command(
+    timeline, "timeline operators trace.json.gz --by module\ntimeline operators trace.json.gz --by shapes --name mm"
+)
 def operators(
     call: Call,
     run: Run,
     by: Annotated[
         str,
-        typer.Option(help="Give a row per operator, per operator and its shapes, or per kernel, annotation or kind."),
+        typer.Option(
+            help="Give a row per operator, per operator and its shapes, or per kernel, annotation, kind, module or line."
+        ),
     ] = "operator",
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only the rows with this in their names.")] = None,
     limit: Limit = None,
@@ -82,7 +105,8 @@ def operators(
     """List operators by their GPU time, with FLOP/s.
 
     Work with no operator goes by its kernel. Kinds come from the table operator_kinds, which you can edit. FLOP need a
-    trace made with record_shapes=True. The table sums what follows its 25th row; CSV and JSON hold every row.
+    trace made with record_shapes=True, and modules and lines one with with_stack=True. --by shapes shows how far each is
+    from its roof. The table sums what follows its 25th row; CSV and JSON hold every row.
     """
     from warphouse.render.documents import as_text
     from warphouse.render.timeline_operators import operators_document
@@ -92,6 +116,24 @@ def operators(
         call.output.text(as_text(operators_document(rows, limit), call.output.layout))
     else:
         call.output.rows(call.warehouse().timeline_operators(run, by=by, name=name, limit=limit))
+
+
+@command(timeline, "timeline memory trace.json.gz")
+def memory(call: Call, run: Run, limit: Limit = None) -> None:
+    """Give the peak of memory, and what held it.
+
+    It needs a trace made with profile_memory=True, and for modules with with_stack=True.
+    The table is of the GPU that needs most; CSV and JSON hold every GPU.
+    """
+    from warphouse.api.timeline import memory_answer
+    from warphouse.render.documents import as_text
+    from warphouse.render.timeline_memory import memory_document
+
+    if call.output.takes_documents:
+        document = memory_document(memory_answer(call.plain().workspace, run), limit)
+        call.output.text(as_text(document, call.output.layout))
+    else:
+        call.output.rows(call.warehouse().timeline_memory(run, limit=limit))
 
 
 @command(timeline, "timeline collectives traces/ --nccl-tests all_reduce_perf.log")
@@ -128,14 +170,15 @@ def diff(
     call: Call,
     base: Base,
     new: New,
-    by: Annotated[str, typer.Option(help="Match the work by operator or by kernel.")] = "operator",
+    by: Annotated[str, typer.Option(help="Match the work by operator, kernel or module.")] = "operator",
     limit: Limit = None,
 ) -> None:
     """Say which parts of a step got slower or faster.
 
     The parts add up to the whole change, and the costliest comes first.
     They are matched by operator, so the sides may differ in kernels, libraries and vendor. Work that has no operator on
-    one side, as in a graph's replay, is matched by kernel. Times are means per step and GPU.
+    one side, as in a graph's replay, is matched by kernel. Times are means per step and GPU. Each phase of inference has
+    its own.
     The table sums the small changes in one row; CSV and JSON hold every part.
     """
     from warphouse.render.documents import as_text

@@ -1,23 +1,16 @@
 """Kernels under the compute and memory roofs."""
 
-import math
-from typing import Any
-
 import altair as alt
 import polars as pl
 
 from warphouse.analyses import kernels
 from warphouse.errors import listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.scales import labels, log_axis
-from warphouse.figures.theme import GREY, PALETTE, SHAPES
+from warphouse.figures.roofs import named_series, series_colours, under_roofs
+from warphouse.figures.scales import labels
+from warphouse.figures.theme import GREY, SHAPES
 from warphouse.units import quantity
 
-_WIDTH, _HEIGHT = 600, 380
-# The share of the height that a roof's label needs, where the figure is at its smallest.
-_LABEL_SHARE = 0.055
-_MOST_NAMED = 7
-_OTHERS = "other kernels"
 _LEAST_SHARE_OF_WORK = 0.01
 _HOW_TO_RECORD = "ncu records the counters with --set roofline --print-details all"
 
@@ -36,27 +29,14 @@ def kernel_roofline(data: Data) -> Chart:
     roofs = points.group_by("precision").agg(peak=pl.col("peak_flop_per_s").max()).filter(pl.col("peak") > 0)
     roofs = roofs.sort("peak", "precision")
     bandwidth = points.select(pl.col("peak_bytes_per_s").max()).item()
-    spread = [*points["intensity"], *(roofs["peak"] / bandwidth if bandwidth else [])]
-    heights = [*points["flop_per_s"], *roofs["peak"]]
-    left, right, bottom, top = min(spread) / 4, max(spread) * 4, min(heights) / 3, max(heights) * 3
-    axes = {
-        "x": alt.X("intensity:Q", title="Arithmetic intensity (FLOP/byte)", **log_axis(left, right)),
-        "y": alt.Y("teraflops:Q", title="Performance (TFLOP/s)", **log_axis(bottom / 1e12, top / 1e12)),
-    }
-    lines = _roof_lines(roofs, bandwidth, left, right, bottom)
-    names = _roof_labels(roofs, right, (top / bottom) ** _LABEL_SHARE)
-    figure = alt.layer(
-        chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail=alt.Detail("precision:N"), **axes),
-        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text=alt.Text("label:N"), **axes),
-        _dots(points, axes),
-    )
+    figure = under_roofs(points, roofs, bandwidth, _dots(points))
 
     slope = f"The slope is DRAM's {quantity(bandwidth, 'byte/s')}." if bandwidth else "The file gives no memory roof."
     if roofless := [name for name in in_order(points, "precision") if name not in roofs["precision"]]:
         slope += f" The file gives no roof for {listed(roofless)}."
     advice = [f"{_HOW_TO_RECORD}."] if counted.height < rows.height else []
     title = heading("Roofline", f"{data.runs[-1]}. {slope}", *left_out, *advice)
-    return figure.properties(width=_WIDTH, height=_HEIGHT, title=title)
+    return figure.properties(title=title)
 
 
 def _left_out(rows: pl.DataFrame, points: pl.DataFrame) -> list[str]:
@@ -76,44 +56,18 @@ def _left_out(rows: pl.DataFrame, points: pl.DataFrame) -> list[str]:
     ]
 
 
-def _roof_lines(roofs: pl.DataFrame, bandwidth: float | None, left: float, right: float, bottom: float) -> pl.DataFrame:
-    corners = []
-    for precision, peak in roofs.rows():
-        corners += [(precision, peak / bandwidth if bandwidth else left, peak), (precision, right, peak)]
-    if bandwidth and roofs.height:
-        ends = (max(left, bottom / bandwidth), roofs["peak"][-1] / bandwidth)
-        corners += [("DRAM", intensity, intensity * bandwidth) for intensity in ends]
-    lines = pl.DataFrame(corners, {"precision": str, "intensity": float, "flop_per_s": float}, orient="row")
-    return lines.with_columns(teraflops=pl.col("flop_per_s") / 1e12)
-
-
-def _roof_labels(roofs: pl.DataFrame, right: float, line_ratio: float) -> pl.DataFrame:
-    """Each stands on the end of its roof, or a line above the one before where they would collide."""
-    placed, height = [], -math.inf
-    for precision, peak in roofs.rows():
-        height = max(peak, height * line_ratio)
-        rate = f"{float(f'{peak / 1e12:.3g}'):,g} {'TOP/s' if 'int' in precision else 'TFLOP/s'}"
-        placed.append((f"{precision}: {rate}", right, height / 1e12))
-    return pl.DataFrame(placed, {"label": str, "intensity": float, "teraflops": float}, orient="row")
-
-
-def _dots(points: pl.DataFrame, axes: dict[str, Any]) -> alt.Chart:
-    named = points["short_name"].unique(maintain_order=True).head(_MOST_NAMED).implode()
+def _dots(points: pl.DataFrame) -> alt.Chart:
     points = points.with_columns(
-        series=pl.when(pl.col("short_name").is_in(named))
-        .then(labels(points["short_name"], 60))
-        .otherwise(pl.lit(_OTHERS)),
+        series=named_series(points["short_name"], "other kernels"),
         teraflops=pl.col("flop_per_s") / 1e12,
         gigaflop=pl.col("flop_per_launch") / 1e9,
         of_peak=pl.col("flop_per_s") / pl.col("peak_flop_per_s"),
     )
-    names, precisions = in_order(points, "series"), in_order(points, "precision")
-    colours = [*(colour for colour in PALETTE if colour != GREY), GREY]
-    legend = alt.Legend(orient="bottom", direction="vertical")
+    precisions = in_order(points, "precision")
     shapes = alt.Legend(orient="bottom", direction="vertical", symbolFillColor=GREY)
     dots: alt.Chart = chart(points.reverse()).mark_point(filled=True, size=100, opacity=0.9)
     return dots.encode(
-        color=alt.Color("series:N", title="Kernel", scale=alt.Scale(domain=names, range=colours), legend=legend),
+        color=series_colours(points, "Kernel"),
         shape=alt.Shape(
             "precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=shapes
         ),
@@ -125,5 +79,4 @@ def _dots(points: pl.DataFrame, axes: dict[str, Any]) -> alt.Chart:
             alt.Tooltip("intensity:Q", title="intensity (FLOP/byte)", format=",.4~r"),
             alt.Tooltip("gigaflop:Q", title="work per launch (GFLOP)", format=",.4~r"),
         ],
-        **axes,
     )

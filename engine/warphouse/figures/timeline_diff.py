@@ -19,6 +19,7 @@ _COLOURS = {"slower": VERMILION, "faster": BLUE}
 
 def timeline_diff(data: Data) -> Chart:
     parts = data.rows(diff.parts(data.runs[0], data.run, data.options.step), NO_STEPS)
+    parts, on_phase = _one_phase(parts)
     parts = parts.sort(-pl.col("change_s").abs(), "kind", "part")
     base, new = parts.select(pl.sum("base_s", "new_s")).row(0)
     divisor, unit = readable_scale(max(base, new), "s")
@@ -69,8 +70,15 @@ def timeline_diff(data: Data) -> Chart:
     )
     note = f"{data.runs[-1]} against {data.runs[0]}: {_signed(new - base)}. Means per step and GPU."
     caveat = "The traces are too damaged for these parts to be believed." * bool(parts["is_withheld"].any())
-    title = heading("What changed in a step", note, caveat)
+    title = heading("What changed in a step", note, on_phase, caveat)
     return alt.layer(*layers).properties(width=460, height=alt.Step(22), title=title)
+
+
+def _one_phase(parts: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    phases = parts.partition_by("phase")
+    chosen = max(phases, key=lambda own: abs(own.select(pl.sum("change_s") / pl.sum("base_s")).item()))
+    reason = ", which changed most" * (len(phases) > 1)
+    return chosen, f"These are the {phase} steps{reason}." if (phase := chosen["phase"][0]) else ""
 
 
 def _leading(parts: pl.DataFrame) -> pl.DataFrame:

@@ -19,7 +19,10 @@ _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 
 def timeline_steps(data: Data) -> Chart:
     steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
-    mean = quantity(counting(steps).select(pl.mean("duration_s")).item(), "s")
+    means = counting(steps).group_by("phase", maintain_order=True).agg(pl.mean("duration_s")).rows()
+    mean = " ".join(
+        f"A {f'{phase} ' * bool(phase)}step takes {quantity(time, 's')} on average." for phase, time in means
+    )
     on_flaws = _flaws(steps)
     if steps.select("gpu", "step").is_duplicated().any():  # Each of a GPU's traces numbers its steps anew.
         steps = steps.with_columns(step=pl.struct("cycle", "step").rank("dense"))
@@ -34,7 +37,7 @@ def timeline_steps(data: Data) -> Chart:
     parts, unit = scaled(parts, "s", total="duration_s", time="part_s", end="end_s")
     parts = parts.select("gpu", "step", "series", "total", "time", "end", start=pl.col("end") - pl.col("time"))
     figure = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
-    note = f"{data.runs[-1]}. A step takes {mean} on average. Communication and copies count where nothing hides them."
+    note = f"{data.runs[-1]}. {mean} Communication and copies count where nothing hides them."
     title = heading("Where each step's time goes", note, on_flaws, f"{on_gpus} {on_steps}".strip())
     return figure.properties(title=title)
 

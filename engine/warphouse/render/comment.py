@@ -90,7 +90,9 @@ def _worst(comparison: Comparison, where: str) -> Iterator[str]:
     sentences = [f"The worst{where} is {shortened(words.case_name(case), 2 * LONGEST_NAME)}{_change(case)}."]
     sentences += [f"{capitalised(why)}."] if why else []
     if case["family"] == "timeline":
-        sentences += list(timeline_diff.findings(comparison.step_parts))[1:]
+        for parts in timeline_diff.by_phase(comparison.step_parts):
+            if case["subject"].removesuffix("step").strip() == (parts[0]["phase"] or ""):
+                sentences += list(timeline_diff.findings(parts))[1:]
     yield " ".join(sentences)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from warphouse.analyses.timeline.split import OUTSIDE, PART_COLUMNS, PARTS
 from warphouse.analyses.timeline.summary import Summary
 from warphouse.errors import counted, listed
-from warphouse.render import timeline_ranks
+from warphouse.render import timeline_advice, timeline_ranks
 from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.results import Column, Document, Heading, Rows
 from warphouse.units import quantity
@@ -64,7 +64,19 @@ _IN_STEPS = dict(zip(PARTS, ("steps_compute_s", "steps_communication_s", "steps_
 
 def summary_document(summary: Summary) -> Document:
     headline, *others = findings(summary)
-    return [Heading(headline), " ".join(others), split_table(summary.gpus)]
+    tables = filter(None, [split_table(summary.gpus), summary.phases])
+    return [Heading(headline), " ".join(others), *tables, *first_advice(summary)]
+
+
+def first_advice(summary: Summary) -> Iterator[str]:
+    """Nothing where there is none, and damage may hide it."""
+    gpus, changes = summary.gpus.records(), summary.changes.records()
+    has_steps = any(gpu["steps"] for gpu in gpus)
+    if changes:
+        yield timeline_advice.first_change(changes[0], has_steps)
+    elif not summary.damage:
+        others = " else" * any(gpu["limited_by"] != "compute" for gpu in gpus)
+        yield f"Nothing{others} stands out: no change that warphouse knows would save 2% of the time."
 
 
 def split_table(rows: Rows) -> Rows:
@@ -120,12 +132,19 @@ def findings(summary: Summary) -> Iterator[str]:
     for other in sorted(weights.keys() - {limit}):
         if not (straggler and other == "communication"):
             yield f"On {_names([gpu for gpu in gpus if gpu['limited_by'] == other])}, it is {_LIMITS[other][0]}."
+    yield from _other_phases(summary, limit)
     if damaged:
         yield f"On {_names(damaged)}, damage to the trace hides the limit."
     if partial := max(gpu["partial_steps"] for gpu in limited):
         steps = counted(partial, "step") + " a GPU" * (len(limited) > 1)
         yield f"These shares leave out {steps} that the trace does not hold from start to end."
     yield from timeline_ranks.findings(gpus)
+
+
+def _other_phases(summary: Summary, limit: str) -> Iterator[str]:
+    for phase in summary.phases.records() if summary.phases else ():
+        if phase["limited_by"] != limit and phase["limited_by"] in _LIMITS and len(summary.phases or ()) > 1:
+            yield f"Its {phase['phase']} steps are {_LIMITS[phase['limited_by']][0]}."
 
 
 def _withheld(damaged: Sequence[Gpu], kinds: Sequence[str], coverage: str) -> Iterator[str]:

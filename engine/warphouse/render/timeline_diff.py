@@ -27,29 +27,44 @@ _WAITS = {
 
 
 def diff_document(rows: Rows, limit: int | None = None) -> Document:
-    parts = rows.records()
+    return [each for parts in by_phase(rows.records()) for each in _of_phase(parts, rows.shown, limit)]
+
+
+def by_phase(parts: Sequence[Part]) -> list[list[Part]]:
+    """The parts of each phase, or of all steps where there are none. The phase that grew most comes first."""
+    phases = [[part for part in parts if part["phase"] == phase] for phase in dict.fromkeys(p["phase"] for p in parts)]
+    return sorted(phases, key=lambda own: -_total(own, "change_s") / (_total(own, "base_s") or 1))
+
+
+def _of_phase(parts: Sequence[Part], shown: Sequence[Column], limit: int | None) -> Document:
     headline, *others = findings(parts)
     chosen = _notable(parts)[:_MOST_ROWS] if limit is None else _by_weight(parts)[:limit]
-    lines = [part | {"why": _why(part)} for part in parts if part in chosen]
+    lines = [{**part, "why": _why(part)} for part in parts if part in chosen]
     if rest := [part for part in parts if part not in chosen]:
         lines.append(_summed(counted(len(rest), "other part"), rest))
     lines.append(_summed("whole step", parts))
-    table = Rows.of(lines, [*rows.shown, Column("why", optional=True, below=True)])
+    table = Rows.of(
+        lines, [*(column for column in shown if column.name != "phase"), Column("why", optional=True, below=True)]
+    )
     return [Heading(headline), " ".join(others), table] if others else [Heading(headline), table]
 
 
 def findings(parts: Sequence[Part]) -> Iterator[str]:
-    """The step's time before and after, and the sentences that explain the change."""
+    """The time of one phase's step before and after, and the sentences that explain the change."""
     base, new, change = (_total(parts, name) for name in _TIMES)
     if parts and parts[0]["is_withheld"]:
         yield "The traces are too damaged to say what changed."
         yield "What they lack, or what the profiler added, could be the whole change. Record them again."
         return
+    step = f"{parts[0]['phase']} step" if parts and parts[0]["phase"] else "step"
     if abs(change) < 1e-12:
-        yield f"A step takes {quantity(base, 's')} in both runs."
+        yield f"A {step} takes {quantity(base, 's')} in both runs."
     else:
         relative = f", {quantity(new / base, 'change')}" if base else ""
-        yield f"A step went from {quantity(base, 's')} to {quantity(new, 's')} ({_signed(change)}{relative})."
+        yield f"A {step} went from {quantity(base, 's')} to {quantity(new, 's')} ({_signed(change)}{relative})."
+    if parts and (before := parts[0]["base_tokens"]) and (after := parts[0]["new_tokens"]):
+        tokens = f"{before:,.0f}" + f", and then {after:,.0f}," * (round(before) != round(after))
+        yield f"With {tokens} tokens a step, a token went from {quantity(base / before, 's')} to {quantity(new / after, 's')}."
     notable = _notable(parts)
     if not notable:
         return

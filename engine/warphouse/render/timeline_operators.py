@@ -8,7 +8,7 @@ from warphouse.results import Document, Rows
 from warphouse.units import quantity
 
 _MOST_ROWS = 25
-_SUMMED = ("calls", "gpu_s", "share", "flop", "uncounted_s", "counted_s")
+_SUMMED = ("calls", "gpu_s", "share", "flop", "uncounted_s", "counted_s", "bytes", "backward_s")
 
 
 def operators_document(rows: Rows, limit: int | None = None) -> Document:
@@ -21,7 +21,7 @@ def operators_document(rows: Rows, limit: int | None = None) -> Document:
     lines += every[len(groups) :]
     lines.append(total := {label: "total", **_summed(every)})
     document: Document = [Rows.of(lines, rows.shown)]
-    if total["flop"] and total["uncounted_s"]:
+    if total["flop"] and total["uncounted_s"] and "backward_s" not in rows.names:
         left_out, share = total["uncounted_s"], total["counted_s"] / (total["counted_s"] + total["uncounted_s"])
         document.append(
             f"Shapes explain {quantity(share, 'fraction')} of the time of work that has FLOP, "
@@ -42,4 +42,4 @@ def named(rows: Rows) -> Rows:
 
 
 def _summed(groups: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    return {name: sum(group[name] or 0 for group in groups) or None for name in _SUMMED}
+    return {name: sum(group.get(name) or 0 for group in groups) or None for name in _SUMMED}

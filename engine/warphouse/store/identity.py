@@ -16,6 +16,9 @@ _NOT_COMPARED = (
     "_gpu_details",
     "_activity_details",
     "_background_ranges",
+    "_code_frames",
+    "_operator_details",
+    "_memory_events",
 )
 
 

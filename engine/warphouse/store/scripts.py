@@ -19,6 +19,7 @@ SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] /
 LAYERS = (
     "core",
     *dict.fromkeys(family.home for family in FAMILIES),
+    "advice",
     "runs",
     "compare",
     "diagnosis",

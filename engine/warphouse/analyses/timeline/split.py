@@ -17,7 +17,12 @@ OUTSIDE = "outside the steps"
 _OUTSIDE = """SELECT count(*), sum(end_ns - start_ns) / 1e9 FROM _sound_activities([$run])
               JOIN _step_stretches([$run], $step::VARCHAR) USING (file_id, device)
               WHERE start_ns < from_ns OR end_ns > to_ns"""
-_GAP_GROUPS = {"cause": "cause", "range": "cause, host_range", "call": "cause, host_range, host_call"}
+_GAP_GROUPS = {
+    "cause": "cause",
+    "range": "cause, host_range",
+    "call": "cause, host_range, host_call",
+    "line": "cause, source_line",
+}
 
 
 def steps(run: str, step: str | None, *, with_flop: bool = False) -> Query:
@@ -28,6 +33,8 @@ def steps(run: str, step: str | None, *, with_flop: bool = False) -> Query:
         [
             Column("step", unit="id"),
             Column("gpu", "GPU", only_if_varied=True),
+            Column("phase", optional=True),
+            Column("tokens", optional=True),
             Column("duration_s", "time", "s"),
             *PART_COLUMNS,
             Column("flop_per_s", "rate", "FLOP/s", optional=True),
@@ -38,13 +45,29 @@ def steps(run: str, step: str | None, *, with_flop: bool = False) -> Query:
     )
 
 
-def gaps(run: str, step: str | None, by: str) -> Query:
-    """Idle time by `cause`, also by host `range`, also by host `call`, or each `gap`. The longest come first.
+def phases(run: str, step: str | None) -> Query:
+    return Query(
+        "FROM _timeline_phases([$run], $step::VARCHAR) ORDER BY list_position(['prefill', 'mixed', 'decode'], phase)",
+        {"run": run, "step": step},
+        [
+            Column("phase"),
+            Column("steps"),
+            Column("tokens", "tokens a step"),
+            Column("duration_s", "a step", "s"),
+            Column("token_s", "a token", "s"),
+            *PART_COLUMNS,
+            Column("limited_by", "limit"),
+        ],
+    )
 
-    Except for single gaps, all that lies outside the steps is one last row.
+
+def gaps(run: str, step: str | None, by: str) -> Query:
+    """Idle time by `cause`, also by host `range`, also by host `call`, by cause and `line`, or each `gap`.
+
+    The longest come first. Except for single gaps, all that lies outside the steps is one last row.
     """
     by = choose("grouping", by, [*_GAP_GROUPS, "gap"])
-    names = {"host_range": "host was in", "host_call": "call"}
+    names = {"host_range": "host was in", "host_call": "call", "source_line": "line"}
     if by == "gap":
         return Query(
             f"FROM _timeline_gaps([$run], $step::VARCHAR) ORDER BY duration_s DESC, {GPU_ORDER}, start_s",
@@ -63,7 +86,8 @@ def gaps(run: str, step: str | None, by: str) -> Query:
         f"""WITH parts AS (
                 SELECT run, path, device, start_s, idle_s, CASE WHEN in_steps THEN cause ELSE '{OUTSIDE}' END AS cause,
                        CASE WHEN in_steps THEN host_range END AS host_range,
-                       CASE WHEN in_steps THEN host_call END AS host_call
+                       CASE WHEN in_steps THEN host_call END AS host_call,
+                       CASE WHEN in_steps THEN source_line END AS source_line
                 FROM _timeline_gap_parts([$run], $step::VARCHAR)
             ), gaps AS (
                 SELECT run, {keys}, fsum(idle_s) AS gap_s FROM parts GROUP BY run, path, device, start_s, {keys}

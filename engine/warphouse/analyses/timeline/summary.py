@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from warphouse.analyses.timeline.split import GPU_ORDER
+from warphouse.analyses.timeline import advice, split
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session
 
@@ -15,6 +15,7 @@ _COPIES = """SELECT direction, host_memory, sum(exposed_s) AS exposed_s, sum(cal
 _HAS_FRAMES = (
     "SELECT EXISTS (FROM _background_ranges SEMI JOIN _trace_gpus([$run]) USING (file_id) WHERE kind = 'frame')"
 )
+_HAS_PHASES = "SELECT EXISTS (FROM _steps([$run], $step::VARCHAR) WHERE phase IS NOT NULL)"
 _DAMAGE = "SELECT DISTINCT damage FROM _timeline_damage([$run]) ORDER BY damage"
 
 
@@ -27,10 +28,16 @@ class Summary:
     has_frames: bool
     # Its kinds in `timeline_damage`, where they hide a GPU's limit.
     damage: Sequence[str]
+    # Those of an inference server's steps.
+    phases: Rows | None
+    # The rows of `timeline_advice`.
+    changes: Rows
 
 
 def gpus(run: str, step: str | None) -> Query:
-    return Query(f"FROM _timeline_summary([$run], $step::VARCHAR) ORDER BY {GPU_ORDER}", {"run": run, "step": step})
+    return Query(
+        f"FROM _timeline_summary([$run], $step::VARCHAR) ORDER BY {split.GPU_ORDER}", {"run": run, "step": step}
+    )
 
 
 def summarise(session: Session, run: str, step: str | None) -> Summary:
@@ -39,7 +46,9 @@ def summarise(session: Session, run: str, step: str | None) -> Summary:
     copying = [gpu for gpu, limit in limits.items() if limit == "copy"]
     copies = session.records(_COPIES, run=run, gpus=copying) if copying else []
     kinds = session.column(_DAMAGE, run=run) if None in limits.values() else []
-    return Summary(rows, copies, session.value(_HAS_FRAMES, run=run), kinds)
+    phases = session.rows(split.phases(run, step)) if session.value(_HAS_PHASES, run=run, step=step) else None
+    changes = session.rows(advice.changes(run, step))
+    return Summary(rows, copies, session.value(_HAS_FRAMES, run=run), kinds, phases, changes)
 
 
 def damage(session: Session, runs: list[str]) -> list[tuple[str, str]]:

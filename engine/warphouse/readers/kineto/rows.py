@@ -10,7 +10,8 @@ from warphouse.parsing.events import EventStream
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import trimmed
-from warphouse.readers.kineto.scan import OF_COLLECTIVES
+from warphouse.readers.kineto.frames import LONG_NS, FrameRows
+from warphouse.readers.kineto.scan import INPUTS, OF_COLLECTIVES, OF_MEMORY
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.activities import IS_OWN_OVERHEAD, no_gpu_records
 from warphouse.readers.rows.kernels import KernelRows, Precedence
@@ -19,6 +20,8 @@ _BOTH = ("process", "kind", "name", "start_ns", "end_ns", "correlation")
 _WORK = (*_BOTH, "device", "stream", "bytes", "collective", "rank_group")
 _HOST = (*_BOTH, "position", "thread", "shapes", "types", "arguments")
 _BACKGROUND = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns")
+_OPERATOR_DETAILS = ("node", "forward_thread", "reduced_axes", "strides")
+_MEMORY = ("position", "process", "thread", "bytes", *OF_MEMORY)
 _DETAILS = ("device", "stream", "start_ns", *OF_COLLECTIVES)
 # The directories in a frame's name may hold a user's name, and an object's address differs from run to run.
 _FRAME_CLUTTER = r"^.*[/\\]| at 0x[0-9a-f]+"
@@ -42,6 +45,7 @@ class TraceRows:
         self._source, self._stream = source, stream
         self._kernels = KernelRows("pytorch", Numbers(source))
         self._launches: list[pl.DataFrame] = []
+        self._frames = FrameRows()
         self._devices: set[int] = set()
         self._launchers: set[str | None] = set()
         self._first_ns = _LATEST_NS
@@ -63,8 +67,14 @@ class TraceRows:
             position=pl.int_range(pl.len()) + self._source.rows,
         )
         self._source.rows += events.height
-        yield from self._of_gpus(events.drop("shapes", "types", "arguments", strict=False).drop_nulls("device"))
+        yield from self._of_gpus(events.drop(INPUTS, strict=False).drop_nulls("device"))
         yield from self._of_host(events)
+        self._frames.add(events)
+        if "allocated" in events:
+            yield (
+                "_memory_events",
+                events.select(*_MEMORY, at_ns="start_ns").drop_nulls(["allocator", "allocated", "bytes"]),
+            )
 
     def _of_gpus(self, work: pl.DataFrame) -> Batches:
         self._devices.update(work["device"].unique())
@@ -75,7 +85,7 @@ class TraceRows:
         timed = work.filter((pl.col("duration") > 0) | (pl.col("ts") > 0))
         if isinstance(first := timed["start_ns"].min(), int):
             self._first_ns = min(self._first_ns, first)
-        if not self._source.options.times_only:
+        if not self._source.options.without_kernels:
             self._launches.append(timed.filter(kind="kernel").select(_OF_LAUNCHES))
         if sum(map(len, self._launches)) >= _LAUNCHES_AT_ONCE:
             yield from self._kernel_batches()
@@ -83,18 +93,23 @@ class TraceRows:
     def _of_host(self, events: pl.DataFrame) -> Batches:
         ranges = events[[name for name in _HOST if name in events]]
         yield "_host_ranges", ranges.filter(pl.col("kind").is_in(["operator", "annotation", "call"]))
+        details = [name for name in _OPERATOR_DETAILS if name in events]
+        has_details = pl.any_horizontal(pl.col(details).exclude("forward_thread").is_not_null())
+        yield "_operator_details", events.select("position", *details).filter(has_details)
         calls = events.select("kind", "name", "pid").filter(kind="call")
         self._launchers.update(calls["pid"].unique())
         if not self._devices:
             self._launch_calls += calls.filter(pl.col("name").str.contains("Launch")).height
         if (background := events.select(_BACKGROUND).filter(pl.col("kind").is_in(["frame", "overhead"]))).height:
-            frames = background.filter(kind="frame").with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
+            frames = background.filter(pl.col("end_ns") - pl.col("start_ns") >= LONG_NS, kind="frame")
+            frames = frames.with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
             yield "_background_ranges", pl.concat([frames, background.filter(IS_OWN_OVERHEAD, kind="overhead")])
 
     def finish(self) -> Batches:
         source, models = self._source, self._models()
         if not self._devices:
             raise source.look_alike(self._why_no_work())
+        yield from self._frames.finish()
         yield from self._kernel_batches()
         if "kernels" in source.more_families:
             yield from self._kernels.finish()

@@ -34,11 +34,11 @@ WITH events AS (
         WHEN 'cpu_op' THEN 'operator' WHEN 'cuda_runtime' THEN 'call' WHEN 'kernel' THEN 'kernel'
         WHEN 'cuda_driver' THEN 'call' WHEN 'user_annotation' THEN 'annotation'
         WHEN 'gpu_memcpy' THEN 'copy' WHEN 'gpu_memset' THEN 'memset'
-        WHEN 'python_function' THEN CASE WHEN dur >= 1000 THEN 'frame' END
+        WHEN 'python_function' THEN CASE WHEN dur >= 1000 OR NOT starts_with(name, '<built-in') THEN 'frame' END
         WHEN 'operator' THEN 'operator' WHEN 'runtime' THEN 'call' WHEN 'memcpy' THEN 'copy' WHEN 'memset' THEN 'memset'
         WHEN 'xpu_runtime' THEN 'call' WHEN 'xpu_driver' THEN 'call' WHEN 'mtia_runtime' THEN 'call'
         WHEN 'privateuse1_runtime' THEN 'call' WHEN 'privateuse1_driver' THEN 'call' WHEN 'overhead' THEN 'overhead'
-        END AS kind
+        ELSE CASE WHEN name = '[memory]' THEN 'memory' END END AS kind
     FROM read_json($path, format = 'array', compression = 'uncompressed', hive_partitioning = false, columns = {
         ph: 'VARCHAR', cat: 'VARCHAR', name: 'VARCHAR', pid: 'VARCHAR', tid: 'VARCHAR',
         ts: 'DECIMAL(18, 3)', dur: 'DOUBLE',
@@ -47,12 +47,15 @@ WITH events AS (
             "registers per thread" VARCHAR, "shared memory" VARCHAR, "Collective name" VARCHAR,
             "Process Group Name" VARCHAR, "Process Group Ranks" VARCHAR, "Group size" VARCHAR, "Seq" VARCHAR,
             "Src Rank" VARCHAR, "Dst Rank" VARCHAR, "In msg nelems" VARCHAR, "Out msg nelems" VARCHAR, dtype VARCHAR,
-            "Input Dims" JSON, "Input type" JSON, "Concrete Inputs" JSON)'
+            "Input Dims" JSON, "Input type" JSON, "Concrete Inputs" JSON, "Input Strides" JSON,
+            "Sequence number" VARCHAR, "Fwd thread id" VARCHAR, "Device Type" VARCHAR, "Device Id" VARCHAR,
+            "Addr" VARCHAR, "Total Allocated" VARCHAR, "Total Reserved" VARCHAR)'
     })
-    WHERE ph = 'X'
+    WHERE ph = 'X' OR name = '[memory]'
 )
 SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN 'annotation' ELSE kind END AS kind,
-       coalesce(name, '') AS name, ts, TRY_CAST(dur * 1000 AS BIGINT) AS duration, pid,
+       coalesce(name, '') AS name, ts, pid,
+       CASE WHEN kind = 'memory' THEN 0 ELSE TRY_CAST(dur * 1000 AS BIGINT) END AS duration,
        coalesce(TRY_CAST(tid AS BIGINT), (hash(tid) >> 33)::BIGINT) AS thread,
        TRY_CAST(args.correlation AS BIGINT) AS correlation,
        CASE WHEN kind IN ('kernel', 'copy', 'memset') AND coalesce(args.device, args.correlation) IS NOT NULL
@@ -69,11 +72,20 @@ SELECT CASE WHEN kind = 'operator' AND starts_with(name, 'ProfilerStep#') THEN '
        CASE WHEN starts_with(args."Input Dims", '[') THEN args."Input Dims"::VARCHAR END AS shapes,
        CASE WHEN starts_with(args."Input type", '[') THEN args."Input type"::VARCHAR END AS types,
        CASE WHEN starts_with(args."Concrete Inputs", '[') AND regexp_matches(name, '(?i)conv|attention|attn')
-            THEN args."Concrete Inputs"::VARCHAR END AS arguments
+            THEN args."Concrete Inputs"::VARCHAR END AS arguments,
+       CASE WHEN name IN ('aten::sum', 'aten::mean', 'aten::amax', 'aten::amin', 'aten::var', 'aten::std')
+            THEN args."Concrete Inputs" ->> 1 END AS reduced_axes,
+       CASE WHEN regexp_matches(args."Input Strides", '[[,]0') THEN args."Input Strides"::VARCHAR END AS strides,
+       TRY_CAST(args."Sequence number" AS BIGINT) AS node, TRY_CAST(args."Fwd thread id" AS BIGINT) AS forward_thread,
+       CASE WHEN args."Device Type" <> '0' THEN TRY_CAST(args."Device Id" AS INTEGER) END AS allocator,
+       TRY_CAST(args."Addr" AS BIGINT) AS address, TRY_CAST(args."Total Allocated" AS BIGINT) AS allocated,
+       TRY_CAST(args."Total Reserved" AS BIGINT) AS reserved
 FROM events WHERE kind IS NOT NULL
 """
-# Looking for these takes a third and a seventh of the time, so they are left out where they can be.
-_INPUTS_AND_SIZES = ("shapes", "types", "arguments", "grid", "block", "registers", "shared_memory")
+# Looking for these takes half of the time, so they are left out where they can be.
+INPUTS = ("shapes", "types", "arguments", "reduced_axes", "strides")
+_SIZES = ("grid", "block", "registers", "shared_memory")
+OF_MEMORY = ("allocator", "address", "allocated", "reserved")
 OF_COLLECTIVES = ("elements", "element_type", "group_size", "group_ranks", "sequence", "peer")
 # Microseconds since 1970, as older traces have them, need a wider DECIMAL, which is slower.
 _LONG_TIME = re.compile(rb'"ts": *\d{16}')
@@ -88,7 +100,11 @@ def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataF
         with path.open("wb") as file:
             file.writelines((b"[", *piece.parts, b"]"))
         try:
-            query = _query(source, is_wide=is_wide, has_collectives=_holds(path, b'"Collective name"'))
+            if has_memory := _holds(path, b'"[memory]"'):
+                # DuckDB cannot read two keys that differ only in their letter case.
+                path.write_bytes(path.read_bytes().replace(b'"Bytes"', b'"bytes"'))
+            absent = [*OF_COLLECTIVES * (not _holds(path, b'"Collective name"')), *OF_MEMORY * (not has_memory)]
+            query = _query(source, absent, is_wide=is_wide)
             with database.cursor() as cursor:
                 return pl.DataFrame(cursor.sql(query.replace("$path", literal(str(path)))))
         finally:
@@ -118,9 +134,9 @@ def _holds(path: Path, text: bytes) -> bool:
         return data.find(text) >= 0
 
 
-def _query(source: Source, *, is_wide: bool, has_collectives: bool) -> str:
+def _query(source: Source, absent: list[str], *, is_wide: bool) -> str:
     query = _EVENTS.replace("DECIMAL(18", "DECIMAL(19") if is_wide else _EVENTS
     if b'"Input dims"' in source.head:
         query = query.replace("Input Dims", "Input dims")
-    unread = [*_INPUTS_AND_SIZES * source.options.times_only, *OF_COLLECTIVES * (not has_collectives)]
+    unread = [*absent, *INPUTS * source.options.without_inputs, *_SIZES * source.options.without_kernels]
     return f"SELECT * EXCLUDE ({', '.join(unread)}) FROM ({query})" if unread else query

@@ -65,8 +65,9 @@ WITH weighed AS (
     SELECT file_id, device, start_ns AS end_ns, min(name) AS after FROM activities GROUP BY ALL
 )
 SELECT run, path, rank, device, step, (start_ns - origin_ns) / 1e9 AS start_s, (end_ns - start_ns) / 1e9 AS duration_s,
-       cause, host_range, host_call, gpu, before, after, (ready_ns - start_ns) / 1e9 AS host_s
-FROM query_table(gaps_) g JOIN largest USING (file_id, device, start_ns) JOIN _trace_gpus(runs_) USING (file_id, device)
+       cause, host_range, host_call, gpu, before, after, (ready_ns - start_ns) / 1e9 AS host_s, module, source_line
+FROM _placed_gaps(gaps_, runs_) g JOIN largest USING (file_id, device, start_ns)
+JOIN _trace_gpus(runs_) USING (file_id, device)
 LEFT JOIN befores USING (file_id, device, start_ns) LEFT JOIN afters USING (file_id, device, end_ns)
 LEFT JOIN (SELECT file_id, device, place AS own_place, step FROM _windows(runs_, step_)) w
   ON w.file_id = g.file_id AND w.device = g.device AND own_place = g.place;
@@ -83,8 +84,12 @@ WITH gaps AS MATERIALIZED (
     FROM _gap_parts('gaps', 'gaps', runs_, step_) GROUP BY ALL
 )
 SELECT run, path, rank, device, gpu, step, place IS NOT NULL AS in_steps, (start_ns - origin_ns) / 1e9 AS start_s,
-       cause, host_range, host_call, part_ns / 1e9 AS idle_s
-FROM parts JOIN _trace_gpus(runs_) USING (file_id, device)
+       cause, host_range, host_call, part_ns / 1e9 AS idle_s,
+       CASE WHEN cause = host_cause THEN source_line END AS source_line
+FROM parts
+JOIN (SELECT file_id, device, start_ns, host_cause, source_line FROM _placed_gaps('gaps', runs_))
+    USING (file_id, device, start_ns)
+JOIN _trace_gpus(runs_) USING (file_id, device)
 LEFT JOIN _windows(runs_, step_) USING (file_id, device, place);
 
 --- One row is a stretch in which a GPU did nothing. Those with a step add up to the idle time of timeline_steps, and
@@ -102,6 +107,8 @@ LEFT JOIN _windows(runs_, step_) USING (file_id, device, place);
 --- before: The name of the activity that it follows. NULL where the first step opens with it.
 --- after: The name of the activity that ended it. NULL where the start or end of the steps did.
 --- host_s: How much of it passed until the host had launched that activity, s.
+--- module: The module that the host was in while it was late.
+--- source_line: The line that it was in then, which for a synchronisation is the one that waited.
 --- key: run, path, device, start_s
 CREATE OR REPLACE VIEW timeline_gaps AS FROM _timeline_gaps(NULL::VARCHAR[], _asked_step(NULL));
 

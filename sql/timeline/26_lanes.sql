@@ -36,7 +36,8 @@ FROM ranges JOIN busiest USING (thread);
 -- One row is an activity or a gap in a lane. Beyond the eight busiest streams, the others share one.
 CREATE OR REPLACE MACRO _gpu_lanes(run_, path_, device_, from_, to_, step_) AS TABLE
 WITH activities AS MATERIALIZED (
-    SELECT stream, kind, name, operator, start_s, start_s + duration_s AS end_s FROM _gpu_activity_rows([run_], step_)
+    SELECT stream, kind, name, operator, (start_ns - origin_ns) / 1e9 AS start_s, (end_ns - origin_ns) / 1e9 AS end_s
+    FROM _attributed_activities([run_], step_) JOIN _trace_gpus([run_]) USING (file_id, device)
     WHERE path = path_ AND device = device_ AND start_s < to_ AND end_s > from_
 ), streams AS (
     SELECT stream, least(row_number() OVER (ORDER BY sum(end_s - start_s) DESC, stream), 9) AS place

@@ -1,0 +1,126 @@
+-- How much of a call's time a change would cut. calls_ has the rows of _with_bytes that compute and stand for their call.
+
+-- One row is the calls of one kernel with the same inputs, with the best rates that the trace shows to be within reach.
+-- A product has left by right, and its odd_size is one that does not fill whole tiles of the tensor cores.
+CREATE OR REPLACE MACRO _alike_calls(calls_, run_) AS TABLE
+WITH grouped AS (
+    SELECT alike, any_value(operator) AS operator, any_value(name) AS name, any_value(category) AS category,
+           any_value(shapes) AS shapes, any_value(input_type) AS input_type, any_value(flop) AS flop,
+           any_value(moved_bytes) AS bytes, count(*) AS calls, greatest(avg(call_ns), 1) AS call_ns,
+           any_value(file_id) AS file_id, any_value(device) AS device
+    FROM query_table(calls_) GROUP BY alike
+), shaped AS MATERIALIZED (
+    SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, _product_roof(input_type, name) AS roof,
+           CASE WHEN category = 'matrix product' AND flop IS NOT NULL
+                THEN sizes[CASE WHEN operator LIKE '%add%' THEN 2 ELSE 1 END:] END AS factors,
+           CASE roof WHEN 'fp16' THEN 8 WHEN 'tf32' THEN 4 WHEN 'fp8' THEN 16 END AS tile
+    FROM grouped
+), oddities AS MATERIALIZED (
+    SELECT *, list_max(list_filter([factors[1][-1], factors[2][-1]], lambda size_: size_ > 16 AND size_ % tile > 0))
+                  AS odd_width
+    FROM shaped
+), roofs AS (
+    SELECT file_id, device, max(peak) FILTER (roof = 'memory') / 1e9 AS sheet_bandwidth,
+           max(peak) FILTER (roof = 'tf32') / max(peak) FILTER (roof = 'fp32') AS tf32_ratio,
+           max(peak) FILTER (roof = 'fp16') / max(peak) FILTER (roof = 'fp32') AS fp16_ratio,
+           max(peak) FILTER (roof = 'fp32') / 1e9 AS fp32_peak
+    FROM _gpu_roofs([run_]) GROUP BY file_id, device
+)
+-- Rates are per nanosecond. Rows are contiguous, so their number matters only where the matrix is transposed.
+SELECT *, coalesce(odd_width, CASE WHEN factors[1][-2] % tile > 0 AND (regexp_matches(name, 'align[124]\b')
+                                        OR factors[1][-2] IN (SELECT odd_width FROM oddities))
+                                   THEN factors[1][-2] END) AS odd_size,
+       max(flop / call_ns) FILTER (factors IS NOT NULL AND odd_width IS NULL) OVER (PARTITION BY roof) AS best_rate,
+       max(flop / call_ns * CASE roof WHEN 'tf32' THEN 1 WHEN 'fp16' THEN 0.5 END) FILTER (factors IS NOT NULL) OVER ()
+           AS tf32_rate,
+       coalesce(max(bytes / call_ns) FILTER (flop IS NULL AND bytes >= 1e8) OVER (), 0.7 * sheet_bandwidth) AS bandwidth
+FROM oddities LEFT JOIN roofs USING (file_id, device);
+
+-- What tells a tensor of attention scores, however its heads are folded and whichever way round it is.
+CREATE OR REPLACE MACRO _score_key(size_) AS
+CASE WHEN len(size_) > 2 THEN [_elements(size_), least(size_[-2], size_[-1]), greatest(size_[-2], size_[-1])] END;
+
+-- One row is a row of alike_ that reads or writes scores, which one product makes, a softmax takes and another product
+-- uses. Fused, the products run at a third of the best rate, and the scores never reach memory.
+CREATE OR REPLACE MACRO _attention_cuts(alike_) AS TABLE
+WITH touches AS (
+    SELECT *, unnest(list_transform(sizes, lambda size_: _score_key(size_))) AS score, false AS is_result
+    FROM query_table(alike_) WHERE category IN ('elementwise', 'data movement', 'reduction', 'other')
+       OR contains(operator, 'bmm') OR contains(operator, 'softmax')
+    UNION ALL
+    SELECT *, _score_key(list_append(factors[1][:-2], factors[2][-1])), true
+    FROM query_table(alike_) WHERE contains(operator, 'bmm')
+), members AS (
+    FROM touches WHERE score IS NOT NULL WINDOW own AS (PARTITION BY score)
+    QUALIFY bool_or(contains(operator, 'softmax') AND NOT contains(operator, 'log_softmax')) OVER own
+        AND bool_or(is_result) OVER own AND bool_or(factors IS NOT NULL AND NOT is_result) OVER own
+)
+SELECT alike, max(CASE WHEN factors IS NULL THEN 1 ELSE 1 - least(1, greatest(
+           3 * flop / best_rate, (bytes - score[1] * _element_bytes(input_type)) / bandwidth) / call_ns) END) AS cut
+FROM members GROUP BY alike;
+
+-- One row is a row of alike_ with its remedy, if it has one. No kernel gets below 5 µs, or below the time of its bytes.
+CREATE OR REPLACE MACRO _remedies(alike_) AS TABLE
+WITH judged AS (
+    SELECT *, category IN ('matrix product', 'convolution') AND NOT _named_for_tensor_cores(name)
+              AND coalesce(roof = 'fp32', regexp_matches(name, 'sgemm|scudnn') AND NOT contains(name, 'tf32'))
+              AND coalesce(flop / call_ns < fp32_peak, true) AS is_plain_fp32,
+           -- A product keeps its share of the peak, and a convolution a third of it.
+           CASE WHEN tf32_ratio > 1.5 THEN tf32_ratio ELSE fp16_ratio END
+               / CASE category WHEN 'convolution' THEN 3 ELSE 1 END AS speed_up,
+           CASE WHEN is_plain_fp32 THEN least(CASE WHEN factors IS NOT NULL THEN flop / tf32_rate END, call_ns / speed_up)
+                WHEN odd_size IS NOT NULL THEN flop / best_rate END AS computing_ns,
+           CASE WHEN computing_ns IS NOT NULL THEN 5000 + greatest(computing_ns, bytes / bandwidth) END AS fixed_ns
+    FROM query_table(alike_) LEFT JOIN _attention_cuts(alike_) USING (alike)
+), named AS (
+    -- Products that are sound differ by a fifth or so.
+    SELECT *, CASE WHEN cut IS NOT NULL THEN 'unfused attention'
+                   WHEN fixed_ns < 0.75 * call_ns THEN CASE WHEN is_plain_fp32 THEN 'precision' ELSE 'alignment' END
+              END AS remedy
+    FROM judged
+), odd AS (
+    SELECT list_sort(list(DISTINCT odd_size)) AS odd_sizes FROM named WHERE remedy = 'alignment'
+)
+SELECT alike, remedy, coalesce(cut, 1 - fixed_ns / call_ns) AS cut,
+       CASE remedy WHEN 'unfused attention' THEN 'products and a softmax' WHEN 'precision' THEN 'FP32 products'
+                   WHEN 'alignment' THEN 'size ' || array_to_string(odd_sizes[:4], ', ') END AS part,
+       concat_ws(' ', coalesce(operator, _kernel_stem(name)), regexp_replace(shapes, '(,\[\])+\]$', ']')) AS detail,
+       remedy = 'unfused attention' AND factors IS NOT NULL AS makes_or_uses_scores,
+       operator = 'aten::copy_' AND remedy IS NULL AS rearranges,
+       -- A compiler fuses only PyTorch's own kernels.
+       remedy IS NULL AND coalesce(starts_with(operator, 'aten::'), contains(name, 'at::native'))
+           AND (category IN ('elementwise', 'normalisation', 'reduction', 'data movement')
+                OR (flop IS NULL AND bytes IS NOT NULL)) AS is_fusable,
+       list_max(list_transform(sizes, lambda size_: _elements(size_))) AS elements
+FROM named, odd;
+
+-- One row is a call that a change of this kind and part would make shorter by the share cut.
+CREATE OR REPLACE MACRO _call_cuts(calls_, run_) AS TABLE
+WITH alike_calls AS MATERIALIZED (
+    FROM _alike_calls(calls_, run_)
+), remedies AS MATERIALIZED (
+    FROM _remedies('alike_calls')
+), ordered AS (
+    -- Fused attention takes its inputs as they lie, and so needs none of the copies beside its products.
+    SELECT id, file_id, place, stream, thread, call_ns, alike, elements, is_fusable,
+           rearranges AND bool_or(makes_or_uses_scores) OVER (own ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING) IS true
+               AS serves_attention,
+           count(*) FILTER (is_fusable IS NOT true) OVER own AS breaks
+    FROM query_table(calls_) JOIN remedies USING (alike) WINDOW own AS (PARTITION BY file_id, place, stream ORDER BY id)
+), runs AS (
+    -- A run's calls on tensors of one size fuse into the longest, which takes on a tenth of the others' time.
+    SELECT id, alike, count(*) OVER together AS members,
+           (1 - max(call_ns) OVER together / nullif(sum(call_ns) OVER together, 0))
+               * CASE WHEN elements IS NULL THEN 0.5 ELSE 0.9 END AS cut
+    FROM ordered WHERE is_fusable AND serves_attention IS NOT true
+    WINDOW together AS (PARTITION BY file_id, place, stream, thread, breaks, elements)
+), cuts AS (
+    SELECT id, alike, remedy AS kind, part, cut FROM query_table(calls_) JOIN remedies USING (alike)
+    WHERE remedy IS NOT NULL
+    UNION ALL
+    SELECT id, alike, 'unfused attention', 'products and a softmax', 1 FROM ordered WHERE serves_attention
+    UNION ALL
+    SELECT id, alike, 'fusion', CASE WHEN members >= 4 THEN 'runs of four or more' ELSE 'runs of two or three' END, cut
+    FROM runs WHERE members > 1
+)
+SELECT id, kind, cuts.part, detail, cuts.cut FROM cuts JOIN remedies USING (alike);

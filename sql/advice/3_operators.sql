@@ -1,14 +1,19 @@
--- How much of a call's time a change would cut. calls_ has the rows of _with_bytes that compute and stand for their call.
+-- How much of a call's time a change would cut. calls_ has a row for each call, and examples_ an activity for each
+-- kind of them that are alike.
 
--- One row is the calls of one kernel with the same inputs, with the best rates that the trace shows to be within reach.
--- A product has left by right, and its odd_size is one that does not fill whole tiles of the tensor cores.
-CREATE OR REPLACE MACRO _alike_calls(calls_, run_) AS TABLE
-WITH grouped AS (
-    SELECT alike, any_value(operator) AS operator, any_value(name) AS name, any_value(category) AS category,
-           any_value(shapes) AS shapes, any_value(input_type) AS input_type, any_value(flop) AS flop,
-           any_value(moved_bytes) AS bytes, count(*) AS calls, greatest(avg(call_ns), 1) AS call_ns,
-           any_value(file_id) AS file_id, any_value(device) AS device
-    FROM query_table(calls_) GROUP BY alike
+-- One row is the calls that are alike, with the best rates that the trace shows to be within reach. A product multiplies
+-- its factors, and its odd_size is one that does not fill whole tiles of the tensor cores.
+CREATE OR REPLACE MACRO _alike_calls(calls_, examples_, run_) AS TABLE
+WITH times AS (
+    SELECT alike, greatest(avg(call_ns), 1) AS mean_ns FROM query_table(calls_) GROUP BY alike
+), longest AS (
+    FROM query_table(examples_) JOIN times USING (alike)
+), counted AS (
+    FROM _with_flop('longest')
+), grouped AS (
+    SELECT alike, file_id, device, operator, name, category, shapes, input_type, flop, moved_bytes AS bytes,
+           mean_ns AS call_ns
+    FROM _with_bytes('counted')
 ), shaped AS MATERIALIZED (
     SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, _product_roof(input_type, name) AS roof,
            CASE WHEN category = 'matrix product' AND flop IS NOT NULL
@@ -85,7 +90,7 @@ SELECT alike, remedy, coalesce(cut, 1 - fixed_ns / call_ns) AS cut,
        CASE remedy WHEN 'unfused attention' THEN 'products and a softmax' WHEN 'precision' THEN 'FP32 products'
                    WHEN 'alignment' THEN 'size ' || array_to_string(odd_sizes[:4], ', ') END AS part,
        concat_ws(' ', coalesce(operator, _kernel_stem(name)), regexp_replace(shapes, '(,\[\])+\]$', ']')) AS detail,
-       remedy = 'unfused attention' AND factors IS NOT NULL AS makes_or_uses_scores,
+       remedy = 'unfused attention' AND factors IS NOT NULL AS has_scores,
        operator = 'aten::copy_' AND remedy IS NULL AS rearranges,
        -- A compiler fuses only PyTorch's own kernels.
        remedy IS NULL AND coalesce(starts_with(operator, 'aten::'), contains(name, 'at::native'))
@@ -95,32 +100,31 @@ SELECT alike, remedy, coalesce(cut, 1 - fixed_ns / call_ns) AS cut,
 FROM named, odd;
 
 -- One row is a call that a change of this kind and part would make shorter by the share cut.
-CREATE OR REPLACE MACRO _call_cuts(calls_, run_) AS TABLE
+CREATE OR REPLACE MACRO _call_cuts(calls_, examples_, run_) AS TABLE
 WITH alike_calls AS MATERIALIZED (
-    FROM _alike_calls(calls_, run_)
+    FROM _alike_calls(calls_, examples_, run_)
 ), remedies AS MATERIALIZED (
     FROM _remedies('alike_calls')
 ), ordered AS (
     -- Fused attention takes its inputs as they lie, and so needs none of the copies beside its products.
     SELECT id, file_id, place, stream, thread, call_ns, alike, elements, is_fusable,
-           rearranges AND bool_or(makes_or_uses_scores) OVER (own ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING) IS true
+           rearranges AND (lag(has_scores) OVER own OR lead(has_scores) OVER own OR lead(has_scores, 2) OVER own)
                AS serves_attention,
-           count(*) FILTER (is_fusable IS NOT true) OVER own AS breaks
-    FROM query_table(calls_) JOIN remedies USING (alike) WINDOW own AS (PARTITION BY file_id, place, stream ORDER BY id)
-), runs AS (
+           sum(CASE WHEN is_fusable THEN 0 ELSE 1 END) OVER own AS breaks
+    FROM query_table(calls_) LEFT JOIN remedies USING (alike) WINDOW own AS (ORDER BY file_id, stream, id)
+), fused AS (
     -- A run's calls on tensors of one size fuse into the longest, which takes on a tenth of the others' time.
-    SELECT id, alike, count(*) OVER together AS members,
-           (1 - max(call_ns) OVER together / nullif(sum(call_ns) OVER together, 0))
-               * CASE WHEN elements IS NULL THEN 0.5 ELSE 0.9 END AS cut
+    SELECT unnest(list({'id': id, 'alike': alike}), recursive := true), count(*) AS members,
+           (1 - max(call_ns) / nullif(sum(call_ns), 0)) * CASE WHEN elements IS NULL THEN 0.5 ELSE 0.9 END AS cut
     FROM ordered WHERE is_fusable AND serves_attention IS NOT true
-    WINDOW together AS (PARTITION BY file_id, place, stream, thread, breaks, elements)
+    GROUP BY file_id, place, stream, thread, breaks, elements HAVING count(*) > 1
 ), cuts AS (
-    SELECT id, alike, remedy AS kind, part, cut FROM query_table(calls_) JOIN remedies USING (alike)
+    SELECT id, alike, remedy AS kind, part, cut FROM query_table(calls_) LEFT JOIN remedies USING (alike)
     WHERE remedy IS NOT NULL
     UNION ALL
     SELECT id, alike, 'unfused attention', 'products and a softmax', 1 FROM ordered WHERE serves_attention
     UNION ALL
     SELECT id, alike, 'fusion', CASE WHEN members >= 4 THEN 'runs of four or more' ELSE 'runs of two or three' END, cut
-    FROM runs WHERE members > 1
+    FROM fused
 )
-SELECT id, kind, cuts.part, detail, cuts.cut FROM cuts JOIN remedies USING (alike);
+SELECT id, kind, cuts.part, detail, cuts.cut FROM cuts LEFT JOIN remedies USING (alike);

@@ -1,56 +1,65 @@
 -- What shorter activities would save a step.
 
--- One row is an activity in the steps, as in _with_bytes. id counts them in the order of their start. alone_ns is how
--- long nothing else ran beside it, and queued_ns how long after its launch it began.
-CREATE OR REPLACE MACRO _advised_work(steps_, run_, step_) AS TABLE
-WITH in_steps AS (
-    SELECT a.file_id, a.device, a.process, correlation, stream, kind, name, start_ns, end_ns, bytes, collective,
-           position, operator, shapes, types, arguments, place, to_ns
-    FROM _attributed_activities([run_], step_) a
-    ASOF JOIN query_table(steps_) s ON a.file_id = s.file_id AND a.device = s.device AND start_ns >= from_ns
+-- One row is an activity of the steps' GPU. Those that are alike are one kernel with the same inputs.
+CREATE OR REPLACE MACRO _advised_activities(steps_, run_, step_) AS TABLE
+SELECT file_id, device, process, correlation, stream, kind, name, start_ns, end_ns, bytes, collective, position,
+       operator, shapes, types, arguments, hash(name, collective, operator, shapes, types, arguments) AS alike
+FROM _attributed_activities([run_], step_) SEMI JOIN query_table(steps_) USING (file_id, device);
+
+-- One row is such an activity in a step, without its texts, which are slow to sort. id counts them in the order of their
+-- start. alone_ns is how long nothing else ran beside it, and queued_ns how long after its launch it began.
+CREATE OR REPLACE MACRO _advised_work(steps_, activities_, run_, step_) AS TABLE
+WITH numbered AS MATERIALIZED (
+    SELECT row_number() OVER (ORDER BY a.file_id, start_ns, stream) AS id, a.file_id, process, correlation, stream, kind,
+           start_ns, end_ns, position, alike, place, to_ns
+    FROM query_table(activities_) a ASOF JOIN query_table(steps_) s ON a.file_id = s.file_id AND start_ns >= from_ns
     WHERE start_ns < to_ns
-), activities AS MATERIALIZED (
-    SELECT *, row_number() OVER (ORDER BY file_id, start_ns, stream) AS id FROM in_steps
 ), edges AS (
     SELECT file_id, id, kind = 'communication' AS communicates, unnest([start_ns, end_ns]) AS at_ns,
            unnest([1, -1]) AS change
-    FROM activities
+    FROM numbered
 ), stretches AS (
     -- Where one activity runs, the sum of the running ones' ids is its own. Collectives do not hide each other.
     SELECT lead(at_ns) OVER so_far - at_ns AS length_ns, sum(change) OVER so_far AS running,
            CASE WHEN running = 1 THEN sum(change * id) OVER so_far
                 WHEN running > 1 AND running = sum(change) FILTER (communicates) OVER so_far
                     THEN max(id) FILTER (communicates) OVER so_far END::BIGINT AS id
-    FROM edges WINDOW so_far AS (PARTITION BY file_id ORDER BY at_ns, change ROWS UNBOUNDED PRECEDING)
+    FROM edges WINDOW so_far AS (ORDER BY file_id, at_ns, change ROWS UNBOUNDED PRECEDING)
 ), alone AS (
     SELECT id, sum(length_ns)::BIGINT AS alone_ns FROM stretches GROUP BY id
-), counted AS (
-    FROM _with_flop('activities')
 )
-SELECT *, coalesce(signature, hash(operator, name)) AS alike,
+SELECT numbered.*, alone_ns, thread, launch_ns, launched_ns, is_replay,
        CASE WHEN launched_ns IS NOT NULL THEN greatest(start_ns - launched_ns, 0) END AS queued_ns
-FROM _with_bytes('counted') LEFT JOIN alone USING (id)
-LEFT JOIN (SELECT file_id, process, correlation, thread, launch_ns, launched_ns, is_replay FROM _calls([run_], step_))
-    USING (file_id, process, correlation);
+FROM numbered LEFT JOIN alone USING (id) LEFT JOIN _calls([run_], step_) USING (file_id, process, correlation);
 
--- One row is an activity that a change of this kind and part would take saved_ns off the GPU's time. Transfers can hide
--- behind no more compute than there is, and pinned memory halves a copy's time.
-CREATE OR REPLACE MACRO _gpu_savings(work_, run_) AS TABLE
-WITH calls AS NOT MATERIALIZED (
-    FROM query_table(work_) WHERE kind = 'compute' AND is_call
+-- One row is a call or a transfer that a change of this kind and part would take saved_ns off the GPU's time. A call goes
+-- by its longest kernel. Transfers can hide behind no more compute than there is, and pinned memory halves a copy's time.
+CREATE OR REPLACE MACRO _gpu_savings(work_, activities_, run_) AS TABLE
+WITH grouped AS (
+    SELECT arg_max(id, end_ns - start_ns) AS id, sum(end_ns - start_ns)::BIGINT AS call_ns,
+           sum(alone_ns)::BIGINT AS exposed_ns
+    FROM query_table(work_) WHERE kind = 'compute' GROUP BY file_id, coalesce(position, -id)
+), calls AS MATERIALIZED (
+    SELECT id, file_id, place, process, thread, stream, launch_ns, alike, call_ns, exposed_ns
+    FROM grouped LEFT JOIN query_table(work_) USING (id)
+), examples AS MATERIALIZED (
+    SELECT DISTINCT ON (alike) * FROM query_table(activities_)
 ), totals AS (
     SELECT coalesce(sum(end_ns - start_ns) FILTER (kind = 'compute'), 0)
            / sum(alone_ns) FILTER (kind IN ('copy', 'communication')) AS hideable
     FROM query_table(work_)
+), transfers AS (
+    SELECT alike, CASE kind WHEN 'copy' THEN 'copies' ELSE kind END AS kind,
+           CASE kind WHEN 'copy' THEN name ELSE coalesce(collective, _kernel_stem(name)) END AS part,
+           least(1, hideable + CASE WHEN name ILIKE '%pageable%' THEN 0.5 ELSE 0 END) AS cut
+    FROM examples, totals WHERE kind IN ('copy', 'communication')
 )
-SELECT id, c.kind, part, detail, file_id, place, process, thread, launch_ns AS at_ns, call_ns AS cost_ns,
-       cut * call_ns * alone_ns / (end_ns - start_ns) AS saved_ns
-FROM _call_cuts('calls', run_) c JOIN calls USING (id) WHERE alone_ns > 0
+SELECT id, kind, part, detail, file_id, place, process, thread, launch_ns AS at_ns, exposed_ns AS cost_ns,
+       cut * exposed_ns AS saved_ns
+FROM _call_cuts('calls', 'examples', run_) LEFT JOIN calls USING (id) WHERE exposed_ns > 0
 UNION ALL
-SELECT id, CASE kind WHEN 'copy' THEN 'copies' ELSE kind END,
-       CASE kind WHEN 'copy' THEN name ELSE coalesce(collective, _kernel_stem(name)) END, NULL, file_id, place, process,
-       thread, launch_ns, alone_ns, alone_ns * least(1, hideable + 0.5 * contains(lower(name), 'pageable')::INTEGER)
-FROM query_table(work_), totals WHERE kind IN ('copy', 'communication') AND alone_ns > 0;
+SELECT id, transfers.kind, part, NULL, file_id, place, process, thread, launch_ns, alone_ns, cut * alone_ns
+FROM query_table(work_) JOIN transfers USING (alike) WHERE alone_ns > 0;
 
 -- One row is an activity, with slack_ns: by how much the GPU could get ahead up to its end. It cannot start what has not
 -- been launched, and at a stall it gains only the time that the host had spent waiting for it.
@@ -97,18 +106,18 @@ FROM launching;
 -- activities of the slack there and all that is saved later. Where the changes together would gain less than each by
 -- itself, the larger ones come first.
 CREATE OR REPLACE MACRO _gpu_gains(savings_, slack_, headroom_) AS TABLE
-WITH bounded AS MATERIALIZED (
-    SELECT kind, part, file_id, place, stall_ns, saved_ns,
-           slack_ns - saved_ns + sum(saved_ns) OVER (PARTITION BY file_id, place, stall_ns, kind, part ORDER BY id DESC)
-               AS own_bound_ns,
-           slack_ns - saved_ns + sum(saved_ns) OVER (PARTITION BY file_id, place, stall_ns ORDER BY id DESC)
-               AS joint_bound_ns
-    FROM query_table(savings_) JOIN query_table(slack_) USING (id)
+WITH summed AS MATERIALIZED (
+    -- These sums run to the end of the trace, so what follows a stretch is taken off below.
+    SELECT kind, part, file_id, place, stall_ns, saved_ns, slack_ns,
+           sum(saved_ns) OVER (PARTITION BY kind, part ORDER BY id DESC) - saved_ns AS own_later_ns,
+           sum(saved_ns) OVER (ORDER BY id DESC) - saved_ns AS all_later_ns
+    FROM query_table(savings_) LEFT JOIN query_table(slack_) USING (id)
 ), own_gains AS (
-    SELECT kind, part, least(fsum(saved_ns), min(own_bound_ns)) AS gain_ns
-    FROM bounded GROUP BY kind, part, file_id, place, stall_ns
+    SELECT kind, part, least(fsum(saved_ns), min(slack_ns + own_later_ns) - min(own_later_ns)) AS gain_ns
+    FROM summed GROUP BY kind, part, file_id, place, stall_ns
 ), joint_gains AS (
-    SELECT least(fsum(saved_ns), min(joint_bound_ns)) AS gain_ns FROM bounded GROUP BY file_id, place, stall_ns
+    SELECT least(fsum(saved_ns), min(slack_ns + all_later_ns) - min(all_later_ns)) AS gain_ns
+    FROM summed GROUP BY file_id, place, stall_ns
 ), items AS (
     SELECT kind, part, fsum(gain_ns) AS own_ns FROM own_gains GROUP BY kind, part
 )

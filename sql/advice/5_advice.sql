@@ -16,8 +16,9 @@ WITH steps AS MATERIALIZED (FROM _advised_steps(run_, step_)),
      waits AS MATERIALIZED (FROM _host_waits(run_)),
      stalls AS MATERIALIZED (FROM _stalls('steps', 'waits', run_, step_)),
      host_savings AS MATERIALIZED (FROM _host_savings('steps', 'stalls', run_, step_)),
-     work AS MATERIALIZED (FROM _advised_work('steps', run_, step_)),
-     gpu_savings AS MATERIALIZED (FROM _gpu_savings('work', run_)),
+     activities AS MATERIALIZED (FROM _advised_activities('steps', run_, step_)),
+     work AS MATERIALIZED (FROM _advised_work('steps', 'activities', run_, step_)),
+     gpu_savings AS MATERIALIZED (FROM _gpu_savings('work', 'activities', run_)),
      slack AS (FROM _slack('work', 'stalls', 'waits')),
      headroom AS (FROM _host_headroom('steps', 'work', 'waits', run_, step_)),
      totals AS (
@@ -26,11 +27,10 @@ WITH steps AS MATERIALIZED (FROM _advised_steps(run_, step_)),
     SELECT kind, part, fsum(saved_ns) AS gain_ns FROM host_savings GROUP BY kind, part
     UNION ALL
     FROM _gpu_gains('gpu_savings', 'slack', 'headroom')
-), worthwhile AS MATERIALIZED (
+), worthwhile AS (
     FROM gains, totals WHERE gain_ns >= greatest(0.02 * total_ns, doubt_ns)
 ), savings AS MATERIALIZED (
-    FROM (SELECT *, saved_ns AS cost_ns FROM host_savings UNION ALL BY NAME FROM gpu_savings)
-    SEMI JOIN worthwhile USING (kind, part)
+    SELECT *, saved_ns AS cost_ns FROM host_savings UNION ALL BY NAME FROM gpu_savings
 ), details AS (
     SELECT kind, part, detail, fsum(saved_ns) AS saved_ns FROM savings GROUP BY kind, part, detail
 ), largest_details AS (

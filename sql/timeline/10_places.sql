@@ -7,15 +7,20 @@ _is_whole_node(operator_) OR operator_ LIKE '%Backward' OR operator_ LIKE '%Back
 OR operator_ = 'torch::autograd::AccumulateGrad';
 
 -- One row is an operator that works out gradients, with the thread and start of the forward operator that it is for.
-CREATE OR REPLACE MACRO _backward_nodes(runs_) AS TABLE
-WITH operators AS NOT MATERIALIZED (
-    FROM _trace_ranges(runs_) WHERE kind = 'operator'
+-- Unless of_all_, traces that have no frames are spared the search.
+CREATE OR REPLACE MACRO _backward_nodes(runs_, of_all_) AS TABLE
+WITH framed AS MATERIALIZED (
+    SELECT DISTINCT file_id FROM _trace_frames(runs_)
+), searched AS (
+    FROM framed UNION SELECT file_id FROM _trace_files(runs_) WHERE of_all_
+), operators AS NOT MATERIALIZED (
+    FROM _trace_ranges(runs_) WHERE kind = 'operator' AND file_id IN (FROM searched)
 ), nodes AS (
     -- Before PyTorch 1.10, no range held a node together with the summing of its results.
     SELECT file_id, process, thread, position, start_ns, end_ns FROM operators WHERE _is_node(name)
     QUALIFY _is_whole_node(name) = bool_or(_is_whole_node(name)) OVER (PARTITION BY file_id)
 ), numbers AS MATERIALIZED (
-    FROM _operator_details WHERE node IS NOT NULL AND file_id IN (SELECT file_id FROM _trace_frames(runs_))
+    FROM _operator_details WHERE node IS NOT NULL AND file_id IN (FROM framed)
 ), origins AS (
     -- Operators share a number until one of them makes a node.
     SELECT file_id, node, thread AS origin_thread, max(start_ns) AS origin_ns
@@ -31,11 +36,11 @@ QUALIFY row_number() OVER (PARTITION BY file_id, position ORDER BY matches DESC,
 
 -- One row is an instant, with its module and line, and whether it is in the backward pass. Instants have file_id,
 -- process, thread and at_ns.
-CREATE OR REPLACE MACRO _places(instants_, runs_) AS TABLE
+CREATE OR REPLACE MACRO _places(instants_, runs_, of_all_ := false) AS TABLE
 WITH moments AS MATERIALIZED (
     SELECT i.*, CASE WHEN at_ns < end_ns THEN start_ns END AS node_ns, origin_thread, origin_ns
     FROM (SELECT DISTINCT file_id, process, thread, at_ns FROM query_table(instants_)) i
-    ASOF LEFT JOIN _backward_nodes(runs_) n
+    ASOF LEFT JOIN _backward_nodes(runs_, of_all_) n
       ON i.file_id = n.file_id AND i.process = n.process AND i.thread = n.thread AND at_ns >= start_ns
 ), asked AS (
     SELECT file_id, process, thread AS own_thread, at_ns AS own_ns, node_ns, thread, at_ns, false AS is_origin
@@ -66,7 +71,7 @@ WITH launched AS MATERIALIZED (
     SELECT file_id, process, correlation, thread, launch_ns AS at_ns FROM _calls(runs_, step_)
 ), places AS (
     SELECT file_id, process, correlation, module, source_line, is_backward
-    FROM launched JOIN _places('launched', runs_) USING (file_id, process, thread, at_ns)
+    FROM launched JOIN _places('launched', runs_, of_all_ := true) USING (file_id, process, thread, at_ns)
 )
 SELECT * EXCLUDE (is_backward),
        CASE WHEN is_backward THEN 'backward' WHEN starts_with(annotation, 'Optimizer.') THEN NULL

@@ -76,7 +76,7 @@ WITH detailed AS MATERIALIZED (
     SELECT signature, call_bytes, CASE WHEN flop IS NOT NULL THEN _product_roof(input_type, name) END AS roof
     FROM _operator_bytes('signatures')
 )
-SELECT * EXCLUDE (call_bytes, strides, reduced_axes), kind = 'copy' AND NOT contains(name, 'DtoD') AS is_link,
+SELECT * EXCLUDE (signature, call_bytes, strides, reduced_axes), kind = 'copy' AND NOT contains(name, 'DtoD') AS is_link,
        CASE WHEN kind <> 'copy' THEN call_bytes WHEN NOT is_call THEN NULL WHEN is_link THEN bytes ELSE 2 * bytes END
            AS moved_bytes
 FROM detailed LEFT JOIN sized USING (signature);

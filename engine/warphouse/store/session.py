@@ -50,6 +50,8 @@ class Session:
         # These take a sixth of a small comparison, and speed no benchmark up. A later DuckDB may not know their names.
         with suppress(duckdb.Error):
             self.connection.execute("SET disabled_optimizers = 'projection_pullup,projection_placement,common_subplan'")
+            # Where DuckDB expects few rows and is wrong, its loop takes time in the square of a trace's length.
+            self.connection.execute("SET asof_loop_join_threshold = 0")
         # Our SQL follows this to the objects that gave way to a user's.
         self.renamed = Renaming()
         self.before_closing: list[Callable[[], object]] = []

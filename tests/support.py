@@ -14,6 +14,7 @@ from record import view_rows
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "warehouse" / "samples"
+MODEL_TRACE, SERVER_TRACE = (ROOT / "warehouse" / "formats" / f"{name}-trace.json" for name in ("model", "server"))
 TOOLS = ROOT / ".tools"
 REAL = ROOT.parent / "shared" / "data"
 PROGRAM = [sys.executable, "-m", "warphouse"]

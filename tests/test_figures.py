@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from support import MODEL_TRACE
 from warphouse.families import FIGURES
 
 # The runs that each family's figures are drawn from, and text that each figure must show.
 RUNS = {"history": [], "power": ["power"], "telemetry": ["traces"]}
 RUNS |= {name: ["train-before", "train-after"] for name in ("timeline", "timeline-steps", "timeline-diff")}
+RUNS |= {name: [MODEL_TRACE] for name in ("timeline-roofline", "timeline-memory")}
 SHOWS = {
     "compare": "The band is the margin",
     "history": "train_step · time",
@@ -18,6 +20,8 @@ SHOWS = {
     "timeline": "load_batch",
     "timeline-steps": "step 2, rank 1",
     "timeline-diff": "load_batch",
+    "timeline-roofline": "fp16: 989 TFLOP/s",
+    "timeline-memory": "the peak, of 1.286 GB",
     "shader-totals": "+inf% worse",
     "shader-changes": "Change per shader (%)",
     "shader-apps": "harbour",

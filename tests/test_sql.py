@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 import warphouse
-from support import REAL, ROOT, real_files
+from support import MODEL_TRACE, REAL, ROOT, SERVER_TRACE, real_files
 
 KEYLESS = {
     # A measurement or a message may repeat.
@@ -69,8 +69,9 @@ def test_every_public_view_has_a_key_or_is_known_to_have_none(empty_file):
 
 
 @pytest.mark.slow
-def test_each_key_is_unique_on_the_samples(samples_file):
-    odd = {view: most for view, most in most_rows_per_key(samples_file).items() if most != 1}
+def test_each_key_is_unique_on_the_samples(samples):
+    samples.ingest(MODEL_TRACE, SERVER_TRACE)
+    odd = {view: most for view, most in most_rows_per_key(samples.path).items() if most != 1}
     assert odd == {"case_failures": None, "timeline_damage": None}  # The samples are sound.
 
 

@@ -1,5 +1,7 @@
 """Real traces, against a separate reader's results and the raw events, and small ones that each stand for a fault."""
 
+import ast
+import json
 import shutil
 from pathlib import Path
 
@@ -168,3 +170,56 @@ def test_traces_are_counted_as_gpus_and_samples(real):
     times = real.compare("cycles_base", "cycles_new").filter(family="timeline", metric="time")
     assert times.select("base_n", "new_n").rows() == [(5, 5)]
     assert [real.gate(*sides).code for sides in (("len3", "len20"), ("clean", "dropped_half"))] == [0, 3]
+
+
+@real_files
+def test_modules_and_peaks_match_a_separate_reader(real):
+    facts = real.sql(
+        """SELECT parse_filename(path), 'module_s', module, sum(duration_s) FROM gpu_activities
+           WHERE pass = 'forward' GROUP BY ALL
+           UNION ALL
+           SELECT parse_filename(path), 'peak_bytes', unnest(['allocated', 'reserved']),
+                  unnest([allocated_bytes, reserved_bytes]) FROM memory_peaks"""
+    )
+    ours = {(file, fact, of): value for file, fact, of, value in facts.rows()}
+    wanted = [row for row in expected("depth") if row["fact"] in ("module_s", "peak_bytes")]
+    assert wanted
+    for row in wanted:
+        assert ours[row["file"], row["fact"], row["of"]] == exactly(float(row["value"])), row
+    held = "SELECT run, sum(bytes)::BIGINT FROM memory_at_peak GROUP BY run ORDER BY run"
+    assert real.sql(held).rows() == real.sql("SELECT run, allocated_bytes FROM memory_peaks ORDER BY run").rows()
+
+
+@real_files
+def test_bytes_match_the_published_reports(real):
+    rows = real.sql("SELECT run, operator, shapes, calls, bytes FROM operator_times").rows()
+    ours = {(run, operator, shapes): (calls, size) for run, operator, shapes, calls, size in rows}
+    for row in expected("bytes"):
+        shapes = json.dumps(ast.literal_eval(row["shapes"]), separators=(",", ":"))
+        calls = int(row["calls"])
+        key = row["file"].removesuffix(".json.gz"), row["operator"], shapes
+        assert ours[key] == (calls, calls * int(row["bytes_per_call"])), row
+
+
+@real_files
+def test_real_servers_have_their_phase_and_tokens(real):
+    assert real.sql("SELECT run, phase, tokens FROM timeline_steps WHERE phase IS NOT NULL ORDER BY run").rows() == [
+        ("sglang_decode", "decode", 32),
+        ("vllm_b200", "prefill", 888),
+        ("vllm_graph", "decode", 32),
+        ("vllm_mixed", "mixed", 8192),
+    ]
+
+
+@real_files
+def test_advice_is_near_what_the_real_fixes_saved(real):
+    fixes = {
+        "slow-loader": ("host work", 12.15),
+        "naive-attention": ("unfused attention", 9.71),
+        "tiny-batch": ("launching", 6.80),
+    }
+    for run, (kind, saved) in fixes.items():
+        assert real.timeline_advise(run).select("kind", "gain_s").row(0) == (kind, ms(saved, within=0.1)), run
+    assert real.timeline_advise("base")["share"].max() < 0.05
+    # Its step is no longer than that of base, although a part of its copy is exposed.
+    assert "copies" not in real.timeline_advise("overlap")["kind"]

@@ -9,13 +9,16 @@ import duckdb
 import pytest
 
 import warphouse
-from support import ROOT, TOOLS, needs, process, rounded, write
+from support import MODEL_TRACE, ROOT, SERVER_TRACE, TOOLS, needs, process, rounded, write
 from traces import Trace
 
 OLDEST = TOOLS / "duckdb-oldest"
 MACROS = [
     *(f"{name}('before', 'after')" for name in ("compare_runs", "compare_groups", "kernel_diff", "kernel_diagnoses")),
     "timeline_diff('train-before', 'train-after')",
+    "timeline_advice('train-after')",
+    "timeline_advice('model-trace')",
+    "timeline_operators('model-trace', grouped_by := 'module')",
     "case_noise(NULL)",
     "compare_variants('after', 'name')",
     "history_steps()",
@@ -51,7 +54,7 @@ def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
     for start, end in ((100, 110), (120, 5000), (140, 150), (160, 170)):
         damaged.work("gemm", start, end, start - 5)
     damaged.call("cudaLaunchKernel", 130, 131)
-    samples.ingest(damaged.write("damaged.json"))
+    samples.ingest(damaged.write("damaged.json"), MODEL_TRACE, SERVER_TRACE)
     rows = (f"flip-{run},flips,time,{1 + run % 3 // 2},s" for run in range(18))
     samples.ingest(write("flips.csv", "run,subject,metric,value,unit", *rows), at="2020-01-01")
     _, current = bare_client(samples.path, "results")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
+import programs
 import training
 
 NOTE = "Synthetic sample: every value is invented."
@@ -252,6 +253,9 @@ def main(folder: Path) -> None:
     power(folder / "power")
     training.write_run(folder / "train-before", loading=(1200, 1200), seed=3)
     training.write_run(folder / "train-after", loading=(1200, 9200), seed=4)
+    (formats := folder.parent / "formats").mkdir(exist_ok=True)
+    programs.write_model(formats / "model-trace.json")
+    programs.write_server(formats / "server-trace.json")
 
 
 if __name__ == "__main__":

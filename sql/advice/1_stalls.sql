@@ -10,7 +10,7 @@ WITH windows AS MATERIALIZED (
     FROM _trace_activities([run_]) JOIN _trace_gpus([run_]) USING (file_id, device) SEMI JOIN windows USING (gpu)
     GROUP BY gpu
 )
-SELECT file_id, device, gpu, step, place, from_ns, to_ns, doubt_ns FROM windows
+SELECT file_id, device, gpu, step, place, from_ns, to_ns, doubt_ns, phase FROM windows
 WHERE gpu = (SELECT gpu FROM loads ORDER BY communication_ns NULLS LAST, busy_ns DESC, gpu LIMIT 1);
 
 -- One row is a call in which a thread that launches work waited for the GPU. A copy that returns at once did not.
@@ -40,6 +40,7 @@ SELECT * REPLACE (coalesce(waited_ns, 0) AS waited_ns) FROM gaps LEFT JOIN waite
 CREATE OR REPLACE MACRO _advice_basis(run_, step_) AS TABLE
 WITH steps AS MATERIALIZED (FROM _advised_steps(run_, step_))
 SELECT min(gpu) AS gpu, count(*) AS steps, avg(to_ns - from_ns) / 1e9 AS step_s, avg(doubt_ns) / 1e9 AS doubt_s,
+       count(DISTINCT phase) AS phases,
        (SELECT count(DISTINCT gpu) FROM _trace_gpus([run_])) AS gpus, EXISTS (FROM _steps([run_], step_)) AS has_steps,
        EXISTS (FROM _trace_ranges([run_]) WHERE shapes IS NOT NULL) AS has_shapes,
        EXISTS (FROM _trace_frames([run_])) AS has_frames,

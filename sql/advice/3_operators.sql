@@ -1,8 +1,8 @@
 -- How much of a call's time a change would cut. calls_ has a row for each call, and examples_ an activity for each
 -- kind of them that are alike.
 
--- One row is the calls that are alike, with the best rates that the trace shows to be within reach. A product multiplies
--- its factors, and its odd_size is one that does not fill whole tiles of the tensor cores.
+-- One row is the calls that are alike, with the best rates that the trace shows to be within reach. A product
+-- multiplies its factors, and its odd_size is one that does not fill whole tiles of the tensor cores.
 CREATE OR REPLACE MACRO _alike_calls(calls_, examples_, run_) AS TABLE
 WITH times AS (
     SELECT alike, greatest(avg(call_ns), 1) AS mean_ns FROM query_table(calls_) GROUP BY alike
@@ -38,7 +38,8 @@ SELECT *, coalesce(odd_width, CASE WHEN factors[1][-2] % tile > 0 AND (regexp_ma
        max(flop / call_ns) FILTER (factors IS NOT NULL AND odd_width IS NULL) OVER (PARTITION BY roof) AS best_rate,
        max(flop / call_ns * CASE roof WHEN 'tf32' THEN 1 WHEN 'fp16' THEN 0.5 END) FILTER (factors IS NOT NULL) OVER ()
            AS tf32_rate,
-       coalesce(max(bytes / call_ns) FILTER (flop IS NULL AND bytes >= 1e8) OVER (), 0.7 * sheet_bandwidth) AS bandwidth
+       coalesce(max(bytes / call_ns) FILTER (flop IS NULL AND bytes >= 1e8) OVER (), 0.7 * sheet_bandwidth, 1000)
+           AS bandwidth
 FROM oddities LEFT JOIN roofs USING (file_id, device);
 
 -- What tells a tensor of attention scores, however its heads are folded and whichever way round it is.
@@ -61,19 +62,21 @@ WITH touches AS (
         AND bool_or(is_result) OVER own AND bool_or(factors IS NOT NULL AND NOT is_result) OVER own
 )
 SELECT alike, max(CASE WHEN factors IS NULL THEN 1 ELSE 1 - least(1, greatest(
-           3 * flop / best_rate, (bytes - score[1] * _element_bytes(input_type)) / bandwidth) / call_ns) END) AS cut
+           coalesce(3 * flop / best_rate, call_ns), (bytes - score[1] * _element_bytes(input_type)) / bandwidth
+       ) / call_ns) END) AS cut
 FROM members GROUP BY alike;
 
 -- One row is a row of alike_ with its remedy, if it has one. No kernel gets below 5 µs, or below the time of its bytes.
 CREATE OR REPLACE MACRO _remedies(alike_) AS TABLE
 WITH judged AS (
     SELECT *, category IN ('matrix product', 'convolution') AND NOT _named_for_tensor_cores(name)
-              AND coalesce(roof = 'fp32', regexp_matches(name, 'sgemm|scudnn') AND NOT contains(name, 'tf32'))
+              AND coalesce(roof = 'fp32', regexp_matches(name, 'sgemm|scudnn') AND NOT regexp_matches(name, 'tf32|half'))
               AND coalesce(flop / call_ns < fp32_peak, true) AS is_plain_fp32,
            -- A product keeps its share of the peak, and a convolution a third of it.
            CASE WHEN tf32_ratio > 1.5 THEN tf32_ratio ELSE fp16_ratio END
                / CASE category WHEN 'convolution' THEN 3 ELSE 1 END AS speed_up,
-           CASE WHEN is_plain_fp32 THEN least(CASE WHEN factors IS NOT NULL THEN flop / tf32_rate END, call_ns / speed_up)
+           CASE WHEN is_plain_fp32
+                    THEN least(CASE WHEN factors IS NOT NULL THEN flop / tf32_rate END, call_ns / speed_up)
                 WHEN odd_size IS NOT NULL THEN flop / best_rate END AS computing_ns,
            CASE WHEN computing_ns IS NOT NULL THEN 5000 + greatest(computing_ns, bytes / bandwidth) END AS fixed_ns
     FROM query_table(alike_) LEFT JOIN _attention_cuts(alike_) USING (alike)

@@ -6,12 +6,13 @@ SELECT file_id, device, process, correlation, stream, kind, name, start_ns, end_
        operator, shapes, types, arguments, hash(name, collective, operator, shapes, types, arguments) AS alike
 FROM _attributed_activities([run_], step_) SEMI JOIN query_table(steps_) USING (file_id, device);
 
--- One row is such an activity in a step, without its texts, which are slow to sort. id counts them in the order of their
--- start. alone_ns is how long nothing else ran beside it, and queued_ns how long after its launch it began.
+-- One row is such an activity in a step, without its texts, which are slow to sort. id counts them in the order of
+-- their start. alone_ns is how long nothing else ran beside it, and turn_ns when the longest such stretch began.
+-- queued_ns is how long after its launch it started.
 CREATE OR REPLACE MACRO _advised_work(steps_, activities_, run_, step_) AS TABLE
 WITH numbered AS MATERIALIZED (
-    SELECT row_number() OVER (ORDER BY a.file_id, start_ns, stream) AS id, a.file_id, process, correlation, stream, kind,
-           start_ns, end_ns, position, alike, place, to_ns
+    SELECT row_number() OVER (ORDER BY a.file_id, start_ns, stream) AS id, a.file_id, process, correlation, stream,
+           kind, start_ns, end_ns, position, alike, place, to_ns
     FROM query_table(activities_) a ASOF JOIN query_table(steps_) s ON a.file_id = s.file_id AND start_ns >= from_ns
     WHERE start_ns < to_ns
 ), edges AS (
@@ -20,20 +21,22 @@ WITH numbered AS MATERIALIZED (
     FROM numbered
 ), stretches AS (
     -- Where one activity runs, the sum of the running ones' ids is its own. Collectives do not hide each other.
-    SELECT lead(at_ns) OVER so_far - at_ns AS length_ns, sum(change) OVER so_far AS running,
+    SELECT at_ns, lead(at_ns) OVER so_far - at_ns AS length_ns, sum(change) OVER so_far AS running,
            CASE WHEN running = 1 THEN sum(change * id) OVER so_far
                 WHEN running > 1 AND running = sum(change) FILTER (communicates) OVER so_far
                     THEN max(id) FILTER (communicates) OVER so_far END::BIGINT AS id
     FROM edges WINDOW so_far AS (ORDER BY file_id, at_ns, change ROWS UNBOUNDED PRECEDING)
 ), alone AS (
-    SELECT id, sum(length_ns)::BIGINT AS alone_ns FROM stretches GROUP BY id
+    SELECT id, sum(length_ns)::BIGINT AS alone_ns, arg_max(at_ns, (length_ns, at_ns)) AS alone_from_ns
+    FROM stretches GROUP BY id
 )
-SELECT numbered.*, alone_ns, thread, launch_ns, launched_ns, is_replay,
+SELECT numbered.*, alone_ns, coalesce(alone_from_ns, start_ns) AS turn_ns, thread, launch_ns, launched_ns, is_replay,
        CASE WHEN launched_ns IS NOT NULL THEN greatest(start_ns - launched_ns, 0) END AS queued_ns
 FROM numbered LEFT JOIN alone USING (id) LEFT JOIN _calls([run_], step_) USING (file_id, process, correlation);
 
--- One row is a call or a transfer that a change of this kind and part would take saved_ns off the GPU's time. A call goes
--- by its longest kernel. Transfers can hide behind no more compute than there is, and pinned memory halves a copy's time.
+-- One row is a call or a transfer that a change of this kind and part would take saved_ns off the GPU's time. A call
+-- goes by its longest kernel. Transfers can hide behind no more compute than there is, and pinned memory halves a
+-- copy's time.
 CREATE OR REPLACE MACRO _gpu_savings(work_, activities_, run_) AS TABLE
 WITH grouped AS (
     SELECT arg_max(id, end_ns - start_ns) AS id, sum(end_ns - start_ns)::BIGINT AS call_ns,
@@ -61,25 +64,25 @@ UNION ALL
 SELECT id, transfers.kind, part, NULL, file_id, place, process, thread, launch_ns, alone_ns, cut * alone_ns
 FROM query_table(work_) JOIN transfers USING (alike) WHERE alone_ns > 0;
 
--- One row is an activity, with slack_ns: by how much the GPU could get ahead up to its end. It cannot start what has not
--- been launched, and at a stall it gains only the time that the host had spent waiting for it.
+-- One row is an activity, with slack_ns: by how much the GPU could get ahead up to its end. It cannot start what has
+-- not been launched, and at a stall it gains only the time that the host had spent waiting for it.
 CREATE OR REPLACE MACRO _slack(work_, stalls_, waits_) AS TABLE
 WITH main_stream AS (
     SELECT stream FROM query_table(work_) WHERE kind = 'compute' GROUP BY stream
     ORDER BY sum(end_ns - start_ns) DESC, stream LIMIT 1
 ), stretched AS (
     -- Hidden work on another stream holds nothing up, however late it is launched.
-    SELECT id, w.file_id, w.place, queued_ns,
+    SELECT id, turn_ns, w.file_id, w.place, queued_ns,
            stream IN (FROM main_stream) OR 2 * alone_ns >= w.end_ns - w.start_ns AS is_exposed,
            CASE WHEN s.start_ns <= to_ns THEN s.start_ns END AS stall_ns, s.end_ns - s.start_ns AS stalled_ns, waited_ns
     FROM query_table(work_) w
     ASOF LEFT JOIN query_table(stalls_) s ON w.file_id = s.file_id AND w.start_ns < s.start_ns
 ), ahead AS (
-    SELECT *, min(queued_ns) FILTER (is_exposed) OVER (own ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS later_ns,
-           first_value(queued_ns) OVER own AS last_queued_ns
-    FROM stretched WINDOW own AS (PARTITION BY file_id, place, stall_ns ORDER BY id DESC)
+    SELECT *, first_value(queued_ns) OVER own AS last_queued_ns,
+           min(queued_ns) FILTER (is_exposed) OVER (own ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS later_ns
+    FROM stretched WINDOW own AS (PARTITION BY file_id, place, stall_ns ORDER BY turn_ns DESC, id DESC)
 )
-SELECT id, stall_ns, least(later_ns, CASE
+SELECT id, turn_ns, stall_ns, least(later_ns, CASE
     WHEN stall_ns IS NULL THEN NULL
     -- Where a trace records no waits, a host that wakes just as a long queue has drained has waited for that.
     WHEN 10 * stalled_ns < last_queued_ns AND NOT EXISTS (FROM query_table(waits_)) THEN last_queued_ns
@@ -102,15 +105,16 @@ SELECT greatest((SELECT sum(to_ns - from_ns) FROM query_table(steps_)) - coalesc
                 + (SELECT coalesce(sum(waited_ns), 0) FROM waiting), 0) AS headroom_ns
 FROM launching;
 
--- One row is a kind and part of savings_, with what the steps would gain. Between two stalls, that is the least over its
--- activities of the slack there and all that is saved later. Where the changes together would gain less than each by
--- itself, the larger ones come first.
+-- One row is a kind and part of savings_, with what the steps would gain. Between two stalls, that is the least over
+-- its activities of the slack there and all that is saved later. Where the changes together would gain less than each
+-- by itself, the larger ones come first.
 CREATE OR REPLACE MACRO _gpu_gains(savings_, slack_, headroom_) AS TABLE
 WITH summed AS MATERIALIZED (
-    -- These sums run to the end of the trace, so what follows a stretch is taken off below.
+    -- These sums run on past a stretch's end, and that part is taken off below.
     SELECT kind, part, file_id, place, stall_ns, saved_ns, slack_ns,
-           sum(saved_ns) OVER (PARTITION BY kind, part ORDER BY id DESC) - saved_ns AS own_later_ns,
-           sum(saved_ns) OVER (ORDER BY id DESC) - saved_ns AS all_later_ns
+           sum(saved_ns) OVER (PARTITION BY kind, part ORDER BY file_id, turn_ns DESC, id DESC) - saved_ns
+               AS own_later_ns,
+           sum(saved_ns) OVER (ORDER BY file_id, turn_ns DESC, id DESC) - saved_ns AS all_later_ns
     FROM query_table(savings_) LEFT JOIN query_table(slack_) USING (id)
 ), own_gains AS (
     SELECT kind, part, least(fsum(saved_ns), min(slack_ns + own_later_ns) - min(own_later_ns)) AS gain_ns

@@ -70,7 +70,12 @@ SELECT 'launch mix',
 FROM mix WHERE n > 0;
 
 CREATE OR REPLACE MACRO _trace_warnings(base_, new_) AS TABLE
-SELECT 'damage' AS kind, format('{}: {}.', run, message) AS message FROM _damage_remarks(list_prepend(base_[-1], new_));
+SELECT 'damage' AS kind, format('{}: {}.', run, message) AS message FROM _damage_remarks(list_prepend(base_[-1], new_))
+UNION ALL
+SELECT 'launch mix', format('A {} step went from {:,.0f} to {:,.0f} tokens, so the work differs too.', phase,
+                            avg(tokens) FILTER (run = base_[-1]), avg(tokens) FILTER (run = new_[-1]))
+FROM _steps([base_[-1], new_[-1]], NULL) WHERE phase IS NOT NULL GROUP BY phase
+HAVING abs(avg(tokens) FILTER (run = new_[-1]) / avg(tokens) FILTER (run = base_[-1]) - 1) > {{margin}};
 
 -- What the totals of shaders leave out. They are of the last run of each side.
 CREATE OR REPLACE MACRO _shader_warnings(base_, new_) AS TABLE

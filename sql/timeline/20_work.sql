@@ -45,7 +45,8 @@ WITH launches AS MATERIALIZED (
 ), calls AS (
     SELECT *, position IS NULL OR row_number() OVER (own ORDER BY kind <> 'compute', start_ns - end_ns, start_ns) = 1
                   AS is_call,
-           CASE WHEN position IS NULL THEN end_ns - start_ns ELSE sum(end_ns - start_ns) OVER own END::BIGINT AS call_ns,
+           CASE WHEN position IS NULL THEN end_ns - start_ns ELSE sum(end_ns - start_ns) OVER own END::BIGINT
+               AS call_ns,
            bool_or(kind = 'compute') OVER own AND bool_or(is_sparse) OVER own IS NULL AS follows_shapes
     FROM launches LEFT JOIN sparse USING (name) WINDOW own AS (PARTITION BY file_id, position)
 )
@@ -76,7 +77,8 @@ WITH detailed AS MATERIALIZED (
     SELECT signature, call_bytes, CASE WHEN flop IS NOT NULL THEN _product_roof(input_type, name) END AS roof
     FROM _operator_bytes('signatures')
 )
-SELECT * EXCLUDE (signature, call_bytes, strides, reduced_axes), kind = 'copy' AND NOT contains(name, 'DtoD') AS is_link,
+SELECT * EXCLUDE (signature, call_bytes, strides, reduced_axes),
+       kind = 'copy' AND NOT contains(name, 'DtoD') AS is_link,
        CASE WHEN kind <> 'copy' THEN call_bytes WHEN NOT is_call THEN NULL WHEN is_link THEN bytes ELSE 2 * bytes END
            AS moved_bytes
 FROM detailed LEFT JOIN sized USING (signature);

@@ -3,8 +3,8 @@
 -- A rate is given only where shapes explain this share of the time that it is for.
 CREATE OR REPLACE MACRO _is_explained(share_) AS share_ >= 0.5;
 
--- One row is an activity, with what timeline_operators sums. For a call whose roofs are known, roof_ns is the least that
--- it could take, and is_computing says whether its arithmetic decides that.
+-- One row is an activity, with what timeline_operators sums. For a call whose roofs are known, roof_ns is the least
+-- that it could take, and is_computing says whether its arithmetic decides that.
 CREATE OR REPLACE MACRO _rated_activities(runs_, by_, step_) AS TABLE
 WITH unplaced AS (
     SELECT *, NULL::VARCHAR AS module, NULL::VARCHAR AS source_line, NULL::VARCHAR AS pass

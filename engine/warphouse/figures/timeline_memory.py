@@ -4,7 +4,7 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.timeline import memory, recorded
-from warphouse.figures.data import Chart, Data, chart, heading
+from warphouse.figures.data import Chart, Data, NothingToDrawError, chart, heading
 from warphouse.figures.theme import BLUE, GREY
 from warphouse.units import quantity, readable_scale
 
@@ -14,7 +14,7 @@ _COLOURS = {"allocated": BLUE, "reserved": GREY}
 
 def timeline_memory(data: Data) -> Chart:
     if cause := recorded.why_no_memory(data.session, data.run):
-        raise data.nothing(cause.removesuffix("."))
+        raise NothingToDrawError(f"nothing to draw: {cause}")
     peaks = data.rows(memory.peaks(data.run))
     peak = peaks.row(0, named=True)
     stretches = data.rows(memory.over_time(data.run, _STRETCHES)).filter(path=peak["path"], device=peak["device"])

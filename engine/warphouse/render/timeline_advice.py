@@ -97,17 +97,18 @@ def advice_document(advice: Advice, limit: int | None = None) -> Document:
     changes, basis = advice.changes.records(), advice.basis
     if not basis["steps"]:
         return [Heading("There is no advice, as the trace holds no step that is whole and sound.")]
-    document: Document = [] if changes else [Heading("Nothing stands out.")]
+    nothing = "Nothing stands out" + " from the trace's damage" * _is_doubtful(basis)
+    document: Document = [] if changes else [Heading(f"{nothing}.")]
     for change in changes[:limit]:
-        document += [Heading(f"{change['position']}. {title(change, basis['has_steps'])}"), explanation(change)]
-    return [*document, " ".join(scope(changes, basis))]
+        document += [Heading(f"{change['position']}. {_title(change, basis['has_steps'])}"), explanation(change)]
+    return [*document, " ".join(_scope(changes, basis))]
 
 
 def first_change(change: Change, has_steps: bool) -> str:
     return f"Fix first: {_subject(change)}, to save {_gain(change, has_steps)}. {_remedy(change)}"
 
 
-def title(change: Change, has_steps: bool) -> str:
+def _title(change: Change, has_steps: bool) -> str:
     return f"{capitalised(_subject(change))}: {_gain(change, has_steps)}"
 
 
@@ -118,7 +119,9 @@ def explanation(change: Change) -> str:
     if change["steps_affected"] < change["steps"]:
         sentences.append(f"That is a mean: {change['steps_affected']:,} of the {change['steps']:,} steps have it.")
     if change["detail"] not in (None, change["part"]) and change["detail_share"] >= _NOTABLE:
-        sentences.append(f"{_portion(change['detail_share'])} is in {shortened(change['detail'], LONGEST_NAME)}.")
+        sentences.append(
+            f"Of the gain, {_portion(change['detail_share'])} is in {shortened(change['detail'], LONGEST_NAME)}."
+        )
     sentences += [*_place(change), _remedy(change), words.estimate]
     if change["gain_s"] < 0.9 * change["unbounded_s"]:
         unbounded = quantity(change["unbounded_s"], "s")
@@ -126,33 +129,34 @@ def explanation(change: Change) -> str:
     return " ".join(sentences)
 
 
-def scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[str]:
+def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[str]:
     """What the advice rests on, and what it could not see."""
     time, where = quantity(basis["step_s"], "s"), f" on {basis['gpu']}" * (basis["gpus"] > 1)
     if basis["has_steps"]:
-        yield (
-            f"Times are for one step of {time}{where}"
-            + f", the mean of {basis['steps']:,}" * (basis["steps"] > 1)
-            + "."
-        )
+        mean = f", the mean of {basis['steps']:,}{' of all phases' * (basis['phases'] > 1)}" * (basis["steps"] > 1)
+        yield f"Times are for one step of {time}{where}{mean}."
     else:
         yield f"The trace has no steps, so times are for all its {time}{where}."
-    least = quantity(max(0.02, basis["doubt_s"] / basis["step_s"]), "fraction")
-    reason = ", which damage puts in doubt" * (basis["doubt_s"] > 0.02 * basis["step_s"])
-    yield f"No {'other ' * bool(changes)}change that warphouse knows would save {least} of that{reason}."
+    doubt = quantity(basis["doubt_s"], "s")
+    least = f"more than the {doubt} that damage puts in doubt" if _is_doubtful(basis) else "2% of that"
+    yield f"No {'other ' * bool(changes)}change that warphouse knows would save {least}."
     if (dependent := (basis["dependent_s"] or 0) / basis["step_s"]) >= 0.1:
         yield (
             f"For {quantity(dependent, 'fraction')} of it, the GPU idles with no sign that the host is late. "
             "That has no estimate, and `timeline gaps --by gap` shows where it is."
         )
     if (shapeless := basis["shapeless_share"] or 0) >= 0.25:
-        cure = "as in a graph's replay" if basis["has_shapes"] else "which record_shapes=True records in PyTorch"
+        cure = " PyTorch records them with record_shapes=True." * (not basis["has_shapes"])
         yield (
-            f"{quantity(shapeless, 'fraction')} of the compute has no input shapes, {cure}, "
-            "so unfused attention and odd sizes cannot be seen there."
+            f"{quantity(shapeless, 'fraction')} of the compute has no input shapes, "
+            f"so unfused attention and odd sizes cannot be seen there.{cure}"
         )
     if basis["has_frames"] and any(change["kind"] in ("launching", "host work") for change in changes):
         yield "Recording Python's calls slows the host, so check the host's gains without with_stack."
+
+
+def _is_doubtful(basis: Mapping[str, Any]) -> bool:
+    return bool(basis["doubt_s"] > 0.02 * basis["step_s"])
 
 
 def _subject(change: Change) -> str:
@@ -164,7 +168,7 @@ def _gain(change: Change, has_steps: bool) -> str:
 
 
 def _portion(share: float) -> str:
-    return f"{'All' if share > 0.995 else format(share, '.0%')} of the gain"
+    return "all" if share > 0.995 else f"{share:.0%}"
 
 
 def _place(change: Change) -> Iterator[str]:
@@ -174,7 +178,8 @@ def _place(change: Change) -> Iterator[str]:
         change["source_line"] and f"at {change['source_line']}",
     ]
     if any(parts) and change["place_share"] >= _NOTABLE:
-        yield f"{_portion(change['place_share'])} is {', '.join(shortened(part, 120) for part in parts if part)}."
+        place = ", ".join(shortened(part, 2 * LONGEST_NAME) for part in parts if part)
+        yield f"In the code, {_portion(change['place_share'])} of the gain is {place}."
 
 
 def _remedy(change: Change) -> str:

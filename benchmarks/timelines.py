@@ -1,4 +1,4 @@
-"""A PyTorch trace of about 200 MB to its summary, one of ten times that size into a warehouse, and a server's."""
+"""PyTorch traces: one of about 200 MB, one of ten times that size, one that is mostly Python frames, and a server's."""
 
 import sys
 from pathlib import Path
@@ -45,9 +45,36 @@ LAUNCH = (
 HOST, GPU = (100, 100), (0, 7)
 LAUNCHES_IN_A_STEP = 150
 OPEN_REQUESTS = 256
+# The calls around each launch, and those that return before it.
+STACK = (
+    "train.py(40): step",
+    "nn.Module: Block_{}",
+    "torch/nn/modules/module.py(1755): _call_impl",
+    "models/block.py({}): forward",
+    "nn.Module: Linear_{}",
+    "transformers/pytorch_utils.py(98): forward",
+    "<built-in function linear>",
+)
+SIDE_CALLS = (
+    "<built-in method dim of Tensor object at 0x7f{:010x}>",
+    "torch/nn/modules/module.py(1955): __getattr__",
+    "models/shapes.py({}): check",
+    "enum.py(202): __get__",
+)
+SIDE_CALLS_OF_A_LAUNCH = 140
 
 
-def synthetic_trace(path: Path, steps: int) -> None:
+def python_frames(launch: int, at: float) -> str:
+    around = [(name, at + depth / 10, 99 - depth / 5) for depth, name in enumerate(STACK)]
+    beside = [(SIDE_CALLS[call % len(SIDE_CALLS)], at + 90 + call / 20, 0.04) for call in range(SIDE_CALLS_OF_A_LAUNCH)]
+    ids = f'"Python parent id": {launch}, "Python id": {launch + 1}, "Ev Idx": {launch}'
+    return "".join(
+        RANGE.format("python_function", name.format(launch % 100), *HOST, start, time, ids)
+        for name, start, time in around + beside
+    )
+
+
+def synthetic_trace(path: Path, steps: int, *, with_frames: bool = False) -> None:
     """Each launch takes 100 µs, within seven nested operators."""
     with path.open("w", encoding="utf-8") as file:
         file.write(HEAD)
@@ -63,6 +90,7 @@ def synthetic_trace(path: Path, steps: int) -> None:
             kernel = f"void kernel_{launch % 40}<{'unsigned int, ' * 12}float>(float*)"
             file.write(RANGE.format("kernel", kernel, *GPU, at + 30, 60 + launch % 40, f"{ids}, {LAUNCH}"))
             file.write(FLOW.format("s", launch, *HOST, at + 20) + FLOW.format("f", launch, *GPU, at + 30))
+            file.write(python_frames(launch, at) if with_frames else "")
         file.write(END)
 
 
@@ -93,10 +121,14 @@ def trace(folder: Path, size: int) -> Path:
     return path
 
 
+def json_load(path: Path) -> list[str]:
+    return python(f"import json; json.load(open({str(path)!r}))")
+
+
 def main(folder: Path, size: int = 50) -> None:
     small, database = trace(folder, size), folder / "timelines.duckdb"
     summary, ingest = [WARPHOUSE, "timeline", "summary", "--db", database], [WARPHOUSE, "ingest", "--db", database]
-    ours, bare = best([*summary, small], python(f"import json; json.load(open({str(small)!r}))"))
+    ours, bare = best([*summary, small], json_load(small))
     what = f"`timeline summary` of a {small.stat().st_size / 1e6:,.0f} MB trace"
     show(what, ours, "a bare `json.load`", bare)
     if HTA_PYTHON.exists():
@@ -109,9 +141,22 @@ def main(folder: Path, size: int = 50) -> None:
     show(f"`ingest` of a {large.stat().st_size / 1e6:,.0f} MB trace", tenfold, "a tenth of it", tenth)
 
     once([*ingest, small, "--run", "small"])
+    runs, advised = best(
+        [WARPHOUSE, "runs", "--db", database], [WARPHOUSE, "timeline", "advise", "--db", database, "small"], rounds=7
+    )
+    show("`timeline advise` of the smaller trace, stored", advised, "`runs`", runs)
     runs, *stored = best([WARPHOUSE, "runs", "--db", database], [*summary, "small"], [*summary, large.stem], rounds=5)
     for which, cost in zip(("smaller", "larger"), stored, strict=True):
         show(f"`timeline summary` of the {which} trace, stored", cost, "`runs`", runs)
+
+    synthetic_trace(framed := folder / "frames.json", size * 7 // 10, with_frames=True)
+    ours, bare = best([*ingest, framed], json_load(framed), fresh=database)
+    show(
+        f"`ingest` of a {framed.stat().st_size / 1e6:,.0f} MB trace, nine tenths of it Python frames",
+        ours,
+        "a bare `json.load`",
+        bare,
+    )
 
     for launches in (100_000, 1_000_000):
         traces = [serving_trace(folder / f"server-{n}.json", launches, n) for n in (OPEN_REQUESTS, 1)]

@@ -35,7 +35,9 @@ def mean_text(comparison: Comparison) -> str:
     rule = f"{title(comparison)}, with a margin of {margin_text(comparison.settings.margin)}."
     if (mean := comparison.summary["geometric_mean"]) is None:
         return rule
-    units = {unit for unit, ratio, better in _columns(comparison, "unit", "ratio", "better") if ratio and better}
+    cases = _columns(comparison, "family", "unit", "ratio", "better")
+    # Of a trace, only the step's time is in the mean.
+    units = {unit for family, unit, ratio, better in cases if ratio and better and family != "timeline"}
     is_speed = all(unit == "s" or unit.endswith("/s") for unit in units)
     words = ("as slow", "as fast") if is_speed else ("as bad", "as good")
     size = max(mean, 1 / mean)

@@ -34,14 +34,14 @@ _WORDS = {
         "launch overhead",
         "gap",
         "The GPU waits {cost}, in {times}, for the host to launch its next kernel.",
-        'Replay those kernels as a CUDA graph, as torch.compile(mode="reduce-overhead") does, or use larger batches.',
+        'Use larger batches, or replay those kernels as a CUDA graph, as torch.compile(mode="reduce-overhead") does.',
         "The gain is that idle time.",
     ),
     "synchronisation": _Words(
         "synchronisation by {part}",
         "wait",
         "After {times} for the GPU, the host has nothing queued, and the GPU idles for {cost}.",
-        "Where the host does not need the result at once, keep it on the GPU, or copy it with non_blocking=True.",
+        "Remove the waits whose result the host does not need at once: keep values on the GPU, and use non_blocking=True.",
         "The gain is the idle time that the host's lead would have covered, had it not waited.",
     ),
     "unfused attention": _Words(
@@ -75,21 +75,21 @@ _WORDS = {
     "copies": _Words(
         "exposed copies, {part}",
         "transfer",
-        "Nothing else runs for {cost}, in {times}.",
+        "The GPU does nothing else for {cost}, in {times}.",
         "Copy less, or overlap the copies with compute, on a stream of their own and with pinned memory.",
         "The gain is as much of that as the step's compute could hide.",
     ),
     "communication": _Words(
         "exposed communication, {part}",
         "collective",
-        "Nothing else runs for {cost}, in {times}.",
+        "The GPU does nothing else for {cost}, in {times}.",
         "Overlap it with compute, or send less. `timeline collectives` shows how much is waiting for other ranks.",
         "The gain is as much of that as the step's compute could hide.",
     ),
 }
 _LOADER = re.compile(r"(?i)loader|load_?(batch|data)|data_?load|(next|get)_?batch|preprocess|collate")
 _RUNTIME_CALL = re.compile(r"(cuda|cu|hip)[A-Z]")
-# A place or an operator with less of the gain than this is not worth naming.
+# A smaller share than this is not worth a sentence.
 _NOTABLE = 0.15
 
 
@@ -97,8 +97,7 @@ def advice_document(advice: Advice, limit: int | None = None) -> Document:
     changes, basis = advice.changes.records(), advice.basis
     if not basis["steps"]:
         return [Heading("There is no advice, as the trace holds no step that is whole and sound.")]
-    nothing = "Nothing stands out" + " from the trace's damage" * _is_doubtful(basis)
-    document: Document = [] if changes else [Heading(f"{nothing}.")]
+    document: Document = [] if changes else [Heading(_nothing(basis))]
     for change in changes[:limit]:
         document += [Heading(f"{change['position']}. {_title(change, basis['has_steps'])}"), explanation(change)]
     return [*document, " ".join(_scope(changes, basis))]
@@ -140,7 +139,7 @@ def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[
     doubt = quantity(basis["doubt_s"], "s")
     least = f"more than the {doubt} that damage puts in doubt" if _is_doubtful(basis) else "2% of that"
     yield f"No {'other ' * bool(changes)}change that warphouse knows would save {least}."
-    if (dependent := (basis["dependent_s"] or 0) / basis["step_s"]) >= 0.1:
+    if (dependent := _dependent_share(basis)) >= _NOTABLE:
         yield (
             f"For {quantity(dependent, 'fraction')} of it, the GPU idles with no sign that the host is late. "
             "That has no estimate, and `timeline gaps --by gap` shows where it is."
@@ -153,6 +152,16 @@ def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[
         )
     if basis["has_frames"] and any(change["kind"] in ("launching", "host work") for change in changes):
         yield "Recording Python's calls slows the host, so check the host's gains without with_stack."
+
+
+def _nothing(basis: Mapping[str, Any]) -> str:
+    if _is_doubtful(basis):
+        return "Nothing stands out from the trace's damage."
+    return f"Nothing stands out{' that has a known fix' * (_dependent_share(basis) >= _NOTABLE)}."
+
+
+def _dependent_share(basis: Mapping[str, Any]) -> float:
+    return float((basis["dependent_s"] or 0) / basis["step_s"])
 
 
 def _is_doubtful(basis: Mapping[str, Any]) -> bool:

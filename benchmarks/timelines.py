@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from measure import REFERENCE, WARPHOUSE, best, once, python, show
+from measure import REFERENCE, WARPHOUSE, Command, best, once, python, show
 
 MAKE_TRACE = REFERENCE.parent / "bench" / "make_trace.py"
 HTA_PYTHON = Path(__file__).resolve().parents[1] / ".tools" / "hta" / "bin" / "python"
@@ -121,7 +121,7 @@ def trace(folder: Path, size: int) -> Path:
     return path
 
 
-def json_load(path: Path) -> list[str]:
+def json_load(path: Path) -> Command:
     return python(f"import json; json.load(open({str(path)!r}))")
 
 

@@ -77,3 +77,11 @@ def test_a_gpu_with_faster_memory_keeps_the_edited_peaks_of_its_family(house):
         program.run("aten::relu", 4, [1000, 1000])
         shares = house.timeline_operators(program.trace.write("trace.json"), by="shapes")["roof_share"]
         assert list(shares) == pytest.approx([0.5, 1000 / bandwidth], rel=1e-4)
+
+
+def test_a_gpu_that_rocm_numbers_after_the_cpus_has_its_roofs(house):
+    program = Program("AMD Instinct MI300X")
+    program.run("aten::relu", 4, [1000, 1000], device=2)
+    path = program.trace.write("trace.json")
+    path.write_text(path.read_text(encoding="utf-8").replace('{"id": 2, "name"', '{"id": 0, "name"'), encoding="utf-8")
+    assert house.timeline_operators(path)["roof_share"].item() == pytest.approx(1000 / 5300)

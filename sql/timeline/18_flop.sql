@@ -52,11 +52,14 @@ FROM (VALUES
     ('flash_attn::_flash_attn_backward', 2, 2, 12, 'to last', NULL, 13)
 ) AS signatures (operator, query_at, tokens_axis, mask_at, causal_mask, lengths_at, window_at);
 
+-- The type of what is multiplied. A first input may be a bias.
+CREATE OR REPLACE MACRO _input_type(types_) AS TRY_CAST(TRY_CAST(types_ AS JSON) AS VARCHAR[])[2];
+
 -- One row is an operator with one set of inputs, with the FLOP of a call and the type of what it multiplies.
 CREATE OR REPLACE MACRO _operator_flop(calls_) AS TABLE
 WITH inputs AS (
     SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, TRY_CAST(TRY_CAST(arguments AS JSON) AS VARCHAR[]) AS given,
-           TRY_CAST(TRY_CAST(types AS JSON) AS VARCHAR[])[2] AS input_type,
+           _input_type(types) AS input_type,
            regexp_replace(operator, '^aten::|_$', '', 'g') AS op
     FROM (SELECT DISTINCT operator, shapes, types, arguments FROM query_table(calls_) WHERE shapes IS NOT NULL)
 ), attention AS (

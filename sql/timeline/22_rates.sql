@@ -15,12 +15,13 @@ SELECT run, path, device, step, sum(flop) AS flop, sum(uncounted_ns) / 1e9 AS un
 FROM rated LEFT JOIN _gpu_roofs(runs_) USING (file_id, device, roof) JOIN _trace_files(runs_) USING (file_id)
 GROUP BY run, path, device, step;
 
--- One row is the roof of memory, or of a precision that the runs' products have.
-CREATE OR REPLACE MACRO _used_roofs(runs_) AS TABLE
-WITH launched_work AS (
-    FROM _attributed_activities(runs_, NULL)
+-- One row is the roof of memory, or of a precision in which the runs have these operators.
+CREATE OR REPLACE MACRO _used_roofs(runs_, operators_) AS TABLE
+WITH kernels AS (
+    SELECT DISTINCT types, name FROM _attributed_activities(runs_, NULL)
+    WHERE kind = 'compute' AND list_contains(operators_, operator)
 ), used AS (
-    SELECT _product_roof(input_type, name) FROM _with_flop('launched_work') WHERE flop IS NOT NULL
+    SELECT _product_roof(_input_type(types), name) FROM kernels
 )
 SELECT roof, max(peak) AS peak FROM _gpu_roofs(runs_) WHERE roof = 'memory' OR roof IN (FROM used) GROUP BY roof;
 

@@ -6,7 +6,7 @@ import polars as pl
 from warphouse.analyses import kernels
 from warphouse.errors import listed
 from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.roofs import named_series, series_colours, under_roofs
+from warphouse.figures.roofs import legend_below, named_series, series_colours, under_roofs
 from warphouse.figures.scales import labels
 from warphouse.figures.theme import GREY, SHAPES
 from warphouse.units import quantity
@@ -64,7 +64,7 @@ def _dots(points: pl.DataFrame) -> alt.Chart:
         of_peak=pl.col("flop_per_s") / pl.col("peak_flop_per_s"),
     )
     precisions = in_order(points, "precision")
-    shapes = alt.Legend(orient="bottom", direction="vertical", symbolFillColor=GREY)
+    shapes = legend_below(symbolFillColor=GREY)
     dots: alt.Chart = chart(points.reverse()).mark_point(filled=True, size=100, opacity=0.9)
     return dots.encode(
         color=series_colours(points, "Kernel"),

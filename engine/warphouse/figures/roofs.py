@@ -40,10 +40,14 @@ def named_series(names: pl.Series, others: str) -> pl.Expr:
     return pl.when(pl.lit(names).is_in(named)).then(labels(names, 60)).otherwise(pl.lit(others))
 
 
+def legend_below(**options: Any) -> alt.Legend:
+    return alt.Legend(orient="bottom", direction="vertical", offset=32, **options)
+
+
 def series_colours(points: pl.DataFrame, title: str) -> alt.Color:
     colours = [*(colour for colour in PALETTE if colour != GREY), GREY]
     scale = alt.Scale(domain=in_order(points, "series"), range=colours)
-    return alt.Color("series:N", title=title, scale=scale, legend=alt.Legend(orient="bottom", direction="vertical"))
+    return alt.Color("series:N", title=title, scale=scale, legend=legend_below())
 
 
 def _roof_lines(roofs: pl.DataFrame, bandwidth: float | None, left: float, right: float, bottom: float) -> pl.DataFrame:

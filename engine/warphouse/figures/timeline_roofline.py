@@ -4,8 +4,8 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.timeline import operators
-from warphouse.figures.data import Chart, Data, chart, heading
-from warphouse.figures.roofs import named_series, series_colours, under_roofs
+from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.roofs import legend_below, named_series, series_colours, under_roofs
 from warphouse.units import quantity
 
 _MOST_DOTS = 300
@@ -16,7 +16,7 @@ _NO_POINTS = (
 
 def timeline_roofline(data: Data) -> Chart:
     points = data.rows(operators.roofline_points(data.run, data.options.step).limited(_MOST_DOTS), _NO_POINTS)
-    peaks = data.rows(operators.roofs(data.run))
+    peaks = data.rows(operators.roofs(data.run, in_order(points, "operator")))
     bandwidth = peaks.filter(roof="memory").select(pl.max("peak")).item()
     roofs = peaks.filter(pl.col("roof") != "memory").rename({"roof": "precision"})
     slope = f"The slope is the memory's {quantity(bandwidth, 'byte/s')}." if bandwidth else ""
@@ -34,7 +34,7 @@ def _dots(points: pl.DataFrame) -> alt.Chart:
     points = points.with_columns(
         series=named_series(points["operator"], "other operators"), teraflops=pl.col("flop_per_s") / 1e12
     )
-    sizes = alt.Legend(orient="bottom", direction="vertical", format=".1~%", tickCount=3)
+    sizes = legend_below(format=".1~%", tickCount=3)
     dots: alt.Chart = chart(points).mark_point(filled=True, opacity=0.75)
     return dots.encode(
         color=series_colours(points, "Operator"),

@@ -64,19 +64,19 @@ _IN_STEPS = dict(zip(PARTS, ("steps_compute_s", "steps_communication_s", "steps_
 
 def summary_document(summary: Summary) -> Document:
     headline, *others = findings(summary)
-    tables = filter(None, [split_table(summary.gpus), summary.phases])
-    return [Heading(headline), " ".join(others), *tables, *first_advice(summary)]
+    endings = (summary.phases, first_advice(summary))
+    return [Heading(headline), " ".join(others), split_table(summary.gpus), *filter(None, endings)]
 
 
-def first_advice(summary: Summary) -> Iterator[str]:
-    """Nothing where there is none, and damage may hide it."""
+def first_advice(summary: Summary) -> str:
+    """Empty where there is none, but damage may hide some."""
     gpus, changes = summary.gpus.records(), summary.changes.records()
-    has_steps = any(gpu["steps"] for gpu in gpus)
     if changes:
-        yield timeline_advice.first_change(changes[0], has_steps)
-    elif not summary.damage:
-        others = " else" * any(gpu["limited_by"] != "compute" for gpu in gpus)
-        yield f"Nothing{others} stands out: no change that warphouse knows would save 2% of the time."
+        return timeline_advice.first_change(changes[0], has_steps=any(gpu["steps"] for gpu in gpus))
+    if summary.damage:
+        return ""
+    others = " else" * any(gpu["limited_by"] != "compute" for gpu in gpus)
+    return f"Nothing{others} stands out: no change that warphouse knows would save 2% of the time."
 
 
 def split_table(rows: Rows) -> Rows:
@@ -142,8 +142,9 @@ def findings(summary: Summary) -> Iterator[str]:
 
 
 def _other_phases(summary: Summary, limit: str) -> Iterator[str]:
-    for phase in summary.phases.records() if summary.phases else ():
-        if phase["limited_by"] != limit and phase["limited_by"] in _LIMITS and len(summary.phases or ()) > 1:
+    phases = summary.phases.records() if summary.phases else []
+    for phase in phases:
+        if len(phases) > 1 and phase["limited_by"] in _LIMITS.keys() - {limit}:
             yield f"Its {phase['phase']} steps are {_LIMITS[phase['limited_by']][0]}."
 
 

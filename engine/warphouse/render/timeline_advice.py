@@ -83,7 +83,7 @@ _WORDS = {
         "exposed communication, {part}",
         "collective",
         "The GPU does nothing else for {cost}, in {times}.",
-        "Overlap it with compute, or send less. `timeline collectives` shows how much is waiting for other ranks.",
+        "Look for a late rank with `timeline collectives`. Then overlap the transfers with compute, or send less.",
         "The gain is as much of that as the step's compute could hide.",
     ),
 }

@@ -24,9 +24,9 @@ def add_section(page: Page, family: str) -> None:
             continue
         # The page shows what the commands that the sentences point to would.
         words = " ".join(each for each in timeline.findings(found) if not each.startswith("`timeline "))
-        first = list(timeline.first_advice(found))
-        page.finding(" ".join([words, *first[: len(found.changes)]]), run)
-        for paragraph in (*first, words):
+        first = timeline.first_advice(found)
+        page.finding(f"{words} {first}" if found.changes else words, run)
+        for paragraph in filter(None, [first, words]):
             page.paragraph(paragraph)
         for _, message in summary.damage(page.session, [run]):
             page.paragraph(f"{capitalised(message)}.")
@@ -39,14 +39,7 @@ def add_section(page: Page, family: str) -> None:
         page.figure("timeline-steps", run)
         # The GPU that the others wait for is the one that shows why.
         page.figure("timeline", run, gpu=max(gpus, key=lambda gpu: gpu["late_s"] or 0)["gpu"])
-        query = operators.totals(run, step, "operator", None)
-        rows = timeline_operators.named(page.session.rows(query))
-        page.listing("GPU time by operator", rows, [query], "Work that overlaps counts in full.")
-        if not recorded.why_no_frames(page.session, run):
-            query = operators.totals(run, step, "module", None)
-            rows = timeline_operators.named(page.session.rows(query))
-            page.listing("GPU time by module", rows, [query], "A module's backward pass counts with it.")
-        page.figure("timeline-roofline", run)
+        _add_operators(page, run)
         page.table("Idle time by cause", split.gaps(run, step, "range"), "Summed over all GPUs and steps.")
         if any(gpu["collectives"] for gpu in gpus):
             rows = page.session.rows(query := collectives.by_size(page.session, run, None))
@@ -60,6 +53,17 @@ def _add_advice(page: Page, run: str, changes: Rows) -> None:
     rows = Rows.of(lines, [*changes.shown, Column("explanation", "evidence and remedy", below=True)])
     query = advice.changes(run, page.rule.chosen.step)
     page.listing("What to fix first", rows, [query], "A gain is what one step would lose. No time is in two rows.")
+
+
+def _add_operators(page: Page, run: str) -> None:
+    notes = {"operator": "Work that overlaps counts in full."}
+    if not recorded.why_no_frames(page.session, run):
+        notes["module"] = "A module's backward pass counts with it."
+    for by, note in notes.items():
+        query = operators.totals(run, page.rule.chosen.step, by, None)
+        page.listing(f"GPU time by {by}", timeline_operators.named(page.session.rows(query)), [query], note)
+    if operators.has_roofs(page.session, run):
+        page.figure("timeline-roofline", run)
 
 
 def _add_memory(page: Page, run: str) -> None:

@@ -58,9 +58,13 @@ def roofline_points(run: str, step: str | None) -> Query:
     )
 
 
-def roofs(run: str) -> Query:
-    """Those of memory, and of the precisions in which the run multiplies."""
-    return Query("FROM _used_roofs([$run]) ORDER BY peak, roof", {"run": run})
+def roofs(run: str, names: list[str]) -> Query:
+    """Those of memory, and of the precisions in which these operators multiply."""
+    return Query("FROM _used_roofs([$run], $names) ORDER BY peak, roof", {"run": run, "names": names})
+
+
+def has_roofs(session: Session, run: str) -> bool:
+    return bool(session.value("SELECT EXISTS (FROM _gpu_roofs([$run]))", run=run))
 
 
 def has_shapes(session: Session, run: str) -> bool | None:

@@ -6,8 +6,11 @@ import polars as pl
 
 from warphouse.readers.reader import Batches
 
+BACKGROUND = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns")
 # A call of this length can be what a GPU waits for, whatever it holds.
-LONG_NS = 1_000_000
+_IS_LONG = pl.col("end_ns") - pl.col("start_ns") >= 1_000_000
+# The directories in a frame's name may hold a user's name, and an object's address differs from run to run.
+_CLUTTER = r"^.*[/\\]| at 0x[0-9a-f]+"
 # These only pass work on, so their lines tell nobody anything.
 _PLUMBING = [
     *sys.stdlib_module_names,
@@ -44,15 +47,15 @@ class FrameRows:
         self._frames: list[pl.DataFrame] = []
         self._beginnings: list[pl.DataFrame] = []
 
-    def add(self, events: pl.DataFrame) -> None:
-        self._beginnings.append(
-            events.select("kind", "thread", at_ns="start_ns")
-            .filter(pl.col("kind").is_in(["operator", "call"]))
-            .drop("kind")
-        )
-        if (frames := events.select(_COLUMNS).filter(kind="frame")).height:
-            known = _described(frames.select(pl.col("name").unique()))
-            self._frames.append(frames.drop("kind").join(known, on="name").with_columns(name="place").select(_COLUMNS))
+    def batches(self, frames: pl.DataFrame) -> Batches:
+        """The long calls of any code are stored at once, as they name gaps."""
+        yield "_background_ranges", frames.filter(_IS_LONG).with_columns(pl.col("name").str.replace_all(_CLUTTER, ""))
+        known = _described(frames.select(pl.col("name").unique()))
+        self._frames.append(frames.drop("kind").join(known, on="name").with_columns(name="place").select(_COLUMNS))
+
+    def note_beginnings(self, events: pl.DataFrame) -> None:
+        is_wanted = events["kind"].is_in(["operator", "call"])
+        self._beginnings.append(events.select("thread", at_ns="start_ns").filter(is_wanted))
 
     def finish(self) -> Batches:
         if not self._frames:
@@ -66,8 +69,7 @@ class FrameRows:
             strategy="forward",
             check_sortedness=False,
         )
-        is_long = pl.col("end_ns") - pl.col("start_ns") >= LONG_NS
-        yield "_code_frames", held.filter((pl.col("at_ns") < pl.col("end_ns")) | is_long).select(_COLUMNS)
+        yield "_code_frames", held.filter((pl.col("at_ns") < pl.col("end_ns")) | _IS_LONG).select(_COLUMNS)
 
 
 def _described(names: pl.DataFrame) -> pl.DataFrame:

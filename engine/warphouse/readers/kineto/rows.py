@@ -10,7 +10,7 @@ from warphouse.parsing.events import EventStream
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import trimmed
-from warphouse.readers.kineto.frames import LONG_NS, FrameRows
+from warphouse.readers.kineto.frames import BACKGROUND, FrameRows
 from warphouse.readers.kineto.scan import INPUTS, OF_COLLECTIVES, OF_MEMORY
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.activities import IS_OWN_OVERHEAD, no_gpu_records
@@ -19,12 +19,9 @@ from warphouse.readers.rows.kernels import KernelRows, Precedence
 _BOTH = ("process", "kind", "name", "start_ns", "end_ns", "correlation")
 _WORK = (*_BOTH, "device", "stream", "bytes", "collective", "rank_group")
 _HOST = (*_BOTH, "position", "thread", "shapes", "types", "arguments")
-_BACKGROUND = ("position", "process", "thread", "kind", "name", "start_ns", "end_ns")
 _OPERATOR_DETAILS = ("node", "forward_thread", "reduced_axes", "strides")
 _MEMORY = ("position", "process", "thread", "bytes", *OF_MEMORY)
 _DETAILS = ("device", "stream", "start_ns", *OF_COLLECTIVES)
-# The directories in a frame's name may hold a user's name, and an object's address differs from run to run.
-_FRAME_CLUTTER = r"^.*[/\\]| at 0x[0-9a-f]+"
 _OF_THE_JOB = ("rank", "world_size")
 _RESOURCES = {
     "registers": ("Registers Per Thread", "register/thread"),
@@ -67,9 +64,11 @@ class TraceRows:
             position=pl.int_range(pl.len()) + self._source.rows,
         )
         self._source.rows += events.height
+        if (is_frame := events["kind"] == "frame").any():
+            yield from self._frames.batches(events.select(BACKGROUND).filter(is_frame))
+            events = events.filter(~is_frame)
         yield from self._of_gpus(events.drop(INPUTS, strict=False).drop_nulls("device"))
         yield from self._of_host(events)
-        self._frames.add(events)
         if "allocated" in events:
             yield (
                 "_memory_events",
@@ -100,10 +99,8 @@ class TraceRows:
         self._launchers.update(calls["pid"].unique())
         if not self._devices:
             self._launch_calls += calls.filter(pl.col("name").str.contains("Launch")).height
-        if (background := events.select(_BACKGROUND).filter(pl.col("kind").is_in(["frame", "overhead"]))).height:
-            frames = background.filter(pl.col("end_ns") - pl.col("start_ns") >= LONG_NS, kind="frame")
-            frames = frames.with_columns(pl.col("name").str.replace_all(_FRAME_CLUTTER, ""))
-            yield "_background_ranges", pl.concat([frames, background.filter(IS_OWN_OVERHEAD, kind="overhead")])
+        yield "_background_ranges", events.select(BACKGROUND).filter(kind="overhead").filter(IS_OWN_OVERHEAD)
+        self._frames.note_beginnings(events)
 
     def finish(self) -> Batches:
         source, models = self._source, self._models()
@@ -115,11 +112,12 @@ class TraceRows:
             yield from self._kernels.finish()
         job = self._stream.keys.get("distributedInfo")
         rank, world_size = (_whole(job.get(key), 2**31) if isinstance(job, dict) else None for key in _OF_THE_JOB)
-        gpus = [(device, models.get(device), 0, rank) for device in sorted(self._devices)]
+        listed_as = {device: self._listed_as(device) for device in sorted(self._devices)}
+        gpus = [(device, models.get(listed), 0, rank) for device, listed in listed_as.items()]
         columns = {"device": pl.Int32, "model": pl.String, "process": pl.Int64, "rank": pl.Int32}
         yield "_timeline_gpus", pl.DataFrame(gpus, columns, orient="row")
         units = {device: _whole(each.get("numSms"), 2**31) or None for device, each in self._properties().items()}
-        details = [(device, units.get(device), world_size) for device in sorted(self._devices)]
+        details = [(device, units.get(listed), world_size) for device, listed in listed_as.items()]
         names = ("device", "compute_units", "world_size")
         yield "_gpu_details", pl.DataFrame(details, dict.fromkeys(names, pl.Int32), orient="row")
         file = {"tool": "pytorch", "step_pattern": source.options.step}
@@ -156,6 +154,11 @@ class TraceRows:
         listed = self._stream.keys.get("deviceProperties")
         described = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
         return {_whole(each.get("id", position), 2**31) or 0: each for position, each in enumerate(described)}
+
+    def _listed_as(self, device: int) -> int:
+        """ROCm counts the CPUs too in the number of a GPU that did work. Where all GPUs are alike, any one will do."""
+        models = self._models()
+        return min(models) if device not in models and len(set(models.values())) == 1 else device
 
     def _models(self) -> dict[int, str]:
         return {

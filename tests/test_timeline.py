@@ -217,4 +217,6 @@ def test_advice_on_copies_follows_the_file(cli, memory, advice):
     trace.work("gemm", 9010, 10_010, 5)
     said = one_line(cli("timeline", "summary", trace.write("t.json")).out)
     assert f"go from the host to the GPU, with {memory.lower()} memory, at 10 GB/s. {advice}" in said
-    assert said.count("pinned") == 1
+    findings, first_advice = said.split("Fix first")
+    assert findings.count("pinned") == 1
+    assert ("needs pinned memory" in first_advice) == (memory == "Pageable")

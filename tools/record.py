@@ -21,7 +21,7 @@ from warphouse.store import schema
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED = ROOT / "tests" / "released"
 # The parameters of table macros that have no default.
-REQUIRED = ("base_runs", "new_runs", "runs", "base_run", "new_run", "of_runs", "run_names", "parameter")
+REQUIRED = ("base_runs", "new_runs", "runs", "base_run", "new_run", "of_run", "of_runs", "run_names", "parameter")
 
 
 def surface(warehouse: warphouse.Warehouse) -> set[str]:

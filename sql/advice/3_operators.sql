@@ -70,7 +70,8 @@ FROM members GROUP BY alike;
 CREATE OR REPLACE MACRO _remedies(alike_) AS TABLE
 WITH judged AS (
     SELECT *, category IN ('matrix product', 'convolution') AND NOT _named_for_tensor_cores(name)
-              AND coalesce(roof = 'fp32', regexp_matches(name, 'sgemm|scudnn') AND NOT regexp_matches(name, 'tf32|half'))
+              AND coalesce(roof = 'fp32',
+                           regexp_matches(name, 'sgemm|scudnn') AND NOT regexp_matches(name, 'tf32|half'))
               AND coalesce(flop / call_ns < fp32_peak, true) AS is_plain_fp32,
            -- A product keeps its share of the peak, and a convolution a third of it.
            CASE WHEN tf32_ratio > 1.5 THEN tf32_ratio ELSE fp16_ratio END

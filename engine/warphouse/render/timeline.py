@@ -64,8 +64,12 @@ _IN_STEPS = dict(zip(PARTS, ("steps_compute_s", "steps_communication_s", "steps_
 
 def summary_document(summary: Summary) -> Document:
     headline, *others = findings(summary)
-    endings = (summary.phases, first_advice(summary))
-    return [Heading(headline), " ".join(others), split_table(summary.gpus), *filter(None, endings)]
+    document: Document = [Heading(headline), " ".join(others), split_table(summary.gpus)]
+    if summary.phases:
+        document.append(summary.phases)
+    if first := first_advice(summary):
+        document.append(first)
+    return document
 
 
 def first_advice(summary: Summary) -> str:

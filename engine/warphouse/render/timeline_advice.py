@@ -76,7 +76,7 @@ _WORDS = {
         "exposed copies, {part}",
         "transfer",
         "The GPU does nothing else for {cost}, in {times}.",
-        "Copy less, or overlap the copies with compute, on a stream of their own and with pinned memory.",
+        "Copy less, or overlap the copies with compute on a stream of their own.",
         "The gain is as much of that as the step's compute could hide.",
     ),
     "communication": _Words(
@@ -88,6 +88,7 @@ _WORDS = {
     ),
 }
 _LOADER = re.compile(r"(?i)loader|load_?(batch|data)|data_?load|(next|get)_?batch|preprocess|collate")
+_NEEDS_NO_PINNING = re.compile(r"(?i)pinned|DtoD|PtoP")
 _RUNTIME_CALL = re.compile(r"(cuda|cu|hip)[A-Z]")
 # A smaller share than this is not worth a sentence.
 _NOTABLE = 0.15
@@ -193,6 +194,8 @@ def _place(change: Change) -> Iterator[str]:
 
 def _remedy(change: Change) -> str:
     remedy = _WORDS[change["kind"]].remedy
+    if change["kind"] == "copies" and not _NEEDS_NO_PINNING.search(change["part"]):
+        return f"{remedy} That needs pinned memory."
     if change["kind"] != "host work":
         return remedy
     if _LOADER.search(change["part"]):

@@ -7,7 +7,7 @@ from warphouse.results import Column, Query, Rows
 from warphouse.store.session import Session
 
 _SHOWN = (
-    Column("position", "", "id"),
+    Column("position", unit="id"),
     Column("kind"),
     Column("part", is_name=True),
     Column("gain_s", "gain", "s"),

@@ -175,6 +175,21 @@ def test_hidden_work_is_worth_nothing(house):
 
 
 @pytest.mark.slow
+def test_a_copy_that_holds_the_host_up_is_worth_its_time(house):
+    def body(program, faulty):
+        name = f"Memcpy HtoD ({'Pageable' if faulty else 'Pinned'} -> Device)"
+        program.run("aten::copy_", 1500, kernel=name, category="gpu_memcpy", stream=7 if faulty else SIDE_STREAM)
+        if faulty:  # The call returns once the last of the data is staged.
+            call = next(event for event in reversed(program.trace.events) if event["name"] == "cudaMemcpyAsync")
+            call["dur"] = 1450
+            program.host += 1450
+        layers(program)
+
+    (change,) = advice(house, body)
+    assert (change["kind"], change["gain_s"]) == ("copies", pytest.approx(real_gain(body), rel=0.02))
+
+
+@pytest.mark.slow
 def test_changes_share_the_time_that_the_host_leaves(house):
     def body(program, faulty):
         aligning(program, faulty)
@@ -211,6 +226,7 @@ def test_the_command_the_macro_the_summary_and_the_report_agree(cli, house):
         ("alignment", "Head", "model.py(31): forward"),
         ("unfused attention", "Attention", "model.py(12): forward"),
     ]
+    assert "the list has 1 more change." in cli("timeline", "advise", "model", "-n", "1").out
     last_words = one_line(cli("timeline", "summary", "model").out.split("\n\n")[-1])
     assert last_words.startswith("Fix first: products of size 5001")
     cli("report", "model", "-o", "report.html")

@@ -22,6 +22,7 @@ LINES = {
     ("/home/someone/env/lib/python3.12/site-packages/rare/b.py(2): g",): "rare/b.py(2): g",
     ("C:\\Users\\someone\\fit.py(3): main", "/tmp/torchinductor_someone/c.py(8): call"): "fit.py(3): main",
     ("home/someone/work/run.py(5): <module>", "/src/pytorch/torch/_ops.py(1): __call__"): "run.py(5): <module>",
+    ("train.py(9): step", "datasets.py(4): collate", "datasets/table.py(6): take"): "datasets.py(4): collate",
     ("<frozen runpy>(1): run", "torch/optim/sgd.py(2): step"): None,
 }
 

@@ -99,8 +99,10 @@ def advice_document(advice: Advice, limit: int | None = None) -> Document:
     if not basis["steps"]:
         return [Heading("There is no advice, as the trace holds no step that is whole and sound.")]
     document: Document = [] if changes else [Heading(_nothing(basis))]
-    for change in changes[:limit]:
+    for change in (shown := changes[:limit]):
         document += [Heading(f"{change['position']}. {_title(change, basis['has_steps'])}"), explanation(change)]
+    if rest := len(changes) - len(shown):
+        document.append(f"Without the limit, the list has {counted(rest, 'more change')}.")
     return [*document, " ".join(_scope(changes, basis))]
 
 

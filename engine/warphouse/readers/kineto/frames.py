@@ -83,7 +83,7 @@ def _described(names: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("module"))
         .when(~name.str.contains(r"\(\d+\): ") | name.str.contains(_IS_GLUE) | package.is_in(_PLUMBING))
         .then(None)
-        .when(name.str.contains(_INSTALLED_IN) | package.is_in(_LIBRARIES))
+        .when(name.str.contains(_INSTALLED_IN) | line.str.extract(r"^(\w+)/").is_in(_LIBRARIES))
         .then(pl.lit("library"))
         .otherwise(pl.lit("own"))
     )

@@ -203,6 +203,26 @@ def test_changes_share_the_time_that_the_host_leaves(house):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("steps", [1, 100])
+def test_a_long_trace_is_sampled_but_for_rare_work_of_the_host(house, cli, steps):
+    program = Program()
+    for step in range(steps):
+        with program.step():
+            for _ in range(4000 // steps):
+                fusing(program, True)
+            program.wait()
+            with program.within("user_annotation", "checkpoint"):
+                program.host += 500_000 * (step == 0)
+            program.product(64, 64, 64)
+    house.ingest(program.trace.write("long.json"))
+    gains = dict(house.timeline_advise("long").select("kind", "gain_s").rows())
+    # Six operators of 100 µs become one, with a tenth of the other five. A sample of pieces holds more or fewer.
+    assert gains["fusion"] * steps == pytest.approx(4000 * 450e-6, rel=0.1 if steps == 1 else 1e-6)
+    assert gains["host work"] * steps == pytest.approx(0.5, rel=1e-3)
+    assert "from a sample of 6" in one_line(cli("timeline", "advise", "long").out)
+
+
+@pytest.mark.slow
 def test_an_odd_number_of_rows_is_no_fault(house):
     def body(program, _):
         layers(program)

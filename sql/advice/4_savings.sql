@@ -1,20 +1,24 @@
 -- How much of the GPU's time each change would save, whatever the host does.
 
--- One row is an activity of the steps' GPU. Those that are alike are one kernel with the same inputs.
-CREATE OR REPLACE MACRO _advised_activities(steps_, run_, step_) AS TABLE
+-- One row is an activity in the pieces. Those that are alike are one kernel with the same inputs.
+CREATE OR REPLACE MACRO _advised_activities(pieces_, run_, step_) AS TABLE
+WITH starts AS (
+    SELECT DISTINCT file_id, device, start_ns
+    FROM _gpu_activities SEMI JOIN query_table(pieces_) USING (file_id, device)
+)
 SELECT file_id, device, process, correlation, stream, kind, name, start_ns, end_ns, bytes, collective, position,
-       operator, shapes, types, arguments, hash(name, collective, operator, shapes, types, arguments) AS alike
-FROM _attributed_activities([run_], step_) SEMI JOIN query_table(steps_) USING (file_id, device);
+       operator, shapes, types, arguments, hash(name, collective, operator, shapes, types, arguments) AS alike, place,
+       to_ns, weight
+FROM _attributed_activities([run_], step_) JOIN _in_pieces('starts', pieces_) USING (file_id, device, start_ns);
 
--- One row is such an activity in a step, without its texts, which are slow to sort. id counts them in the order of
+-- One row is such an activity without its texts, which are slow to sort. id counts them in the order of
 -- their start. alone_ns is how long nothing else ran beside it, and turn_ns when the longest such stretch began.
 -- queued_ns is how long after its launch it started.
-CREATE OR REPLACE MACRO _advised_work(steps_, activities_, run_, step_) AS TABLE
+CREATE OR REPLACE MACRO _advised_work(activities_, run_, step_) AS TABLE
 WITH numbered AS MATERIALIZED (
-    SELECT row_number() OVER (ORDER BY a.file_id, start_ns, stream) AS id, a.file_id, process, correlation, stream,
-           kind, start_ns, end_ns, position, alike, place, to_ns
-    FROM query_table(activities_) a ASOF JOIN query_table(steps_) s ON a.file_id = s.file_id AND start_ns >= from_ns
-    WHERE start_ns < to_ns
+    SELECT row_number() OVER (ORDER BY file_id, start_ns, stream) AS id, file_id, process, correlation, stream, kind,
+           start_ns, end_ns, position, alike, place, to_ns, weight
+    FROM query_table(activities_)
 ), edges AS (
     SELECT file_id, id, kind = 'communication' AS communicates, unnest([start_ns, end_ns]) AS at_ns,
            unnest([1, -1]) AS change
@@ -43,7 +47,7 @@ WITH grouped AS (
            sum(alone_ns)::BIGINT AS exposed_ns
     FROM query_table(work_) WHERE kind = 'compute' GROUP BY file_id, coalesce(position, -id)
 ), calls AS MATERIALIZED (
-    SELECT id, file_id, place, process, thread, stream, launch_ns, alike, call_ns, exposed_ns
+    SELECT id, file_id, place, process, thread, stream, launch_ns, alike, call_ns, exposed_ns, weight
     FROM grouped LEFT JOIN query_table(work_) USING (id)
 ), examples AS MATERIALIZED (
     SELECT DISTINCT ON (alike) * FROM query_table(activities_) ORDER BY file_id, start_ns
@@ -58,8 +62,8 @@ WITH grouped AS (
     FROM examples, totals WHERE kind IN ('copy', 'communication')
 )
 SELECT id, kind, part, detail, file_id, place, process, thread, launch_ns AS at_ns, exposed_ns AS cost_ns,
-       cut * exposed_ns AS saved_ns
+       cut * exposed_ns AS saved_ns, weight
 FROM _call_cuts('calls', 'examples', run_) LEFT JOIN calls USING (id) WHERE exposed_ns > 0
 UNION ALL
-SELECT id, transfers.kind, part, NULL, file_id, place, process, thread, launch_ns, alone_ns, cut * alone_ns
+SELECT id, transfers.kind, part, NULL, file_id, place, process, thread, launch_ns, alone_ns, cut * alone_ns, weight
 FROM query_table(work_) JOIN transfers USING (alike) WHERE alone_ns > 0;

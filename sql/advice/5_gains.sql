@@ -41,7 +41,7 @@ WITH launching AS MATERIALIZED (
     SELECT greatest(least(end_ns, last_ns) - start_ns, 0) AS waited_ns
     FROM query_table(waits_) w ASOF JOIN launching l ON w.file_id = l.file_id AND start_ns >= opened_ns
     UNION ALL
-    SELECT greatest(launched_ns - launch_ns - 20000, 0) FROM query_table(work_)
+    SELECT weight * greatest(launched_ns - launch_ns - 20000, 0) FROM query_table(work_)
     WHERE queued_ns >= 1e6 AND kind <> 'copy' AND NOT is_replay
 )
 SELECT greatest((SELECT sum(to_ns - from_ns) FROM query_table(steps_)) - coalesce(sum(last_ns - opened_ns), 0)
@@ -54,16 +54,16 @@ FROM launching;
 CREATE OR REPLACE MACRO _gpu_gains(savings_, slack_, headroom_) AS TABLE
 WITH summed AS MATERIALIZED (
     -- These sums run on past a stretch's end, and that part is taken off below.
-    SELECT kind, part, file_id, place, stall_ns, saved_ns, slack_ns,
+    SELECT kind, part, file_id, place, stall_ns, saved_ns, slack_ns, weight,
            sum(saved_ns) OVER (PARTITION BY kind, part ORDER BY file_id, turn_ns DESC, id DESC) - saved_ns
                AS own_later_ns,
            sum(saved_ns) OVER (ORDER BY file_id, turn_ns DESC, id DESC) - saved_ns AS all_later_ns
     FROM query_table(savings_) LEFT JOIN query_table(slack_) USING (id)
 ), own_gains AS (
-    SELECT kind, part, least(fsum(saved_ns), min(slack_ns + own_later_ns) - min(own_later_ns)) AS gain_ns
+    SELECT kind, part, min(weight) * least(fsum(saved_ns), min(slack_ns + own_later_ns) - min(own_later_ns)) AS gain_ns
     FROM summed GROUP BY kind, part, file_id, place, stall_ns
 ), joint_gains AS (
-    SELECT least(fsum(saved_ns), min(slack_ns + all_later_ns) - min(all_later_ns)) AS gain_ns
+    SELECT min(weight) * least(fsum(saved_ns), min(slack_ns + all_later_ns) - min(all_later_ns)) AS gain_ns
     FROM summed GROUP BY file_id, place, stall_ns
 ), items AS (
     SELECT kind, part, fsum(gain_ns) AS own_ns FROM own_gains GROUP BY kind, part

@@ -3,7 +3,7 @@
 -- One row is a kind and part of savings_, with the place in the code that has most of its savings.
 CREATE OR REPLACE MACRO _advised_places(savings_, run_, step_) AS TABLE
 WITH placed AS (
-    SELECT kind, part, annotation, module, source_line, fsum(saved_ns) AS saved_ns
+    SELECT kind, part, annotation, module, source_line, fsum(weight * saved_ns) AS saved_ns
     FROM _with_annotations(savings_, [run_], step_)
     LEFT JOIN _places(savings_, [run_]) USING (file_id, process, thread, at_ns) GROUP BY ALL
 )
@@ -13,18 +13,19 @@ QUALIFY row_number() OVER (own ORDER BY round(saved_ns) DESC, annotation, module
 
 CREATE OR REPLACE MACRO _timeline_advice(run_, step_) AS TABLE
 WITH steps AS MATERIALIZED (FROM _advised_steps(run_, step_)),
+     pieces AS MATERIALIZED (FROM _examined_pieces('steps')),
      waits AS MATERIALIZED (FROM _host_waits(run_)),
      stalls AS MATERIALIZED (FROM _stalls('steps', 'waits', run_, step_)),
-     host_savings AS MATERIALIZED (FROM _host_savings('steps', 'stalls', run_, step_)),
-     activities AS MATERIALIZED (FROM _advised_activities('steps', run_, step_)),
-     work AS MATERIALIZED (FROM _advised_work('steps', 'activities', run_, step_)),
+     host_savings AS MATERIALIZED (FROM _host_savings('steps', 'pieces', 'stalls', run_, step_)),
+     activities AS MATERIALIZED (FROM _advised_activities('pieces', run_, step_)),
+     work AS MATERIALIZED (FROM _advised_work('activities', run_, step_)),
      gpu_savings AS MATERIALIZED (FROM _gpu_savings('work', 'activities', run_)),
      slack AS (FROM _slack('work', 'stalls', 'waits')),
      headroom AS (FROM _host_headroom('steps', 'work', 'waits', run_, step_)),
      totals AS (
     SELECT min(gpu) AS gpu, count(*) AS steps, sum(to_ns - from_ns) AS total_ns, sum(doubt_ns) AS doubt_ns FROM steps
 ), gains AS (
-    SELECT kind, part, fsum(saved_ns) AS gain_ns FROM host_savings GROUP BY kind, part
+    SELECT kind, part, fsum(weight * saved_ns) AS gain_ns FROM host_savings GROUP BY kind, part
     UNION ALL
     FROM _gpu_gains('gpu_savings', 'slack', 'headroom')
 ), worthwhile AS (
@@ -32,14 +33,18 @@ WITH steps AS MATERIALIZED (FROM _advised_steps(run_, step_)),
 ), savings AS MATERIALIZED (
     SELECT *, saved_ns AS cost_ns FROM host_savings UNION ALL BY NAME FROM gpu_savings
 ), details AS (
-    SELECT kind, part, detail, fsum(saved_ns) AS saved_ns FROM savings GROUP BY kind, part, detail
+    SELECT kind, part, detail, fsum(weight * saved_ns) AS saved_ns FROM savings GROUP BY kind, part, detail
 ), largest_details AS (
     SELECT kind, part, max({'saved_ns': round(saved_ns), 'detail': detail}) AS largest, fsum(saved_ns) AS saved_ns
     FROM details GROUP BY kind, part
+), occasions AS (
+    -- A gap has a row for each call that the host was in.
+    SELECT kind, part, file_id, place, weight, fsum(cost_ns) AS cost_ns
+    FROM savings GROUP BY kind, part, file_id, place, weight, thread, id, at_ns
 ), evidence AS (
-    SELECT kind, part, fsum(cost_ns) AS cost_ns, count(DISTINCT (file_id, thread, coalesce(id, at_ns))) AS times,
-           count(DISTINCT (file_id, place)) AS steps_affected
-    FROM savings GROUP BY kind, part
+    SELECT kind, part, fsum(weight * cost_ns) AS cost_ns, fsum(weight) AS times,
+           CASE WHEN max(weight) = 1 THEN count(DISTINCT (file_id, place)) END AS steps_affected
+    FROM occasions GROUP BY kind, part
 )
 SELECT row_number() OVER (ORDER BY round(gain_ns) DESC, kind, part) AS position, kind, part,
        gain_ns / steps / 1e9 AS gain_s, gain_ns / total_ns AS share, cost_ns / steps / 1e9 AS cost_s,
@@ -66,5 +71,5 @@ JOIN _advised_places('savings', run_, step_) USING (kind, part) ORDER BY positio
 --- place_share: The share of the gain that this place has.
 --- gpu: The GPU whose steps these are: that which communicates least, as the others wait for it.
 --- steps: How many steps that is. Those with a flaw are left out.
---- steps_affected: In how many of them the part occurs.
+--- steps_affected: In how many of them the part occurs. NULL where the figures come from a sample of a long trace.
 CREATE OR REPLACE MACRO timeline_advice(of_run, step := NULL) AS TABLE FROM _timeline_advice(of_run, _asked_step(step));

@@ -118,7 +118,7 @@ def explanation(change: Change) -> str:
     words = _WORDS[change["kind"]]
     times = counted(max(round(change["times"]), 1), words.thing)
     sentences = [words.evidence.format(cost=quantity(change["cost_s"], "s"), times=times)]
-    if change["steps_affected"] < change["steps"]:
+    if change["steps_affected"] not in (None, change["steps"]):
         sentences.append(f"That is a mean: {change['steps_affected']:,} of the {change['steps']:,} steps have it.")
     if change["detail"] not in (None, change["part"]) and change["detail_share"] >= _NOTABLE:
         sentences.append(
@@ -142,6 +142,9 @@ def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[
     doubt = quantity(basis["doubt_s"], "s")
     least = f"more than the {doubt} that damage puts in doubt" if _is_doubtful(basis) else "2% of that"
     yield f"No {'other ' * bool(changes)}change that warphouse knows would save {least}."
+    if basis["examined_share"] < 1:
+        share = quantity(basis["examined_share"], "fraction")
+        yield f"The trace is long, so all but the host's long work is estimated from a sample of {share} of it."
     if (dependent := _dependent_share(basis)) >= _NOTABLE:
         yield (
             f"For {quantity(dependent, 'fraction')} of it, the GPU idles with no sign that the host is late. "

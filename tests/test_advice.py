@@ -223,6 +223,19 @@ def test_a_long_trace_is_sampled_but_for_rare_work_of_the_host(house, cli, steps
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("steps", "remedy"), [(1, "warm up before you profile"), (3, "Keep memory allocated")])
+def test_allocating_in_every_step_is_no_warm_up(cli, steps, remedy):
+    def body(program, _):
+        program.trace.call("cudaMalloc", program.host, program.host + 2000)
+        program.host += 2000
+        layers(program)
+
+    assert remedy in one_line(
+        cli("timeline", "advise", simulated(body, True, steps=steps)[0].trace.write("t.json")).out
+    )
+
+
+@pytest.mark.slow
 def test_an_odd_number_of_rows_is_no_fault(house):
     def body(program, _):
         layers(program)

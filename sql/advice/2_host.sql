@@ -1,8 +1,7 @@
 -- What a faster host would save: the time in which the GPU waits for it.
 
 -- One row is a stall in the pieces, or any long work of the host, which may be rare. It stands for weight of them, and
--- has idle_ns. Had the host not waited earlier in the step, it would have been so far
--- ahead, and that lead would have hidden all but left_ns of it.
+-- has idle_ns. Had the host not waited earlier in the step, its lead would have hidden all but left_ns of that.
 CREATE OR REPLACE MACRO _stalls_without_waits(steps_, pieces_, stalls_) AS TABLE
 WITH starts AS (
     SELECT file_id, device, start_ns FROM query_table(stalls_)

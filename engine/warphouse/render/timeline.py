@@ -80,7 +80,7 @@ def first_advice(summary: Summary) -> str:
     if summary.damage:
         return ""
     others = " else" * any(gpu["limited_by"] != "compute" for gpu in gpus)
-    return f"Nothing{others} stands out: no change that warphouse knows would save 2% of the time."
+    return f"Nothing{others} stands out: warphouse knows no change that is worth making."
 
 
 def split_table(rows: Rows) -> Rows:

@@ -142,9 +142,6 @@ def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[
     doubt = quantity(basis["doubt_s"], "s")
     least = f"more than the {doubt} that damage puts in doubt" if _is_doubtful(basis) else "2% of that"
     yield f"No {'other ' * bool(changes)}change that warphouse knows would save {least}."
-    if basis["examined_share"] < 1:
-        share = quantity(basis["examined_share"], "fraction")
-        yield f"The trace is long, so all but the host's long work is estimated from a sample of {share} of it."
     if (dependent := _dependent_share(basis)) >= _NOTABLE:
         yield (
             f"For {quantity(dependent, 'fraction')} of it, the GPU idles with no sign that the host is late. "
@@ -156,6 +153,9 @@ def _scope(changes: list[dict[str, Any]], basis: Mapping[str, Any]) -> Iterator[
             f"{quantity(shapeless, 'fraction')} of the compute has no input shapes, "
             f"so unfused attention and odd sizes cannot be seen there.{cure}"
         )
+    if basis["examined_share"] < 1:
+        share = quantity(basis["examined_share"], "fraction")
+        yield f"The trace is long, so all but the host's long work is estimated from a sample of {share} of it."
     if basis["has_frames"] and any(change["kind"] in ("launching", "host work") for change in changes):
         yield "Recording Python's calls slows the host, so check the host's gains without with_stack."
 
@@ -201,11 +201,15 @@ def _remedy(change: Change) -> str:
     remedy = _WORDS[change["kind"]].remedy
     if change["kind"] == "copies" and not _NEEDS_NO_PINNING.search(change["part"]):
         return f"{remedy} That needs pinned memory."
-    if change["kind"] != "host work":
-        return remedy
+    return (change["kind"] == "host work" and _remedy_for_host(change)) or remedy
+
+
+def _remedy_for_host(change: Change) -> str | None:
+    call = change["detail"] if change["detail"] and change["detail_share"] >= _NOTABLE else ""
     if _LOADER.search(change["part"]):
         return "Prepare the next batch while the GPU works, as a DataLoader with num_workers and pin_memory does."
-    is_in_runtime = _RUNTIME_CALL.match(change["detail"] or "") and change["detail_share"] >= _NOTABLE
-    if is_in_runtime or (change["part"].startswith("aten::") and change["steps_affected"] == 1):
+    if change["steps_affected"] == 1 and (_RUNTIME_CALL.match(call) or change["part"].startswith("aten::")):
         return "If this is a first use, which loads kernels and allocates memory, warm up before you profile."
-    return remedy
+    if _RUNTIME_CALL.match(call) and ("Malloc" in call or "Free" in call):
+        return "Keep memory allocated from step to step, and do not empty the allocator's cache."
+    return None

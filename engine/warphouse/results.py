@@ -1,13 +1,14 @@
 """A query, how people see its columns, and its fetched rows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     import polars as pl
 
+_T = TypeVar("_T")
 _PARAMETER = re.compile(r"\$([A-Za-z_]\w*)")
 
 
@@ -115,6 +116,13 @@ class Folded:
 # Text for people: headings, paragraphs, tables and code.
 Part = Heading | str | Rows | Code | Folded
 Document = list[Part]
+
+
+def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
+    groups: dict[Hashable, list[_T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
 
 
 def literal(value: object) -> str:

@@ -17,7 +17,7 @@ WITH times AS (
 ), shaped AS MATERIALIZED (
     SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, _product_roof(input_type, name) AS roof,
            CASE WHEN category = 'matrix product' AND flop IS NOT NULL
-                THEN sizes[CASE WHEN operator LIKE '%add%' THEN 2 ELSE 1 END:] END AS factors,
+                THEN sizes[_left_factor_at(operator):] END AS factors,
            CASE roof WHEN 'fp16' THEN 8 WHEN 'tf32' THEN 4 WHEN 'fp8' THEN 16 END AS tile
     FROM grouped
 ), oddities AS MATERIALIZED (

@@ -52,15 +52,22 @@ FROM (VALUES
     ('flash_attn::_flash_attn_backward', 2, 2, 12, 'to last', NULL, 13)
 ) AS signatures (operator, query_at, tokens_axis, mask_at, causal_mask, lengths_at, window_at);
 
+CREATE OR REPLACE MACRO _json_texts(list_) AS TRY_CAST(TRY_CAST(list_ AS JSON) AS VARCHAR[]);
+
+-- Working in place changes neither FLOP nor bytes.
+CREATE OR REPLACE MACRO _bare_operator(operator_) AS regexp_replace(operator_, '^aten::|_$', '', 'g');
+
+-- The place of a product's left factor among its inputs. What it is added to comes first.
+CREATE OR REPLACE MACRO _left_factor_at(operator_) AS CASE WHEN operator_ LIKE '%add%' THEN 2 ELSE 1 END;
+
 -- The type of what is multiplied. A first input may be a bias.
-CREATE OR REPLACE MACRO _input_type(types_) AS TRY_CAST(TRY_CAST(types_ AS JSON) AS VARCHAR[])[2];
+CREATE OR REPLACE MACRO _input_type(types_) AS _json_texts(types_)[2];
 
 -- One row is an operator with one set of inputs, with the FLOP of a call and the type of what it multiplies.
 CREATE OR REPLACE MACRO _operator_flop(calls_) AS TABLE
 WITH inputs AS (
-    SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, TRY_CAST(TRY_CAST(arguments AS JSON) AS VARCHAR[]) AS given,
-           _input_type(types) AS input_type,
-           regexp_replace(operator, '^aten::|_$', '', 'g') AS op
+    SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, _json_texts(arguments) AS given,
+           _input_type(types) AS input_type, _bare_operator(operator) AS op
     FROM (SELECT DISTINCT operator, shapes, types, arguments FROM query_table(calls_) WHERE shapes IS NOT NULL)
 ), attention AS (
     SELECT *, sizes[query_at] AS q, sizes[query_at + 1] AS k, sizes[query_at + 2] AS v,

@@ -45,16 +45,14 @@ CREATE OR REPLACE MACRO _reduced_elements(size_, axes_) AS _elements(list_filter
 CREATE OR REPLACE MACRO _operator_bytes(calls_) AS TABLE
 WITH inputs AS MATERIALIZED (
     SELECT *, TRY_CAST(shapes AS BIGINT[][]) AS sizes, TRY_CAST(strides AS BIGINT[][]) AS distances,
-           TRY_CAST(TRY_CAST(arguments AS JSON) AS VARCHAR[]) AS given,
-           list_transform(TRY_CAST(TRY_CAST(types AS JSON) AS VARCHAR[]), lambda type_: _element_bytes(type_))
-               AS widths,
-           regexp_replace(operator, '^aten::|_$', '', 'g') AS op
+           _json_texts(arguments) AS given, _bare_operator(operator) AS op,
+           list_transform(_json_texts(types), lambda type_: _element_bytes(type_)) AS widths
     FROM query_table(calls_)
 ), weighed AS MATERIALIZED (
     SELECT *, list_transform(sizes, lambda size_, at_: _held_elements(size_, distances[at_]) * widths[at_]) AS held,
            -- A scalar does not widen the result.
            list_max(list_filter(widths[:reads], lambda width_, at_: len(sizes[at_]) > 0 OR at_ = 1)) AS result_width,
-           CASE WHEN op LIKE '%add%' THEN 2 ELSE 1 END AS left_at
+           _left_factor_at(operator) AS left_at
     FROM inputs LEFT JOIN _moving_operators() USING (op) LEFT JOIN _attention_operators() USING (operator)
 )
 SELECT *, CASE
@@ -64,7 +62,7 @@ SELECT *, CASE
         WHEN 'first' THEN _elements(sizes[1]) * widths[1]
         WHEN 'first and mask' THEN _elements(sizes[1]) * (widths[1] + 1)
         WHEN 'reduced' THEN _reduced_elements(sizes[1], TRY_CAST(reduced_axes AS BIGINT[])) * widths[1]
-        ELSE 0 * widths[1] END
+        WHEN 'among them' THEN CASE WHEN widths[1] IS NOT NULL THEN 0 END END
     -- A list of tensors has no type, but the kernel's name has.
     WHEN op = 'cat' THEN 2 * list_sum(list_transform(TRY_CAST(TRY_CAST(shapes AS JSON) -> 0 AS BIGINT[][]),
                                                      lambda size_: _elements(size_)))
@@ -76,7 +74,7 @@ SELECT *, CASE
     WHEN query_at IS NOT NULL AND flop IS NOT NULL THEN query_at
         * (list_sum(held[query_at:query_at + 2]) + held[query_at] / sizes[query_at][-1] * sizes[query_at + 2][-1])
     -- Each of the two gradients reads the input or the weights, and writes the other.
-    WHEN op = 'convolution_backward' THEN held[1] + 0 * flop + (held[2] + held[3])
+    WHEN op = 'convolution_backward' AND flop IS NOT NULL THEN held[1] + (held[2] + held[3])
         * list_sum(TRY_CAST(given[11] AS BOOLEAN[])[:2]::INTEGER[])
     WHEN contains(op, 'transpose') OR (op IN ('convolution', '_convolution') AND given[7] = 'True') THEN NULL
     -- An element of the result takes two FLOP for each of the numbers that it sums.

@@ -20,9 +20,7 @@ _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 def timeline_steps(data: Data) -> Chart:
     steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
     means = counting(steps).group_by("phase", maintain_order=True).agg(pl.mean("duration_s")).rows()
-    mean = " ".join(
-        f"A {f'{phase} ' * bool(phase)}step takes {quantity(time, 's')} on average." for phase, time in means
-    )
+    mean = " ".join(f"A {split.step_name(phase)} takes {quantity(time, 's')} on average." for phase, time in means)
     on_flaws = _flaws(steps)
     if steps.select("gpu", "step").is_duplicated().any():  # Each of a GPU's traces numbers its steps anew.
         steps = steps.with_columns(step=pl.struct("cycle", "step").rank("dense"))

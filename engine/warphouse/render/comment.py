@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warphouse.analyses.comparison import CODES, FAILED, PASSED, UNDECIDED, Comparison, key_of
+from warphouse.analyses.timeline.split import step_name
 from warphouse.errors import capitalised, counted
 from warphouse.render import comparison as words
 from warphouse.render import timeline_diff
@@ -91,7 +92,7 @@ def _worst(comparison: Comparison, where: str) -> Iterator[str]:
     sentences += [f"{capitalised(why)}."] if why else []
     if case["family"] == "timeline":
         for parts in timeline_diff.by_phase(comparison.step_parts):
-            if case["subject"].removesuffix("step").strip() == (parts[0]["phase"] or ""):
+            if case["subject"] == step_name(parts[0]["phase"]):
                 sentences += list(timeline_diff.findings(parts))[1:]
     yield " ".join(sentences)
 

@@ -13,14 +13,13 @@ from warphouse.render.steps import (
     Spans,
     as_changes,
     change_text,
-    grouped,
     listing,
     notes,
     run_name,
     size,
 )
 from warphouse.render.text import LONGEST_NAME, shortened
-from warphouse.results import Column, Document, Heading, Part, Rows
+from warphouse.results import Column, Document, Heading, Part, Rows, grouped
 
 _COLUMNS = (
     Column("case"),

@@ -8,9 +8,9 @@ from warphouse.errors import counted, listed
 from warphouse.links import Linked
 from warphouse.render import entries
 from warphouse.render.commits import blamed, short
-from warphouse.render.steps import Change, as_changes, grouped, listing, notes
+from warphouse.render.steps import Change, as_changes, listing, notes
 from warphouse.render.text import LONGEST_NAME, shortened
-from warphouse.results import Code, Column, Heading, Part, Rows
+from warphouse.results import Code, Column, Heading, Part, Rows, grouped
 from warphouse.settings import FILE_NAME
 from warphouse.units import quantity
 

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 from warphouse.analyses.commits import Span
 from warphouse.links import Link, Linked
 from warphouse.render.commits import blamed, short
-from warphouse.results import Part, Rows
+from warphouse.results import Part, Rows, grouped
 from warphouse.units import quantity
 
-T = TypeVar("T")
 Step = Mapping[str, Any]
 # The steps that one subject took together and in one direction, led by its time.
 Change = list[Step]
@@ -39,13 +38,6 @@ def as_changes(steps: Iterable[Step]) -> list[Change]:
 def size(step: Step) -> float:
     """A halving weighs as much as a doubling, and a step from or to zero more than any."""
     return abs(math.log(step["ratio"])) if (step["ratio"] or 0) > 0 else math.inf
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
 
 
 def run_name(step: Step, spans: Spans) -> Linked:

@@ -201,7 +201,9 @@ def _remedy(change: Change) -> str:
     remedy = _WORDS[change["kind"]].remedy
     if change["kind"] == "copies" and not _NEEDS_NO_PINNING.search(change["part"]):
         return f"{remedy} That needs pinned memory."
-    return (change["kind"] == "host work" and _remedy_for_host(change)) or remedy
+    if change["kind"] == "host work":
+        return _remedy_for_host(change) or remedy
+    return remedy
 
 
 def _remedy_for_host(change: Change) -> str | None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from warphouse.analyses.timeline.split import step_name
 from warphouse.errors import counted, listed
 from warphouse.render.text import shortened
-from warphouse.results import Column, Document, Heading, Rows
+from warphouse.results import Column, Document, Heading, Rows, grouped
 from warphouse.units import quantity
 
 Part = Mapping[str, Any]
@@ -32,7 +33,7 @@ def diff_document(rows: Rows, limit: int | None = None) -> Document:
 
 def by_phase(parts: Sequence[Part]) -> list[list[Part]]:
     """The parts of each phase, or of all steps where there are none. The phase that grew most comes first."""
-    phases = [[part for part in parts if part["phase"] == phase] for phase in dict.fromkeys(p["phase"] for p in parts)]
+    phases = grouped(parts, lambda part: part["phase"])
     return sorted(phases, key=lambda own: -_total(own, "change_s") / (_total(own, "base_s") or 1))
 
 
@@ -56,7 +57,7 @@ def findings(parts: Sequence[Part]) -> Iterator[str]:
         yield "The traces are too damaged to say what changed."
         yield "What they lack, or what the profiler added, could be the whole change. Record them again."
         return
-    step = f"{parts[0]['phase']} step" if parts and parts[0]["phase"] else "step"
+    step = step_name(parts[0]["phase"] if parts else None)
     if abs(change) < 1e-12:
         yield f"A {step} takes {quantity(base, 's')} in both runs."
     else:

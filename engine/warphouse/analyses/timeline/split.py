@@ -25,6 +25,11 @@ _GAP_GROUPS = {
 }
 
 
+def step_name(phase: str | None) -> str:
+    """Also the subject of its cases."""
+    return f"{phase} step" if phase else "step"
+
+
 def steps(run: str, step: str | None, *, with_flop: bool = False) -> Query:
     """Counting FLOP takes longer than the split itself. Without it, those columns are NULL."""
     return Query(

@@ -112,7 +112,7 @@ class TraceRows:
             yield from self._kernels.finish()
         job = self._stream.keys.get("distributedInfo")
         rank, world_size = (_whole(job.get(key), 2**31) if isinstance(job, dict) else None for key in _OF_THE_JOB)
-        listed_as = {device: self._listed_as(device) for device in sorted(self._devices)}
+        listed_as = {device: _listed_as(device, models) for device in sorted(self._devices)}
         gpus = [(device, models.get(listed), 0, rank) for device, listed in listed_as.items()]
         columns = {"device": pl.Int32, "model": pl.String, "process": pl.Int64, "rank": pl.Int32}
         yield "_timeline_gpus", pl.DataFrame(gpus, columns, orient="row")
@@ -155,11 +155,6 @@ class TraceRows:
         described = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
         return {_whole(each.get("id", position), 2**31) or 0: each for position, each in enumerate(described)}
 
-    def _listed_as(self, device: int) -> int:
-        """ROCm counts the CPUs too in the number of a GPU that did work. Where all GPUs are alike, any one will do."""
-        models = self._models()
-        return min(models) if device not in models and len(set(models.values())) == 1 else device
-
     def _models(self) -> dict[int, str]:
         return {
             device: each["name"].encode(errors="replace").decode()
@@ -173,6 +168,11 @@ class TraceRows:
         if self._source.rows or "schemaVersion" in self._stream.keys:
             return "the trace holds no GPU work. Profile with activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]."
         return "this is a Chrome trace, but not one from PyTorch's profiler: it has no operators, GPU calls or kernels"
+
+
+def _listed_as(device: int, models: dict[int, str]) -> int:
+    """ROCm counts the CPUs too in the number of a GPU that did work. Where all GPUs are alike, any one will do."""
+    return min(models) if device not in models and len(set(models.values())) == 1 else device
 
 
 def _whole(value: Any, limit: int) -> int | None:

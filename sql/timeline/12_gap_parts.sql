@@ -115,5 +115,6 @@ CREATE OR REPLACE VIEW timeline_gaps AS FROM _timeline_gaps(NULL::VARCHAR[], _as
 --- One row is a part of a gap with one cause, range and call. start_s is that of the gap.
 --- in_steps: False before the first step and after the last.
 --- idle_s: How much of the gap it has, s.
+--- source_line: The line that the host was in while it was late, or for a synchronisation the one that waited.
 --- key: run, path, device, start_s, cause, host_range, host_call
 CREATE OR REPLACE VIEW timeline_gap_parts AS FROM _timeline_gap_parts(NULL::VARCHAR[], _asked_step(NULL));

@@ -36,6 +36,9 @@ FROM steps JOIN largest USING (run, phase) GROUP BY run, phase;
 --- One row is a phase of an inference server's steps. Its columns are means over the GPUs and over the steps that have
 --- no flaw, and those up to idle_s are as in timeline_steps.
 --- steps: How many such steps there are.
+--- tokens: The tokens of one of them.
+--- duration_s: The time of one of them, s.
+--- idle_s: The time in which the GPU did nothing, s.
 --- token_s: Their time over their tokens, s.
 --- limited_by: compute, where that fills four fifths of their time. Otherwise the largest of the rest, as in
 ---   timeline_summary. NULL where all steps are damaged.

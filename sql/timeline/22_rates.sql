@@ -35,6 +35,8 @@ SELECT * EXCLUDE (flop, ideal_s, uncounted_s, explained, flaw, cycle, phase, tok
 FROM _timeline_steps(runs_, step_) LEFT JOIN _step_flop(counted_runs_, step_) USING (run, path, device, step);
 
 --- One row is a step on a GPU, as in timeline_steps, with the FLOP of the work that was launched in it.
+--- duration_s: The step's time, s.
+--- tokens: How many tokens the step took in or generated, where its name says it.
 --- flop_per_s: flop over the step's whole time, FLOP/s. NULL where explained is under a half.
 --- peak_share: The share of the step that those FLOP would take at the peaks in hardware, each at its own precision.
 ---   NULL where there is no flop_per_s, or a peak is not known.

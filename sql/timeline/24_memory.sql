@@ -80,6 +80,7 @@ CREATE OR REPLACE VIEW memory_peaks AS FROM _memory_peaks(NULL::VARCHAR[]);
 --- One row is an operator in a module, with what it had allocated and was still held at a GPU's peak. The rows add up
 --- to allocated_bytes of memory_peaks.
 --- operator: The innermost operator around the allocation, other than one that only allocates.
+--- module: The module around the allocation, as in gpu_activities.
 --- bytes: How much it held, byte.
 --- share: Its share of the peak.
 --- blocks: In how many allocations.

@@ -14,7 +14,8 @@ from record import view_rows
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "warehouse" / "samples"
-MODEL_TRACE, SERVER_TRACE = (ROOT / "warehouse" / "formats" / f"{name}-trace.json" for name in ("model", "server"))
+FORMATS = ROOT / "warehouse" / "formats"
+MODEL_TRACE, SERVER_TRACE = (FORMATS / f"{name}-trace.json" for name in ("model", "server"))
 TOOLS = ROOT / ".tools"
 REAL = ROOT.parent / "shared" / "data"
 PROGRAM = [sys.executable, "-m", "warphouse"]
@@ -59,6 +60,14 @@ def read_table(path, separator=","):
     with Path(path).open(encoding="utf-8", newline="") as file:
         lines = (line for line in file if not line.startswith("#"))
         return list(csv.DictReader(lines, delimiter=separator, quoting=csv.QUOTE_NONE if separator == "\t" else 0))
+
+
+def read_cases(house):
+    """For each run, the mean of each subject and metric."""
+    cases = {}
+    for run, subject, metric, mean in house.sql("SELECT run, subject, metric, mean FROM case_stats").rows():
+        cases.setdefault(run, {})[subject, metric] = mean
+    return cases
 
 
 def process(*arguments, **options):

@@ -63,9 +63,9 @@ SELECT run, path, reader, sha256, bytes, rows FROM _files;
 --- line: The line of the file, from 1, where there is one.
 --- message: What was skipped or assumed, and why.
 CREATE OR REPLACE VIEW notices AS
-SELECT run, path, line, message FROM _file_notices JOIN _files USING (file_id)
+SELECT run, path, line, _masked(message) AS message FROM _file_notices JOIN _files USING (file_id)
 UNION ALL
-SELECT run, path, NULL, message FROM _run_notices;
+SELECT run, path, NULL, _masked(message) FROM _run_notices;
 
 CREATE OR REPLACE MACRO _as_list(names_) AS
 CASE WHEN typeof(names_) = 'VARCHAR' THEN [names_::VARCHAR] ELSE TRY_CAST(names_ AS VARCHAR[]) END;

@@ -45,7 +45,8 @@ WITH own_parts AS (FROM _case_parts(NULL::VARCHAR[], NULL::VARCHAR[], _asked_ste
 SELECT * EXCLUDE (whole) FROM _case_statistics('own_parts');
 
 CREATE OR REPLACE VIEW _failures AS
-SELECT f.run, family, c.file_id, coalesce(s.subject, c.subject) AS subject, failed, message
+SELECT f.run, family, c.file_id, _masked(coalesce(s.subject, c.subject)) AS subject, failed,
+       _masked(message) AS message
 FROM _files f JOIN _failed_cases c USING (file_id)
 LEFT JOIN _benchmark_subjects s ON s.file_id = c.file_id AND s.written = c.subject;
 

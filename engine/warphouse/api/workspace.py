@@ -169,7 +169,8 @@ class Workspace:
                 taken.append(name)
                 given[index] = replace(argument, run=name)
             fingerprint = fingerprint or any(len(argument.files) > 1 for argument in given)
-            request = replace(self.request, reading=replace(self.request.reading, fingerprint=fingerprint))
+            reading = replace(self.request.reading, fingerprint=fingerprint)
+            request = replace(self.request, reading=reading, keeps_names=True)
             with session.transaction():
                 loaded = load(session, given, request, derive)
         if related:

@@ -6,8 +6,9 @@ from datetime import datetime
 import polars as pl
 
 from warphouse.errors import listed
-from warphouse.parsing.source import Source
-from warphouse.store.session import Session
+from warphouse.ingest.private import masked_rows
+from warphouse.ingest.writer import Writer
+from warphouse.parsing.source import Records, Source
 
 # Small batches are held back until they are worth a statement; large ones must not pile up in memory.
 _BATCH_BYTES = 16 * 2**20
@@ -34,20 +35,27 @@ class StoredFile:
                 self.times[run] = min(measured_at, self.times.get(run, measured_at))
 
 
-def store(session: Session, source: Source, stored: StoredFile, first_id: int, run: str | None) -> None:
+def store(writer: Writer, source: Source, stored: StoredFile, run: str | None) -> None:
     """Into `run`, or with None into the runs that the file names, which are added to `stored`."""
+    first_id = writer.next_id
     waiting: dict[str, list[pl.DataFrame]] = {}
     named: set[str] = set()
 
     def flush(table: str) -> None:
         rows = pl.concat(waiting.pop(table), how="diagonal_relaxed", rechunk=True)
-        session.append(table, rows)
+        written, rows = rows, masked_rows(table, rows)
+        if table == "_cases" and rows is not written and rows["subject"].n_unique() < written["subject"].n_unique():
+            source.notice("subjects that differ only in a home directory or a secret count as one")
+        writer.session.append(table, rows)
         # DuckDB holds on to the frame until the transaction ends, so memory would grow with the file.
         for column in rows.columns:
             rows.drop_in_place(column)
 
     try:
         for table, frame in source.read(source):
+            if isinstance(frame, Records):
+                writer.add(table, first_id, frame)
+                continue
             if run is not None and "run" in frame:
                 if len(named := named | set(frame["run"].unique())) > 1:
                     raise source.error(f"a measurement is of one run, and the file names {listed(sorted(named), 3)}")
@@ -63,4 +71,6 @@ def store(session: Session, source: Source, stored: StoredFile, first_id: int, r
         for table in list(waiting):
             flush(table)
     except pl.exceptions.PolarsError as error:
-        raise source.error(f"the file's layout is not understood: {str(error).splitlines()[0]}") from error
+        raise source.error(
+            "the file's layout is not understood: a value is of the wrong type or out of range"
+        ) from error

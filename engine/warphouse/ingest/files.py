@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
+
 from warphouse.errors import InputError, NotAnInputError
 from warphouse.ingest import batches, handover
 from warphouse.ingest.batches import StoredFile
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request
+from warphouse.ingest.writer import Writer
+from warphouse.masking import masked
 from warphouse.options import ReadOptions
-from warphouse.parsing.source import Source
-from warphouse.store import runs
+from warphouse.parsing.source import Records, Source
 from warphouse.store.identity import HeldFile
-from warphouse.store.session import Session
 
 # What reading a file sets on its source.
 _FINDINGS = (
@@ -29,6 +31,14 @@ _FINDINGS = (
     "sha256",
     "size",
 )
+_FILES = {
+    **dict.fromkeys(("run", "path", "origin", "sha256"), pl.String),
+    "bytes": pl.Int64,
+    **dict.fromkeys(("reader", "options", "family"), pl.String),
+    "more_families": pl.List(pl.String),
+    "rows": pl.Int64,
+}
+_NOTICES = {"message": pl.String, "line": pl.Int64}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ class Format:
     names_runs: bool
     names_commits: bool
     ends_lines: bool
+    own_run: str | None
 
 
 @dataclass
@@ -87,7 +98,9 @@ def opened(file: InputFile, request: Request, advance: Callable[[int], None] = l
     reader = reader_for(source)
     options = _heeded(source.options, reader.name, reader.family)
     names_runs = reader.names_runs(source) and not request.takes_any_run
-    return source, Format(reader.name, reader.family, options, names_runs, reader.names_commits, reader.ends_lines)
+    return source, Format(
+        reader.name, reader.family, options, names_runs, reader.names_commits, reader.ends_lines, reader.own_run(source)
+    )
 
 
 def _heeded(given: ReadOptions, reader: str, family: str | None) -> str:
@@ -102,67 +115,50 @@ def _heeded(given: ReadOptions, reader: str, family: str | None) -> str:
     return json.dumps({name: value for name, value in heeded.items() if value is not None})
 
 
-def store(session: Session, file: InputFile, source: Source, form: Format, run: str | None) -> StoredFile:
+def store(writer: Writer, file: InputFile, source: Source, form: Format, run: str | None) -> StoredFile:
     """Store the file in `run`, or with None in the runs that it names. A file that is refused leaves nothing."""
-    first_id = runs.next_file_id(session)
-    stored = StoredFile({} if run is None else {run: first_id})
+    stored = StoredFile({} if run is None else {run: writer.next_id})
     try:
-        batches.store(session, source, stored, first_id, run)
+        batches.store(writer, source, stored, run)
         if not source.rows:
             raise source.error(f"the file has no rows of data for the {form.reader} reader")
         source.check_unchanged()
     except InputError:
-        runs.remove_files(session, list(stored.ids.values()))
+        writer.remove(list(stored.ids.values()))
         raise
     if form.ends_lines and source.unterminated_line:
         source.notice("the last line has no line end, so its last value may be cut short", source.unterminated_line)
     if run is not None and source.measured_at:
         stored.times[run] = source.measured_at
-    _record(session, file, source, form, stored)
+    source.labels = {name: masked(value) for name, value in source.labels.items()}
+    _record(writer, file, source, form, stored)
     return stored
 
 
 def take_over(
-    session: Session, file: InputFile, source: Source, form: Format, run: str | None, read: ReadElsewhere | InputError
+    writer: Writer, file: InputFile, source: Source, form: Format, run: str | None, read: ReadElsewhere | InputError
 ) -> StoredFile:
     """As `store`, for a file that was read elsewhere. Its source has the findings, and its parcel follows."""
     if isinstance(read, InputError):
         raise read
-    first_id = runs.next_file_id(session)
 
     def by_run(values: dict[str, Any]) -> dict[str, Any]:
         return {name if run is None else run: value for name, value in values.items()}
 
     theirs = read.stored
-    ids = {name: first_id + own_id - 1 for name, own_id in by_run(theirs.ids).items()}
+    ids = {name: writer.next_id + own_id - 1 for name, own_id in by_run(theirs.ids).items()}
     stored = replace(
         theirs, ids=ids, times=by_run(theirs.times), rows=by_run(theirs.rows), labels=by_run(theirs.labels)
     )
-    _record(session, file, source, form, stored)
+    _record(writer, file, source, form, stored)
     return stored
 
 
-def _record(session: Session, file: InputFile, source: Source, form: Format, stored: StoredFile) -> None:
-    session.run(
-        """INSERT INTO _files (file_id, run, rows, path, origin, reader, options, family, more_families, sha256, bytes)
-           SELECT unnest($ids), unnest($runs), unnest($rows),
-                  $path, $origin, $reader, $options, $family, $more, $sha256, $bytes""",
-        ids=list(stored.ids.values()),
-        runs=list(stored.ids),
-        rows=[stored.rows.get(run, source.rows) for run in stored.ids],
-        path=file.stored,
-        origin=file.origin,
-        reader=form.reader,
-        options=form.options,
-        family=stored.family or form.family,
-        more=sorted(source.more_families),
-        sha256=source.sha256 if source.options.fingerprint else "",
-        bytes=source.size,
-    )
-    if source.notices:
-        session.run(
-            "INSERT INTO _file_notices SELECT $id, unnest($lines::BIGINT[]), unnest($messages)",
-            id=min(stored.ids.values()),
-            lines=list(source.notices.values()),
-            messages=list(source.notices),
-        )
+def _record(writer: Writer, file: InputFile, source: Source, form: Format, stored: StoredFile) -> None:
+    sha256 = source.sha256 if source.options.fingerprint else ""
+    families = (stored.family or form.family, tuple(sorted(source.more_families)))
+    for run, file_id in stored.ids.items():
+        held = (run, file.stored, file.origin, sha256, source.size, form.reader, form.options)
+        writer.note_file(HeldFile("main", file_id, *held))
+        writer.add("_files", file_id, Records(_FILES, [(*held, *families, stored.rows.get(run, source.rows))]))
+    writer.add("_file_notices", min(stored.ids.values()), Records(_NOTICES, list(source.notices.items())))

@@ -136,7 +136,11 @@ def _not_from_export(export: Path) -> str:
 
 
 def _is_companion(path: Path) -> bool:
-    """NVBench's out.json-bin/0.bin is read with out.json, and is no input of its own."""
+    """Whether it only goes with other files: asv's descriptions, or NVBench's out.json-bin/0.bin beside out.json."""
+    if path.name == "machine.json":
+        return (path.parent.resolve().parent / "benchmarks.json").is_file()
+    if path.name == "benchmarks.json":
+        return any(path.parent.glob("*/machine.json"))
     owner = re.fullmatch(r"(.+?)(-freqs)?-bin", path.parent.name)
     if not (owner and re.fullmatch(r"\d+\.bin", path.name)):
         return False

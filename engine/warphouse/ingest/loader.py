@@ -1,5 +1,6 @@
 """The rules for runs: what joins one, what changes nothing, what is refused and what is replaced."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,12 +12,15 @@ from warphouse.ingest.batches import StoredFile
 from warphouse.ingest.files import Format, NewFile
 from warphouse.ingest.inputs import Argument, InputFile
 from warphouse.ingest.request import Outcome, Request, utc
+from warphouse.ingest.writer import Writer
+from warphouse.masking import masked
 from warphouse.parsing.source import Source
 from warphouse.store import commits, derived, editing, repeats, runs
-from warphouse.store.identity import HeldFile, are_read_alike, held_files
+from warphouse.store.identity import HeldFile, are_read_alike
 from warphouse.store.session import Session
 
 _WAYS_OUT = "Give another --run to keep both, or --replace to swap it."
+_MOST_ALIKE = 10
 _KEPT = "The stored copy is kept; to be rid of it, drop the run first."
 
 
@@ -44,7 +48,7 @@ def identify(arguments: Sequence[Argument], request: Request) -> Iterator[Outcom
         for file in argument.files:
             try:
                 _, form = files.opened(file, request)
-                run = None if form.names_runs else request.run or argument.run
+                run = None if form.names_runs else request.run or form.own_run or argument.run
                 yield Outcome(run, file.shown, form.reader, "recognised")
             except InputError as error:
                 yield _not_read(file, error)
@@ -72,10 +76,13 @@ class _Loader:
         self.result = Loaded()
         self.new_files: list[NewFile] = []
         self.skipped: list[tuple[str, str, str]] = []
-        self.first_new_id = runs.next_file_id(session)
+        self.writer = Writer(session)
+        self.first_new_id = self.writer.next_id
         # The stored files whose new copies failed.
         self.kept_ids: set[int] = set()
         self.unopened: dict[int, handover.Parcel] = {}
+        # For a run that the user named, what its files would have called it.
+        self.own_runs: dict[str, str] = {}
         self.bytes_read = 0
         paths = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
         self.bytes_in_all = sum(path.stat().st_size for path in paths)
@@ -91,10 +98,8 @@ class _Loader:
         touched = self._touched()
         steps.check(self.session, self.request.reading.step, touched)
         self._record_runs(touched)
-        for new in self.new_files:
-            told = {text: line for text, line in new.source.notices.items() if text not in new.source.routine_notices}
-            self.result.notices += [f"{place(new.file.shown, line)}: {text}" for text, line in told.items()]
-            self.result.routine_notices += len(new.source.routine_notices)
+        self.result.notices += _notices(self.new_files)
+        self.result.routine_notices += sum(len(new.source.routine_notices) for new in self.new_files)
         if any(new.outcome.family == "power" for new in self.new_files):
             self.result.notices += checks.register_gpus(self.session)
         changed = {run for new in self.new_files for run in new.stored.ids}
@@ -122,7 +127,7 @@ class _Loader:
                 outcomes.append(outcome)
                 if outcome.status == "skipped":
                     self.result.notices.append(f"{file.shown}: skipped: {outcome.detail}")
-                self.skipped.append((run, file.stored, f"{outcome.status}: {outcome.detail}"))
+                self.skipped.append((run, file.stored, masked(f"{outcome.status}: {outcome.detail}")))
         if all(outcome.status == "skipped" for outcome in outcomes):
             reasons = listed((f"{outcome.path} ({outcome.detail})" for outcome in outcomes), 3)
             cause = f"no file in this directory can be read: {reasons}" if outcomes else "the directory is empty"
@@ -139,6 +144,14 @@ class _Loader:
             raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
+        if form.own_run and not (self.request.run or (self.request.keeps_names and file.named)):
+            if "commit" in self.request.labels and not file.named:
+                raise source.error("the directory holds a run for each commit. Leave out --git and --label commit.")
+            run = form.own_run
+        elif form.own_run and self.own_runs.setdefault(run, form.own_run) != form.own_run:
+            raise source.error(
+                f"this is of another commit or machine than the other files of '{run}'. Leave out --run."
+            )
         outcome = Outcome(run, file.shown, form.reader, "unchanged", detail="the run already holds these bytes")
         outcome.runs, outcome.family = [run], form.family
         if not names_runs and self._is_known(argument, file, source, form, run):
@@ -152,7 +165,7 @@ class _Loader:
             self._forget_where_held(new)
         except InputError:
             self._unpack()
-            runs.remove_files(self.session, list(stored.ids.values()))
+            self.writer.remove(list(stored.ids.values()))
             raise
         fed += own_runs
         outcome.run, outcome.runs = listed(own_runs, 1), own_runs
@@ -163,14 +176,15 @@ class _Loader:
 
     def _store(self, file: InputFile, source: Source, form: Format, run: str | None) -> StoredFile:
         if (read := self.request.read_elsewhere.get(file)) is None:
-            return files.store(self.session, file, source, form, run)
-        stored = files.take_over(self.session, file, source, form, run, read)
+            return files.store(self.writer, file, source, form, run)
+        stored = files.take_over(self.writer, file, source, form, run, read)
         first_id = min(stored.ids.values())
         self.result.parcels[first_id] = self.unopened[first_id] = read.parcel
         return stored
 
     def _unpack(self) -> None:
-        """Parcels are far quicker to store together, so they wait until their rows are needed."""
+        """Small files and parcels are far quicker to store together, so they wait until their rows are needed."""
+        self.writer.flush()
         handover.unpack(self.session, self.unopened)
         self.unopened.clear()
 
@@ -178,7 +192,7 @@ class _Loader:
         """The files of these runs that --replace would swap for this one."""
         if not self.request.replace:
             return []
-        held = [old for old in held_files(self.session, names) if old.file_id < self.first_new_id]
+        held = [old for old in self.writer.held(names) if old.file_id < self.first_new_id]
         run = self.request.run
         inputs = [each for argument in self.arguments if run or file in argument.files for each in argument.files]
         return replacing.old_copies(held, file, inputs)
@@ -192,7 +206,7 @@ class _Loader:
     def _staying(self, names: list[str]) -> list[HeldFile]:
         """The files of these runs that a new file has to get along with."""
         first_id = self.first_new_id if self.request.replace else 0
-        return [held for held in held_files(self.session, names) if held.file_id >= first_id]
+        return [held for held in self.writer.held(names) if held.file_id >= first_id]
 
     def _is_known(self, argument: Argument, file: InputFile, source: Source, form: Format, run: str) -> bool:
         """Whether the run is known to have this file, without reading it. Raises where it cannot join the run."""
@@ -204,7 +218,7 @@ class _Loader:
                 return is_known
         if any(held.path == file.stored for held in staying):
             raise source.error(f"the run '{run}' already holds {file.stored} with other content. {_WAYS_OUT}")
-        if not (self.request.run or self.request.replace):
+        if not (self.request.run or self.request.replace or run == form.own_run):
             origins = self.session.column("SELECT origin FROM _runs WHERE run = $run", run=run)
             if origins and origins != [argument.origin]:
                 raise source.error(
@@ -236,7 +250,7 @@ class _Loader:
                 "Pass --replace to read them anew."
             )
         self._note_twin(new.file, first)
-        runs.remove_files(self.session, [ids.pop(run) for run in {held.run for held, _ in twins}])
+        self.writer.remove([ids.pop(run) for run in {held.run for held, _ in twins}])
 
     def _note_twin(self, file: InputFile, held: HeldFile) -> None:
         if held.path != file.stored:
@@ -262,7 +276,7 @@ class _Loader:
             new = next(new for new in self.new_files if clash.file_id in new.stored.ids.values())
             if not self.request.keep_going:
                 raise new.source.error(clash.cause)
-            runs.remove_files(self.session, list(new.stored.ids.values()))
+            self.writer.remove(list(new.stored.ids.values()))
             self.new_files.remove(new)
             self._keep_old_copies(new.file, list(new.stored.ids))
             new.outcome.status, new.outcome.rows, new.outcome.detail = "failed", None, clash.cause
@@ -271,7 +285,7 @@ class _Loader:
     def _remove_replaced(self) -> None:
         """The old files go last, so that one whose new form failed under --keep-going stays."""
         gone = self._outgoing()
-        runs.remove_files(self.session, [old.file_id for old in gone])
+        self.writer.remove([old.file_id for old in gone])
         swapped = replacing.swapped_runs(self.new_files)
         self.session.run("DELETE FROM _run_notices WHERE list_contains($runs::VARCHAR[], run)", runs=swapped)
         self.result.notices += replacing.notices(gone, self.new_files)
@@ -312,8 +326,7 @@ class _Loader:
         )
         # Git's times go first, as they follow the ancestry.
         commits.date_by_checkout(self.session)
-        for new in self.new_files:
-            commits.record(self.session, new.source.commits)
+        commits.record(self.session, dict(each for new in self.new_files[::-1] for each in new.source.commits.items()))
         runs.note_skipped(self.session, self.skipped)
 
     def _keep_description(self, run: str, origin: str, labels: dict[str, str], time: datetime | None) -> bool:
@@ -334,6 +347,22 @@ class _Loader:
     def advance(self, count: int) -> None:
         self.bytes_read += count
         self.request.progress(self.bytes_read, self.bytes_in_all)
+
+
+def _notices(new_files: Sequence[NewFile]) -> Iterator[str]:
+    """What many files of a directory say alike is said once."""
+    said = [
+        (place(new.file.shown, line), text)
+        for new in new_files
+        for text, line in new.source.notices.items()
+        if text not in new.source.routine_notices
+    ]
+    counts = Counter(text for _, text in said)
+    for where, text in said:
+        if counts[text] > _MOST_ALIKE:
+            yield f"{where} and {counts.pop(text) - 1:,} more files: {text}"
+        elif counts[text]:
+            yield f"{where}: {text}"
 
 
 def _not_read(file: InputFile, error: InputError) -> Outcome:

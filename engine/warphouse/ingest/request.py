@@ -22,6 +22,8 @@ class Request:
     keep_going: bool = False
     # Whether a file that names a run of its own goes into `run` all the same, as a measurement does.
     takes_any_run: bool = False
+    # Whether a file that is named goes by that name, although it has one for its run. A path in place of a run does.
+    keeps_names: bool = False
     # By input file, what another process made of it: a `ReadElsewhere`, or an `InputError`.
     read_elsewhere: Mapping[InputFile, Any] = field(default_factory=dict)
     # Called with the bytes read so far and the bytes in all.

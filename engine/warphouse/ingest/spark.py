@@ -17,6 +17,7 @@ from warphouse.ingest import files, handover
 from warphouse.ingest.files import ReadElsewhere
 from warphouse.ingest.inputs import Argument, InputFile, PathLike
 from warphouse.ingest.request import Request
+from warphouse.ingest.writer import Writer
 from warphouse.store import prebuilt, scripts
 from warphouse.store.session import Session
 
@@ -58,11 +59,13 @@ def _read(file: InputFile, request: Request, folder: Path, version: str) -> Read
         raise UsageError(f"it cannot see {folder.parent if file.path.exists() else file.path}")
     with Session() as session:
         prebuilt.attach_scratch(session)
+        writer = Writer(session)
         try:
             source, form = files.opened(file, request)
-            stored = files.store(session, file, source, form, None if form.names_runs else "")
+            stored = files.store(writer, file, source, form, None if form.names_runs else "")
         except InputError as error:
             return error
+        writer.flush()
         # Spark may run a task twice, so each attempt has a folder of its own.
         (own := folder / os.urandom(8).hex()).mkdir()
         own.chmod(folder.stat().st_mode)

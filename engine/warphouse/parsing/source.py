@@ -1,12 +1,13 @@
 """One input file as its reader sees it: its bytes, its text, and what the reader has to say about it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from warphouse.errors import InputError
+from warphouse.masking import masked
 from warphouse.options import ReadOptions
 from warphouse.parsing.stream import Stream
 from warphouse.parsing.survey import Findings, Survey
@@ -14,6 +15,13 @@ from warphouse.parsing.text import Text
 
 # Large enough that the cost of each Polars call vanishes, small enough that the allocator reuses the memory.
 BLOCK_BYTES = 16 * 2**20
+
+
+class Records(NamedTuple):
+    """Rows as tuples, whose types the reader has checked. Those of many small files then share one frame."""
+
+    columns: Mapping[str, Any]
+    rows: list[tuple[Any, ...]]
 
 
 class Source(Stream):
@@ -40,6 +48,8 @@ class Source(Stream):
 
     def notice(self, message: str, line: int | None = None, *, routine: bool = False) -> None:
         """Store a remark with the file, and print it. One that is `routine` is only counted in what is printed."""
+        if message not in self.notices:
+            message = masked(message)
         self.notices.setdefault(message, line)
         if routine:
             self.routine_notices.add(message)

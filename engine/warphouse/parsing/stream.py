@@ -90,8 +90,10 @@ class Stream:
             hashing: list[Future[None]] = []
             for data in _plain_blocks(file, size) if stream is file else _gunzipped_blocks(stream, size):
                 self.check_unchanged()  # Else a log that is still growing would be chased for ever.
-                if hashes:
-                    wait(hashing)  # So that blocks do not pile up behind a slow hash.
+                wait(hashing)  # So that blocks do not pile up behind a slow hash.
+                if hashes and len(data) < _HEAD_BYTES:  # A thread costs more than hashing a small file.
+                    digest.update(data)
+                elif hashes:
                     hashing = [hasher.submit(digest.update, data)]
                 produced += len(data)
                 self._advance(file.tell() - consumed)

@@ -19,6 +19,7 @@ _NOT_COMPARED = (
     "_code_frames",
     "_operator_details",
     "_memory_events",
+    "_line_values",
 )
 
 
@@ -38,10 +39,12 @@ class HeldFile(NamedTuple):
         return options is not None and (self.reader, self.options) == (reader, options)
 
 
-def held_files(session: Session, runs: list[str], database: str = "main") -> list[HeldFile]:
+def held_files(session: Session, runs: list[str] | None, database: str = "main") -> list[HeldFile]:
+    """Of these runs, or with None of all."""
     found = session.all(
         f"""SELECT {", ".join(HeldFile._fields[1:])} FROM {database}._files
-            WHERE run IN (SELECT unnest($runs::VARCHAR[])) ORDER BY run, path, file_id""",
+            WHERE $runs::VARCHAR[] IS NULL OR run IN (SELECT unnest($runs::VARCHAR[]))
+            ORDER BY run, path, file_id""",
         runs=runs,
     )
     return [HeldFile(database, *row) for row in found]

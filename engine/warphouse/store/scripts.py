@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
-from warphouse import settings
+from warphouse import masking, settings
 from warphouse.families import FAMILIES
 from warphouse.results import literal
 from warphouse.store.renaming import object_names
@@ -34,6 +34,12 @@ _DEFAULTS = {
     "margin": literal(settings.MARGIN),
     "alpha": literal(settings.ALPHA),
     "cases_of_each_family": " UNION ALL ".join(f"FROM {family.cases}" for family in FAMILIES if family.cases),
+    "masking_hint": literal(masking.HINT),
+    "masked_text": reduce(
+        lambda text, rule: f"regexp_replace({text}, {literal(rule[0])}, {literal(rule[1])}, 'g')",
+        masking.PATTERNS,
+        "text_",
+    ),
 }
 _CREATION = r"^CREATE (?:OR REPLACE )?(VIEW|MACRO|TABLE) (?:IF NOT EXISTS )?(\w+)"
 

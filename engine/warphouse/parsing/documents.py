@@ -4,50 +4,62 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 from typing import Any
 
 from warphouse.parsing import limits
+from warphouse.parsing.shapes import MisfitError, Shape, conformed
 from warphouse.parsing.source import Source
 from warphouse.parsing.text import UNDECODABLE
 
 _START = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
 _RECORD = re.compile(r'(?=\{\s*")')
 _RECORD_START = re.compile(r'^[ \t\[]*\{\s*"', re.M)
-_ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++')
 
 
 def is_json_with(source: Source, *keys: str) -> bool:
     return all(f'"{key}"' in source.text.head for key in keys) and bool(_START.search(source.text.head))
 
 
-def json_objects(source: Source, lead_in: re.Pattern[str] = _START) -> Iterator[dict[str, Any]]:
-    """Each object that starts a line, or follows `lead_in`. Output that was appended to a file holds several."""
-    text, at = source.text.whole(limits.JSON_BYTES), 0
+def json_objects(source: Source, shape: Shape, lead_in: re.Pattern[str] = _START) -> Iterator[Any]:
+    """Each value that starts a line, or follows `lead_in`. Output that was appended to a file holds several."""
+    for line, document in _documents(source, lead_in):
+        yield _in_shape(source, document, shape, line)
+
+
+def _documents(source: Source, lead_in: re.Pattern[str]) -> Iterator[tuple[int, Any]]:
+    text = source.text.whole(limits.JSON_BYTES)
     if (damage := text.find(UNDECODABLE)) >= 0:
         raise source.text.undecodable(text.count("\n", 0, damage) + 1)
-    depths = accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text))
-    if any(depth > limits.JSON_DEPTH for depth in depths):
-        raise source.error(f"the JSON is nested more than {limits.JSON_DEPTH} deep")
+    at, line, counted_to = 0, 1, 0
     while start := lead_in.search(text, at):
+        line, counted_to = line + text.count("\n", counted_to, start.end()), start.end()
         try:
             document, at = json.JSONDecoder().raw_decode(text, start.end())
         except json.JSONDecodeError as error:
             raise source.error(f"the JSON is cut off or damaged: {error.msg.lower()}", error.lineno) from error
         except ValueError as error:
             raise source.error("the JSON holds a number that is too long") from error
-        yield document
+        except RecursionError as error:
+            raise source.error("the JSON is nested too deep", line) from error
+        yield line, document
+
+
+def _in_shape(source: Source, document: Any, shape: Shape, line: int) -> Any:
+    try:
+        return conformed(document, shape)
+    except MisfitError as error:
+        raise source.error(f"in the JSON that starts here, {error}", line) from None
 
 
 @contextmanager
 def layout_of(source: Source, tool: str) -> Iterator[None]:
-    """Report a member that is missing, or of another type, as a fault of the file."""
+    """Report what the shapes let through as a fault of the file too."""
     try:
         yield
-    except KeyError as error:
-        raise source.error(f"this is not laid out as {tool} writes it: {error} is missing") from error
-    except (TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
-        raise source.error(f"this is not laid out as {tool} writes it: {error}") from error
+    except MisfitError as error:
+        raise source.error(f"in the JSON, {error}") from None
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError) as error:
+        raise source.error(f"this is not laid out as {tool} writes it: a value is missing or out of range") from error
 
 
 def has_json_records(source: Source, *keys: str) -> bool:
@@ -58,10 +70,10 @@ def has_json_records(source: Source, *keys: str) -> bool:
     return all(f'"{key}"' in head for key in keys) and bool(_RECORD_START.search(head))
 
 
-def json_records(source: Source, tool: str, key: str) -> list[dict[str, Any]]:
+def json_records(source: Source, tool: str, key: str, shape: Shape) -> list[dict[str, Any]]:
     """The objects that have `key`, in lines or in an array, which need not be closed."""
-    objects = list(json_objects(source, _RECORD))
-    records = [each for each in objects if key in each]
+    objects = list(_documents(source, _RECORD))
+    records = [_in_shape(source, each, shape, line) for line, each in objects if key in each]
     if not records:
         raise source.look_alike(f"this JSON has fields of {tool}, but is not laid out as {tool} writes it")
     if others := len(objects) - len(records):

@@ -49,6 +49,25 @@ class Grid:
         return Table(source, Header(tuple(self.names), ";" if source.options.decimal_comma else ","), frame)
 
 
+class CellLimit:
+    """Counts the cells of a text's tables before they are made."""
+
+    def __init__(self, source: Source, text_bytes: int) -> None:
+        self._source, self._most, self._cells = source, max(limits.FREE_CELLS, text_bytes), 0
+
+    @classmethod
+    def of_lines(cls, source: Source, lines: pl.DataFrame) -> "CellLimit":
+        return cls(source, int(lines["raw"].str.len_bytes().sum()))
+
+    def count(self, cells: int) -> None:
+        self._cells += cells
+        if self._cells > self._most:
+            raise self._source.error(
+                f"as a table this has over {self._most:,} cells, the limit for its size, and most are empty. "
+                "Give every row the same columns, or write one value a row as subject, metric and value."
+            )
+
+
 def index_name(source: Source, labels: pl.Series) -> str:
     """What to call pandas' unnamed index. Row numbers get no name, as in its CSV, and so are not read."""
     is_wanted = "index" in map(key, source.options.keys)

@@ -1,4 +1,4 @@
-"""Markdown's tables, and those that are boxed in `+---+`."""
+"""Markdown's tables, and those that are boxed. The lines are as `console.as_shown` gives them."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from warphouse.parsing.grids import Grid, index_name
+from warphouse.parsing.grids import CellLimit, Grid, index_name
 from warphouse.parsing.messages import NUMBER, is_prose
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW
@@ -24,13 +24,16 @@ def markdown_grids(source: Source, lines: pl.DataFrame) -> Iterator[Grid]:
     is_boxed_row = RAW.shift(-1).str.contains(r"^\s*\+") & RAW.str.contains(rf"\|\s*{NUMBER}\s*\|")
     is_header = (is_row & is_rule.shift(-1) & ~is_boxed_row).fill_null(False)
     starts = lines.select(is_header.arg_true()).to_series()
+    limit = CellLimit.of_lines(source, lines)
     for start, end in pairwise([*starts, lines.height]):
         header = lines.row(start, named=True)
         body = lines[start + 1 : end].filter(~is_rule)
         has_edge = RAW.str.contains(r"^\s*\|")
         is_own = has_edge if header["raw"].lstrip().startswith("|") else is_row
         is_own |= is_row & ~is_prose(RAW) & RAW.str.contains(rf"\|\s*{NUMBER}\s*(\||$)")
-        yield _grid(source, header, body.filter(is_own), body.filter(~is_own)["line"].to_list())
+        rows = body.filter(is_own)
+        limit.count(len(header["cells"]) * rows.height)
+        yield _grid(source, header, rows, body.filter(~is_own)["line"].to_list())
 
 
 def _cells() -> pl.Expr:

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from warphouse.parsing import limits
-from warphouse.parsing.grids import Grid, index_name
+from warphouse.parsing.grids import CellLimit, Grid, index_name
 from warphouse.parsing.source import Source
 from warphouse.parsing.text import UNDECODABLE
 
@@ -22,7 +22,6 @@ _DOCUMENT = re.compile(JSON_START)
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
 _PIECE_OF_JSON = re.compile(r'^[{}\]"]|^\[\s*$|"\s*:|\}\s*$')
 _ONE_LINE = re.compile(r'\{ *"[^\n]*(\n\{|\s*\Z)')
-_MOST_CELLS = 200_000_000
 
 
 def is_parquet(source: Source) -> bool:
@@ -65,17 +64,18 @@ def _grid(names: Sequence[str], columns: Sequence[pl.Series], lines: Sequence[in
 def json_grids(source: Source) -> list[Grid]:
     """Each table that the file may be taken for."""
     try:
-        documents, lines, messages = _documents(source)
-        return [replace(grid, messages=messages) for grid in _grids(source, documents, lines) if grid.names]
+        text = source.text.whole(limits.JSON_BYTES)
+        documents, lines, messages = _documents(source, text)
+        grids = _grids(source, CellLimit(source, len(text)), documents, lines)
+        return [replace(grid, messages=messages) for grid in grids if grid.names]
     except RecursionError as error:
         raise source.error("the JSON is nested too deep") from error
     except UnicodeError as error:
         raise source.error("the JSON spells half of a surrogate pair, which is no text") from error
 
 
-def _documents(source: Source) -> tuple[list[Any], list[int], list[int]]:
+def _documents(source: Source, text: str) -> tuple[list[Any], list[int], list[int]]:
     """The values that start lines, those lines, and the lines of other text. Numbers stay text, as they were written."""
-    text = source.text.whole(limits.JSON_BYTES)
     if (damage := text.find(UNDECODABLE)) >= 0:
         raise source.text.undecodable(text.count("\n", 0, damage) + 1)
     fraction = (lambda number: number.replace(".", ",")) if source.options.decimal_comma else str
@@ -112,12 +112,12 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _grids(source: Source, documents: list[Any], lines: list[int]) -> Iterator[Grid]:
+def _grids(source: Source, limit: CellLimit, documents: list[Any], lines: list[int]) -> Iterator[Grid]:
     if any(isinstance(document, list) for document in documents):
         yield _of_records(
-            source, [*chain.from_iterable(each if isinstance(each, list) else [each] for each in documents)]
+            source, limit, [*chain.from_iterable(each if isinstance(each, list) else [each] for each in documents)]
         )
-    elif len(documents) == 1 and (grid := _of_pandas(source, documents[0])):
+    elif len(documents) == 1 and (grid := _of_pandas(source, limit, documents[0])):
         yield grid
     elif documents:
         for path in _paths_to_records(documents[0]):
@@ -125,8 +125,8 @@ def _grids(source: Source, documents: list[Any], lines: list[int]) -> Iterator[G
                 record for each, line in zip(documents, lines, strict=True) for record in _at(source, each, path, line)
             ]
             others = [name for name in documents[0] if name != path[0]]
-            yield replace(_of_records(source, records), member=".".join(path), other_members=others)
-        yield _of_records(source, documents, lines)
+            yield replace(_of_records(source, limit, records), member=".".join(path), other_members=others)
+        yield _of_records(source, limit, documents, lines)
 
 
 def _paths_to_records(document: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -145,7 +145,7 @@ def _at(source: Source, value: Any, path: tuple[str, ...], line: int) -> list[An
     return value
 
 
-def _of_pandas(source: Source, document: dict[str, Any]) -> Grid | None:
+def _of_pandas(source: Source, limit: CellLimit, document: dict[str, Any]) -> Grid | None:
     """The layouts of `to_json` besides records, and an object with an array for each column."""
     names, data, values = document.get("columns"), document.get("data"), list(document.values())
     if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
@@ -153,9 +153,9 @@ def _of_pandas(source: Source, document: dict[str, Any]) -> Grid | None:
             if len(row) != len(names):
                 raise source.error(f"record {number:,} has {len(row)} values for {len(names)} columns")
         columns = [(str(name), [row[at] for row in data]) for at, name in enumerate(names)]
-        return _of_columns(source, columns, document.get("index"))
+        return _of_columns(source, limit, columns, document.get("index"))
     if isinstance(schema := document.get("schema"), dict) and isinstance(data, list) and "fields" in schema:
-        grid = _of_records(source, data)
+        grid = _of_records(source, limit, data)
         if schema.get("primaryKey") == ["index"] and grid.names[:1] == ["index"]:
             return replace(grid, names=[index_name(source, grid.rows["0"]), *grid.names[1:]])
         return grid
@@ -163,46 +163,54 @@ def _of_pandas(source: Source, document: dict[str, Any]) -> Grid | None:
         if len(set(map(len, values))) > 1:
             shortest = min(document, key=lambda name: len(document[name]))
             raise source.error(f"the array '{shortest}' is shorter than the others")
-        return _of_columns(source, list(document.items()))
+        return _of_columns(source, limit, list(document.items()))
     if values and all(isinstance(value, dict) for value in values) and not any(_paths_to_records(document)):
         inner = list(dict.fromkeys(chain.from_iterable(values)))
         # Row labels are told from column names by being numbers. Names for both are taken as a record for each name.
         if all(map(str.isdigit, inner)):
-            return _of_columns(source, [(name, [*map(cells.get, inner)]) for name, cells in document.items()], inner)
-        return _of_columns(source, _columns(source, values), list(document))
+            limit.count(len(inner) * len(document))
+            return _of_columns(
+                source, limit, [(name, [*map(cells.get, inner)]) for name, cells in document.items()], inner
+            )
+        return _of_columns(source, limit, _columns(source, limit, values), list(document))
     return None
 
 
-def _of_records(source: Source, records: list[Any], lines: list[int] | None = None) -> Grid:
+def _of_records(source: Source, limit: CellLimit, records: list[Any], lines: list[int] | None = None) -> Grid:
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise source.error(f"record {number:,} is not an object, as the others are")
-    return _of_columns(source, _columns(source, records), lines=lines)
+    return _of_columns(source, limit, _columns(source, limit, records), lines=lines)
 
 
-def _columns(source: Source, records: list[dict[str, Any]]) -> list[tuple[str, list[Any]]]:
+def _columns(source: Source, limit: CellLimit, records: list[dict[str, Any]]) -> list[tuple[str, list[Any]]]:
     names = dict.fromkeys(chain.from_iterable(records))
-    if len(names) > limits.COLUMNS or len(names) * len(records) > _MOST_CELLS:
+    limit.count(len(names) * len(records))
+    if len(names) > limits.COLUMNS:
         raise source.error(f"the records have {len(names):,} different members, which are too many for a table")
     return [(name, [record.get(name) for record in records]) for name in names]
 
 
 def _of_columns(
-    source: Source, columns: list[tuple[str, list[Any]]], index: Any = None, lines: list[int] | None = None
+    source: Source,
+    limit: CellLimit,
+    columns: list[tuple[str, list[Any]]],
+    index: Any = None,
+    lines: list[int] | None = None,
 ) -> Grid:
-    texts = [text for name, values in columns for text in _flattened(source, name, values)]
+    texts = [text for name, values in columns for text in _flattened(source, limit, name, values)]
     if texts and isinstance(index, list) and len(index) == len(texts[0]):
         labels = pl.Series(list(map(_as_text, index)), dtype=pl.String)
         texts.insert(0, labels.alias(index_name(source, labels)))
     return _grid([text.name for text in texts], texts, lines if texts else None)
 
 
-def _flattened(source: Source, name: str, values: list[Any]) -> Iterator[pl.Series]:
+def _flattened(source: Source, limit: CellLimit, name: str, values: list[Any]) -> Iterator[pl.Series]:
     """The members of an inner object are columns, as `shape.m`."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {dict}:
-        for member, inner in _columns(source, [value or {} for value in values]):
-            yield from _flattened(source, f"{name}.{member}", inner)
+        for member, inner in _columns(source, limit, [value or {} for value in values]):
+            yield from _flattened(source, limit, f"{name}.{member}", inner)
     else:
         yield pl.Series(name, values if kinds == {str} else list(map(_as_text, values)), pl.String)
 

@@ -1,5 +1,6 @@
 """SQLite databases, read in batches and never changed."""
 
+import re
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ import polars as pl
 from warphouse.parsing.source import Source
 
 _BATCH_ROWS = 50_000
+_KINDS = {int: "a whole number", str: "text"}
 
 
 def is_sqlite(source: Source) -> bool:
@@ -36,11 +38,26 @@ class Database:
     def all(self, query: str, *parameters: object) -> list[Any]:
         return self._connection.execute(query, parameters).fetchall()
 
-    def lookup(self, table: str, *columns: str) -> list[Any]:
+    def lookup(self, table: str, **columns: type) -> list[Any]:
         """These columns of a small table, in the rows that have them all. Empty where the table or one is absent."""
         if not self.columns(table).issuperset(columns):
             return []
-        return [row for row in self.all(f"SELECT {', '.join(columns)} FROM {table}") if None not in row]
+        rows = self.all(f"SELECT {', '.join(columns)} FROM {table}")
+        return [row for row in self.typed(table, columns, rows) if None not in row]
+
+    def typed(self, table: str, columns: Mapping[str, type], rows: list[Any], first: int = 1) -> list[Any]:
+        """The rows with each value in its column's type. SQLite lets any column hold anything."""
+        checked = []
+        for number, row in enumerate(rows, first):
+            cells = [_as(kind, cell) for kind, cell in zip(columns.values(), row, strict=True)]
+            for (name, kind), cell in zip(columns.items(), cells, strict=True):
+                if cell is not None and not isinstance(cell, kind):
+                    found = "binary data" if isinstance(cell, bytes) else repr(cell)[:60]
+                    raise self.source.error(
+                        f"in row {number:,} of the table {table}, {name} is {found}, and should be {_KINDS[kind]}"
+                    )
+            checked.append(tuple(cells))
+        return checked
 
     def batches(
         self, table: str, required: tuple[str, ...], numbers: Mapping[str, str], texts: Mapping[str, str] = {}
@@ -55,8 +72,30 @@ class Database:
         schema = {name: types[name] for name in columns if columns[name] in present}
         absent = {name: pl.lit(None, types[name]) for name in columns if name not in schema}
         cursor = self._connection.execute(f"SELECT {', '.join(f'[{columns[name]}]' for name in schema)} FROM {table}")
+        kinds, first = {name: str if name in texts else int for name in schema}, 1
         while rows := cursor.fetchmany(_BATCH_ROWS):
-            yield pl.DataFrame(rows, schema, orient="row").with_columns(**absent)
+            try:
+                frame = _frame(rows, schema)
+            except (TypeError, OverflowError):
+                written = {columns[name]: kind for name, kind in kinds.items()}
+                frame = _frame(self.typed(table, written, rows, first), schema)
+            first += len(rows)
+            yield frame.with_columns(**absent)
+
+
+def _frame(rows: list[Any], schema: Mapping[str, Any]) -> pl.DataFrame:
+    """By column, as Polars would convert the values of rows without a word."""
+    columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
+    return pl.DataFrame([pl.Series(name, values, kind, strict=True) for (name, kind), values in columns])
+
+
+def _as(kind: type, cell: Any) -> Any:
+    """The cell in this type, where that loses nothing."""
+    if kind is str and isinstance(cell, int | float):
+        return str(cell)
+    if kind is int and isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        return int(cell)
+    return int(cell) if kind is int and isinstance(cell, str) and re.fullmatch(r"-?[0-9]{1,18}", cell) else cell
 
 
 @contextmanager

@@ -29,6 +29,8 @@ _SHORT_ID = 7
 
 # One of an entry's `benches`: a name, a value, a unit and perhaps an `extra` text.
 _Bench = dict[str, Any]
+BENCH = {"name": str, "value?": float, "unit?": str, "extra?": (str, float)}
+_SHAPE = {"entries": {"*": [{"commit": {"id": str}, "date": int, "tool": str, "benches": [BENCH]}]}}
 
 
 @dataclass
@@ -69,8 +71,8 @@ def _google_cases(source: Source, benches: list[_Bench]) -> Iterator[Case]:
     for bench, name, subject, aggregate in _google_roles(benches):
         if aggregate == "cv":
             continue
-        extra = dict(re.findall(r"^(iterations|cpu): (\S+)", bench.get("extra") or "", re.M))
-        unit = base_unit(bench["unit"].removesuffix("/iter"))
+        extra = dict(re.findall(r"^(iterations|cpu): (\S+)", str(bench.get("extra")), re.M))
+        unit = base_unit(bench.get("unit", "").removesuffix("/iter"))
         for metric, written in (("real_time", bench["value"]), ("cpu_time", extra.get("cpu"))):
             if (value := finite(written)) is None:
                 continue
@@ -87,13 +89,14 @@ def _google_cases(source: Source, benches: list[_Bench]) -> Iterator[Case]:
     yield from cases.values()
 
 
-def _other_cases(benches: list[_Bench], tool: str) -> Iterator[Case]:
-    """As a table with the metric time, rate or value gives them."""
+def table_cases(benches: list[_Bench], tool: str | None) -> Iterator[Case]:
+    """As a table with the metric time, rate or value gives them. With no tool, the unit says what is better."""
     names = {bench["name"] for bench in benches}
-    by_tool = "higher" if tool in _BIGGER_IS_BETTER else "lower"
+    by_tool = tool and ("higher" if tool in _BIGGER_IS_BETTER else "lower")
     for bench in benches:
-        subject, written = bench["name"], bench.get("unit") or ""
-        if tool == "go":
+        subject, written = bench["name"], bench.get("unit", "").strip()
+        is_go = tool == "go" and bool(written)
+        if is_go:
             # A line with several measures is listed whole, and then once for each as `name - unit`.
             written = written.split()[0]
             if f"{subject} - {written}" in names:
@@ -101,11 +104,11 @@ def _other_cases(benches: list[_Bench], tool: str) -> Iterator[Case]:
             subject = subject.removesuffix(f" - {written}")
         per_call = base_unit(re.sub(r"/(iter|op)$", "", written))
         unit = per_call if per_call.name == "s" else base_unit(written)
-        other_metric = written if tool == "go" else "rate" if unit.name.endswith("/s") else "value"
+        other_metric = written if is_go else "rate" if unit.name.endswith("/s") else "value"
         # The action takes all of JMH's and Go's results as smaller-is-better, their rates too.
-        better = by_tool if tool.startswith("custom") else direction(unit.name) or by_tool
+        better = by_tool if tool and tool.startswith("custom") else direction(unit.name) or by_tool
         metric = "time" if unit.name == "s" else other_metric
-        yield Case(subject, metric, unit.name, better, {}, [unit.convert(float(bench["value"]))])
+        yield Case(subject, metric, unit.name, better, {}, [unit.convert(bench["value"])] if "value" in bench else [])
 
 
 def _has_value(bench: _Bench, tool: str) -> bool:
@@ -132,7 +135,7 @@ def _entry(source: Source, repository: str, suite: str, written: dict[str, Any],
             "ranges are not read, as each tool means another thing by them. Drift is learned from the runs.",
             routine=True,
         )
-    cases = list(_google_cases(source, benches) if tool == _GOOGLE else _other_cases(benches, tool))
+    cases = list(_google_cases(source, benches) if tool == _GOOGLE else table_cases(benches, tool))
     measured_at = datetime.fromtimestamp(written["date"] / 1000, UTC).replace(tzinfo=None)
     return _Entry(suite, commit, measured_at, tool, cases)
 
@@ -141,7 +144,7 @@ def _entries(source: Source) -> list[_Entry]:
     left_out = Counter[str]()
     entries = [
         _entry(source, str(document.get("repoUrl")), suite, written, left_out)
-        for document in json_objects(source, _LEAD_IN)
+        for document in json_objects(source, _SHAPE, _LEAD_IN)
         for suite, listing in document["entries"].items()
         for written in listing
     ]

@@ -33,6 +33,13 @@ _NOT_METRICS = {
     "iterations",
     "skipped",
 }
+_ROW = {
+    "name": str,
+    **dict.fromkeys(("run_name?", "run_type?", "aggregate_name?", "time_unit?"), str),
+    **dict.fromkeys(("real_time?", "cpu_time?", "bytes_per_second?", "items_per_second?", "iterations?"), float),
+    **dict.fromkeys(("family_index?", "per_family_instance_index?", "repetitions?", "repetition_index?"), int),
+}
+_SHAPE = {"benchmarks": [_ROW], "context?": {}}
 _CLOCKS = ("real_time", "manual_time", "process_time")
 _DATE = r"(\d{4})[-/](\d\d)[-/](\d\d)[-T ](\d\d:\d\d:\d\d(?:Z|[-+]\d\d:?\d\d)?)"
 
@@ -247,7 +254,7 @@ def _note_time(source: Source, date: str) -> None:
 
 
 def _json_outputs(source: Source) -> Iterator[list[_Entry]]:
-    for document in json_objects(source):
+    for document in json_objects(source, _SHAPE):
         context = document.get("context") or {}
         _note_time(source, str(context.get("date")))
         # Programs add the GPU to the context themselves.

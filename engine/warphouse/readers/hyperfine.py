@@ -8,22 +8,27 @@ from itertools import combinations, islice
 from typing import Any
 
 from warphouse.errors import counted, listed
+from warphouse.masking import masked_command
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
+from warphouse.parsing.shapes import SCALAR, MisfitError
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.benchmarks import (
-    checked_batches,
-    note_time,
-    parameter_text,
-    subject_of,
-    telling_apart,
-    without_homes,
-)
+from warphouse.readers.rows.benchmarks import checked_batches, note_time, parameter_text, subject_of, telling_apart
 from warphouse.readers.rows.cases import Case, Failure, finite
 from warphouse.units import base_unit
 
-_SECRET = re.compile(r"(?i)((?:token|secret|password|api[-_]key)=)(\S+)")
 _TIME = "time_wall_clock"
+_SUMMARY = {"mean?": float, "median?": float, "stddev?": float, "count?": int, "unit?": str}
+_RESULT = _SUMMARY | {
+    "command": str,
+    "name?": str,
+    "parameters?": {"*": (*SCALAR, {"value": SCALAR})},
+    "times?": [float],
+    "exit_codes?": [(int, str, None)],
+    "summary?": {f"{_TIME}?": _SUMMARY},
+    "measurements?": [{_TIME: {"value": float, "unit?": str}}],
+}
+_SHAPE = {"results": [_RESULT], "metadata?": {}}
 
 
 @dataclass
@@ -36,16 +41,21 @@ class _Result:
     summary: dict[str, Any]
 
 
+def _is_secret(value: str, command: str) -> bool:
+    return value in command and masked_command(value) not in masked_command(command)
+
+
 def _result(written: dict[str, Any]) -> _Result:
-    name = _SECRET.sub(r"\1…", without_homes(written.get("name") or written["command"]))
-    secrets = {secret.strip("'\"") for _, secret in _SECRET.findall(written.get("command") or "")}
+    # Commands that differ only in a secret are namesakes, and must be told apart as those are.
+    command = written["command"]
+    name = masked_command(written.get("name") or command)
     # Early versions scan one parameter, and do not name it.
     given = written.get("parameters") or {"parameter": written.get("parameter")}
     values = {label: value["value"] if isinstance(value, dict) else value for label, value in given.items()}
     scanned = {
-        label: parameter_text(value)
+        label: masked_command(parameter_text(value))
         for label, value in values.items()
-        if value is not None and str(value) not in secrets
+        if value is not None and not _is_secret(str(value), command)
     }
     if "summary" not in written and "measurements" not in written:
         times, exit_codes = [float(time) for time in written.get("times") or ()], written.get("exit_codes") or []
@@ -53,7 +63,7 @@ def _result(written: dict[str, Any]) -> _Result:
     runs, summary = written.get("measurements") or [], written.get("summary", {}).get(_TIME, {})
     for unit in {each.get("unit", "s") for each in (summary, *(run[_TIME] for run in runs))}:
         if base_unit(unit) != base_unit("s"):
-            raise ValueError(f"its times are in '{unit}', not in seconds")
+            raise MisfitError(f"is in '{unit}', not in seconds", _TIME)
     times = [float(run[_TIME]["value"]) for run in runs]
     return _Result(name, scanned, times, [run.get("exit_code", 0) for run in runs], summary)
 
@@ -134,7 +144,7 @@ def _outcomes(result: _Result, subject: str, parameters: dict[str, str]) -> Iter
 def _read(source: Source) -> Batches:
     with layout_of(source, "hyperfine"):
         outcomes: list[Case | Failure] = []
-        for document in json_objects(source):
+        for document in json_objects(source, _SHAPE):
             note_time(source, (document.get("metadata") or {}).get("start_time"))
             results = [_result(written) for written in document["results"]]
             source.rows += len(results)

@@ -22,7 +22,6 @@ from warphouse.readers.rows.benchmarks import (
     shared_details,
     subject_of,
     telling_apart,
-    without_homes,
 )
 from warphouse.readers.rows.cases import Case, Failure, finite, note_labels
 
@@ -85,6 +84,15 @@ _DEVICE = re.compile(r"Device \d+: ([^,]+),|ggml_vulkan: \d+ = (.+) \([^()]*\) \
 _ERROR = re.compile(r"\w+: error: .*")
 # Terminals and editors garble the ± in many ways.
 _RATE = re.compile(r"(\d[\d.,]*|-?nan|inf)\s*[^\d\s.,]+\s*(\d[\d.,]*|-?nan|inf)")
+_RECORD = {
+    "model_type": str,
+    "n_prompt": int,
+    "n_gen": int,
+    "avg_ts": (float, None),
+    "stddev_ts?": float,
+    "samples_ns?": [float],
+    "samples_ts?": [float],
+}
 
 
 @dataclass
@@ -133,7 +141,7 @@ def _test(source: Source, fields: dict[str, Any]) -> _Test:
 
 
 def _json_tests(source: Source) -> Iterator[_Test]:
-    for fields in json_records(source, "llama-bench", "avg_ts"):
+    for fields in json_records(source, "llama-bench", "avg_ts", _RECORD):
         yield _test(source, fields)
     text = source.text.head
     if source.is_all_head and len(re.findall(r"(?m)^\[$", text)) > len(re.findall(r"(?m)^\]", text)):
@@ -201,7 +209,7 @@ def _markdown_rows(source: Source) -> list[dict[str, Any]]:
                 row |= {"build": build[2], "commit": build[1]}
             table_start = len(rows)
         elif error := _ERROR.match(line):
-            source.notice(f"llama-bench stopped early: {without_homes(error[0])}", number)
+            source.notice(f"llama-bench stopped early: {error[0]}", number)
     return rows
 
 

@@ -1,7 +1,6 @@
 """Nsight Systems: the database that `nsys export --type sqlite` writes."""
 
 import json
-import shlex
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
@@ -42,9 +41,9 @@ _IDS = 2**24
 class _Export:
     def __init__(self, database: Database) -> None:
         self.database, self.rows = database, DatabaseRows(database.source, "nsys")
-        self.rows.models = dict(database.lookup("TARGET_INFO_GPU", "id", "name"))
+        self.rows.models = dict(database.lookup("TARGET_INFO_GPU", id=int, name=str))
         # CUDA_VISIBLE_DEVICES gives each process its own numbers for the GPUs.
-        numbering = database.lookup("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
+        numbering = database.lookup("TARGET_INFO_CUDA_DEVICE", pid=int, cudaId=int, gpuId=int)
         self.gpu_ids = {process * _IDS + own: gpu for process, own, gpu in numbering}
 
     def kernels(self) -> Batches:
@@ -96,10 +95,12 @@ class _Export:
 
     def environment(self) -> str:
         """That of nsys itself, which cannot tell several processes apart."""
-        return str(dict(self.database.lookup("TARGET_INFO_SYSTEM_ENV", "name", "value")).get("DeviceEnvironment"))
+        return str(
+            dict(self.database.lookup("TARGET_INFO_SYSTEM_ENV", name=object, value=object)).get("DeviceEnvironment")
+        )
 
     def ranks(self) -> dict[int, int]:
-        if of_mpi := self.database.lookup("MPI_RANKS", "globalTid", "rank"):
+        if of_mpi := self.database.lookup("MPI_RANKS", globalTid=int, rank=int):
             return {thread // _IDS % _IDS: rank for thread, rank in of_mpi}
         rank = number_in(self.environment(), RANK_VARIABLES)
         return dict.fromkeys(self.rows.processes, rank) if rank is not None and len(self.rows.processes) == 1 else {}
@@ -118,6 +119,8 @@ class _Export:
         """Only the names in use are fetched, as StringIds can be huge."""
         query = "SELECT id, value FROM StringIds WHERE id IN (SELECT value FROM json_each(?))"
         found = self.database.all(query, json.dumps(ids.unique().to_list()))
+        if not set(map(type, (name for _, name in found))) <= {str}:
+            found = self.database.lookup("StringIds", id=int, value=str)
         known, names = pl.DataFrame(found, {"id": pl.Int64, "name": pl.String}, orient="row")
         names = names.str.replace(without, "") if without else names
         return ids.replace_strict(known, names, default=None, return_dtype=pl.String)
@@ -131,7 +134,7 @@ def _read(source: Source) -> Batches:
         export.rows.require_work(export.host(), "Profile with `nsys profile --trace=cuda,nvtx`.")
         yield from export.host()
         yield from export.overheads()
-        for (epoch_ns,) in database.lookup("TARGET_INFO_SESSION_START_TIME", "utcEpochNs"):
+        for (epoch_ns,) in database.lookup("TARGET_INFO_SESSION_START_TIME", utcEpochNs=object):
             if isinstance(epoch_ns, int) and epoch_ns > 0:
                 source.measured_at = datetime(1970, 1, 1) + timedelta(seconds=epoch_ns // 10**9)
         if ranks := export.ranks():
@@ -139,14 +142,4 @@ def _read(source: Source) -> Batches:
         yield from export.rows.finish_database(ranks)
 
 
-def _recognises(source: Source) -> bool:
-    tool = tool_of(source)
-    if tool is None and source.name.lower().endswith((".nsys-rep", ".qdrep")):
-        raise source.look_alike(
-            "only Nsight Systems can open its reports. "
-            f"Run `nsys export --type sqlite {shlex.quote(source.name)}`, and give the .sqlite file that it writes."
-        )
-    return tool == "nsys"
-
-
-NSYS_SQLITE = Reader("nsys-sqlite", "timeline", _recognises, _read)
+NSYS_SQLITE = Reader("nsys-sqlite", "timeline", lambda source: tool_of(source) == "nsys", _read)

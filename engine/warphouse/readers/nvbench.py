@@ -15,6 +15,7 @@ from warphouse.errors import counted, listed
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.headers import Header, head_headers, key, split_unit
 from warphouse.parsing.numbers import Numbers
+from warphouse.parsing.shapes import SCALAR
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
@@ -39,6 +40,20 @@ _MEASURED = r"^-?\d+\.\d*[1-9]\d{7,}([eE][-+]?\d+)?$"
 _ERROR = "Unexpected error"
 _HINTS = {"duration": "s", "item_rate": "item/s", "byte_rate": "byte/s", "percentage": "fraction", "frequency": "Hz"}
 _FIXED = ("Benchmark", "Device", "Device Name", "Skipped")
+
+
+_VALUE = {"value": (*SCALAR, None), "name?": str}
+# Version 1 lists what the files of 2021 key by name.
+_STATE = {
+    "device?": int,
+    "axis_values?": ([_VALUE], {"*": _VALUE}),
+    "summaries?": ([{"tag": str, "name?": str, "hint?": str, "data?": [_VALUE]}], {"*": {"*": _VALUE}}),
+    "skip_reason?": str,
+}
+_SHAPE = {
+    "devices?": [{"id": int, "name": str}],
+    "benchmarks?": [{"name": str, "states?": ([_STATE], {"*": _STATE})}],
+}
 
 
 @dataclass
@@ -190,8 +205,8 @@ def _json_samples(source: Source, state: dict[str, Any]) -> dict[str, list[float
 
 def _json_states(source: Source, document: dict[str, Any]) -> Iterator[_State]:
     devices = {device["id"]: device["name"] for device in document.get("devices") or ()}
-    for benchmark in document["benchmarks"] or ():
-        for _, state in _named(benchmark["states"]):
+    for benchmark in document.get("benchmarks", ()):
+        for _, state in _named(benchmark.get("states")):
             device = state.get("device")
             yield _State(
                 benchmark["name"],
@@ -296,7 +311,7 @@ def _is_header(header: Header) -> bool:
 def _read(source: Source) -> Batches:
     with layout_of(source, "NVBench"):
         if is_json := is_json_with(source, "benchmarks"):
-            outputs = [_numbered(source, _json_states(source, document)) for document in json_objects(source)]
+            outputs = [_numbered(source, _json_states(source, document)) for document in json_objects(source, _SHAPE)]
         else:
             numbers = Numbers(source)
             tables = whole_tables(find_tables(source, ("Skipped",), _is_header, repair=_with_quoted_types))

@@ -7,12 +7,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from warphouse.parsing.documents import is_json_with, json_objects, layout_of
+from warphouse.parsing.shapes import SCALAR
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.benchmarks import checked_batches, note_time, parameter_text, without_homes
+from warphouse.readers.rows.benchmarks import checked_batches, note_time, parameter_text
 from warphouse.readers.rows.cases import Case, finite, note_labels
 
 _LONGEST_VALUE = 60
+_STATS = {"rounds": int, "data?": [float], "mean?": float, "median?": float, "stddev?": float}
+_SHAPE = {
+    "benchmarks": [{"name?": str, "fullname?": str, "group?": SCALAR, "params?": {}, "stats": _STATS}],
+    "machine_info?": {},
+    "commit_info?": {},
+}
 
 
 def _params(benchmark: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -36,7 +43,7 @@ def _params(benchmark: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _cases(benchmarks: list[dict[str, Any]]) -> Iterator[Case]:
-    subjects = [without_homes(benchmark.get("fullname") or benchmark["name"]) for benchmark in benchmarks]
+    subjects = [benchmark.get("fullname") or benchmark["name"] for benchmark in benchmarks]
     tests = [subject.partition("[")[0] for subject in subjects]
     names = {test: test.split("::", 1)[-1] for test in tests}
     modules_with = Counter(names.values())
@@ -68,7 +75,7 @@ def _describe_run(source: Source, document: dict[str, Any]) -> None:
 def _read(source: Source) -> Batches:
     with layout_of(source, "pytest-benchmark"):
         cases: list[Case] = []
-        for document in json_objects(source):
+        for document in json_objects(source, _SHAPE):
             _describe_run(source, document)
             cases += _cases(document["benchmarks"])
         source.rows = len(cases)

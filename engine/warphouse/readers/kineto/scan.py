@@ -116,7 +116,7 @@ def scan(source: Source, stream: EventStream, folder: Path) -> Iterator[pl.DataF
         try:
             return parsed(stream.repaired(piece), is_wide=True)
         except _REFUSALS as error:
-            cause = str(error).splitlines()[0].replace(str(folder), "")[:200]
+            cause = "a member is repeated, of the wrong type or out of range"
             raise source.error(f"an event after byte {piece.offset:,} cannot be read: {cause}") from error
 
     with duckdb.connect(config=_SETTINGS) as database, ThreadPoolExecutor(_WORKERS) as pool:

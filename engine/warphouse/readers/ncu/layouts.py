@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
+from warphouse.masking import masked
 from warphouse.parsing.headers import Header, head_headers, parse_header
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW
-from warphouse.readers.rows.benchmarks import without_homes
 
 KERNEL = ("Kernel Name", "Function Name", "Demangled Name", "Mangled Name")
 MARKERS = (*KERNEL[:3], "Metric Value")
@@ -68,7 +68,7 @@ def recognises(source: Source) -> bool:
 def why_no_table(source: Source) -> tuple[str, int | None]:
     for block in source.text.blocks():
         for line, raw in block.lines.filter(RAW.str.contains("^==ERROR==|^==WARNING== No kernels")).head(1).rows():
-            return f"ncu wrote no results, and said: {without_homes(raw.partition('== ')[2])[:400]}", line
+            return f"ncu wrote no results, and said: {masked(raw.partition('== ')[2])[:400]}", line
     return (
         "this is ncu's output, but it has no table of metrics. With -o, read the report, or run ncu with --csv.",
         None,

@@ -1,33 +1,22 @@
 """What the readers of benchmark tools share: names that match from run to run, and the checks before storing."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 from warphouse.errors import counted, listed
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.cases import Case, Failure, case_batches, failure_batches, finite
 
-_HOME = re.compile(r"""(?:\b[A-Z]:)?[/\\]+(?:home|Users)[/\\]+[^/\\\s'":;,\])]+|(?<![\w./])/root(?![\w.-])""")
-
-
-def without_homes(text: str) -> str:
-    """With `~` for anyone's home directory, as the file may come from another machine."""
-    if len((own := Path.home()).parts) > 2:
-        text = text.replace(f"{own}/", "~/")
-    return _HOME.sub("~", text)
-
 
 def parameter_text(value: object) -> str:
     """A JSON value as a parameter's, with one spelling for each number."""
     if isinstance(value, float):
         return f"{value:.15g}"
-    return without_homes(json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
 
 
 def subject_of(name: str, settings: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,16 @@ from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches
 
 _TEXTS = pl.List(pl.String)
+_PARAMETERS = {"parameter_names": _TEXTS, "parameter_values": _TEXTS}
+_NAMES = dict.fromkeys(("subject", "metric", "unit", "better"), pl.String)
+_SUMMARY = {"n": pl.Int64, "mean": pl.Float64, "median": pl.Float64, "stddev": pl.Float64}
+# The columns of each table. `item` numbers a file's cases.
+CASE_TABLES: dict[str, dict[str, Any]] = {
+    "_cases": {"item": pl.UInt32, **_NAMES, **_PARAMETERS},
+    "_case_values": {"item": pl.UInt32, "value": pl.Float64},
+    "_case_summaries": {"item": pl.UInt32, **_SUMMARY},
+    "_failed_cases": {"subject": pl.String, "failed": pl.Boolean, "message": pl.String, **_PARAMETERS},
+}
 
 
 @dataclass
@@ -48,31 +59,24 @@ def case_batches(cases: list[Case]) -> Batches:
     rows = pl.DataFrame(
         [
             (
-                *map(_storable, (case.subject, case.metric, case.unit)),
+                *map(storable, (case.subject, case.metric, case.unit)),
                 case.better,
-                list(map(_storable, case.parameters)),
-                list(map(_storable, case.parameters.values())),
+                list(map(storable, case.parameters)),
+                list(map(storable, case.parameters.values())),
                 *(case.samples, case.n, case.mean, case.median, case.stddev),
             )
             for case in cases
         ],
-        {
-            **dict.fromkeys(("subject", "metric", "unit", "better"), pl.String),
-            "parameter_names": _TEXTS,
-            "parameter_values": _TEXTS,
-            "value": pl.List(pl.Float64),
-            "n": pl.Int64,
-            **dict.fromkeys(("mean", "median", "stddev"), pl.Float64),
-        },
+        {**_NAMES, **_PARAMETERS, "value": pl.List(pl.Float64), **_SUMMARY},
         orient="row",
     ).with_row_index("item")
     sampled = pl.col("value").list.len() > 0
-    yield "_cases", rows.drop("value", "n", "mean", "median", "stddev")
+    yield "_cases", rows.drop("value", *_SUMMARY)
     yield "_case_values", rows.filter(sampled).select("item", "value").explode("value", empty_as_null=False)
-    yield "_case_summaries", rows.filter(~sampled).select("item", "n", "mean", "median", "stddev")
+    yield "_case_summaries", rows.filter(~sampled).select("item", *_SUMMARY)
     if settings := {case.subject: case.settings for case in cases if case.settings}:
         stated = [
-            (_storable(subject), [*map(_storable, own)], [*map(_storable, own.values())])
+            (storable(subject), [*map(storable, own)], [*map(storable, own.values())])
             for subject, own in settings.items()
         ]
         yield (
@@ -84,26 +88,24 @@ def case_batches(cases: list[Case]) -> Batches:
 def failure_batches(failures: list[Failure]) -> Batches:
     rows = [
         (
-            _storable(failure.subject),
+            storable(failure.subject),
             failure.failed,
-            _storable(failure.message) if failure.message else None,
-            list(map(_storable, failure.parameters)),
-            list(map(_storable, failure.parameters.values())),
+            storable(failure.message) if failure.message else None,
+            list(map(storable, failure.parameters)),
+            list(map(storable, failure.parameters.values())),
         )
         for failure in failures
     ]
-    columns = {"subject": pl.String, "failed": pl.Boolean, "message": pl.String}
-    parameters = dict.fromkeys(("parameter_names", "parameter_values"), _TEXTS)
-    yield "_failed_cases", pl.DataFrame(rows, columns | parameters, orient="row")
+    yield "_failed_cases", pl.DataFrame(rows, CASE_TABLES["_failed_cases"], orient="row")
 
 
 def note_labels(source: Source, described: Mapping[str, object]) -> None:
     """Label the run with what the file says of its machine. What is no text, or is empty, is left out."""
     for name, value in described.items():
         if isinstance(value, str) and value.strip():
-            source.labels.setdefault(name, _storable(value.strip()))
+            source.labels.setdefault(storable(name), storable(value.strip()))
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """JSON can spell half of a surrogate pair, which is no text."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -10,9 +10,8 @@ import pytest
 from scipy import stats
 
 import warphouse
-from support import ROOT, close, write
+from support import FORMATS, close, write
 
-FORMATS = ROOT / "warehouse" / "formats"
 COLUMNS = ["kernel", "size", "time_ms", "bandwidth"]
 ROWS = [
     ["copy", 1024, 0.25, 410],
@@ -70,6 +69,15 @@ def test_every_form_of_a_wide_table_gives_the_same_cases(house):
         "left": left,
         "ragged": map("  ".join, cells),
         "coloured": [f"\x1b[1;32m{left[0]}\x1b[0m", *left[1:]],
+        "drawn": [
+            "┏━━━┳━━━┓",
+            f"┃ \x1b[1m{' ┃ '.join(cells[0])}\x1b[0m ┃",
+            "┡━━━╇━━━┩",
+            *(f"│ {' │ '.join(row)} │" for row in cells[1:]),
+            "└───┴───┘",
+        ],
+        "tabbed": ["  \t".join(row) for row in cells],
+        "ditto": [",".join(cells[0]), *(",".join(["" if row[1] == "2048" else row[0], *row[1:]]) for row in cells[1:])],
         "grouped": [
             "                 time_ms  bandwidth",
             "kernel     size                    ",
@@ -232,3 +240,67 @@ def test_a_summary_that_cannot_be_right_is_refused(house):
         "part": "line 2: 2.5 in the column 'runs' is not a whole number",
         "unit": "line 1: 'sd' is in us, but a deviation must be in the unit of 'time'",
     }
+
+
+def test_an_empty_key_at_the_start_of_a_row_is_as_above(cli):
+    rows = ["| a | x | 1 | 1.5 |", "| | | 2 | 2.5 |", "| | y | 1 | 3.5 |", "| b | | 1 | 4.5 |"]
+    path = write("a.md", "| op | impl | n | time |", "|-|-|-|-|", *rows)
+    result = cli("cases", path, "--key", "op,impl,n", "--format", "json")
+    assert {row["subject"]: row["mean"] for row in json.loads(result.out)} == {
+        "a impl=x n=1": 1.5,
+        "a impl=x n=2": 2.5,
+        "a impl=y n=1": 3.5,
+        "b impl= n=1": 4.5,
+    }
+    assert "line 4: an empty key cell" in result.err
+
+
+def test_headings_tell_apart_the_tables_that_give_the_same_cases(house):
+    def tables(header, row, *titles):
+        return [
+            line
+            for value, title in enumerate(titles, 1)
+            for line in (*title.split("\n"), *header, row.format(value), "")
+        ]
+
+    files = {
+        "markdown": tables(["|op|time|", "|-|-|"], "|a|{}|", "# All\n## Before\nAs it was.", "## After"),
+        "aligned": tables(["op  time"], "a      {}", "== Before ==", "After"),
+        "csv": tables(["op,time"], "a,{}", "Before", "After"),
+        "numbered": tables(["op  time"], "a      {}", "Run 1", "Run 2"),
+        "repeats": tables(["op  time"], "a      {}", "Running", "Running"),
+        "others": tables(["op  time"], "a{0}     {0}", "Before", "After"),
+    }
+    house.ingest([write(name, *lines) for name, lines in files.items()], key="op")
+    apart = [("a heading=After", "time", 2), ("a heading=Before", "time", 1)]
+    assert means(house) == dict.fromkeys(["markdown", "aligned", "csv"], apart) | {
+        "numbered": [("a heading=Run 1", "time", 1), ("a heading=Run 2", "time", 2)],
+        "repeats": [("a", "time", 1.5)],
+        "others": [("a1", "time", 1), ("a2", "time", 2)],
+    }
+
+
+def test_a_table_of_mostly_empty_cells_is_refused_before_it_is_made(house):
+    own = [{"op": "a", "time": 1, f"m{at}": 1} for at in range(2000)]
+    files = {
+        "records": [json.dumps(own)],
+        "inner": [json.dumps([{"op": "a", "time": 1, "more": record} for record in own])],
+        "columns": [json.dumps({name: {at: 1} for at, name in enumerate(["op", "time", *map(str, range(2000))])})],
+        "markdown": ["|op|time|" + "m|" * 2000, "|-|-|", *["|a|1|"] * 2000],
+    }
+    for cause in failures(house, files, key="op", metric="time").values():
+        assert "over 2,000,000 cells" in cause
+
+
+@pytest.mark.slow
+def test_names_with_spaces_are_read_whole_from_columns_that_line_up(house):
+    pandas, files = pytest.importorskip("pandas"), {}
+    names = ["tiled gemm", "conv 3", "very long kernel name"]
+    frame = pandas.DataFrame({"op": names, "dtype": ["float16", "f32", "bf16"], "mean time": [-1.5, 123456789.5, 2]})
+    rows = [list(frame.columns), *([*map(str, row)] for row in frame.to_numpy())]
+    files["printed"], files["bare"] = [frame.to_string()], [frame.to_string(index=False)]
+    files["left"] = ["{:21} {:7} {:11}".format(*row) for row in rows]
+    files["right"] = ["{:>21} {:>7} {:>11}".format(*row) for row in rows]
+    house.ingest([write(name, *lines) for name, lines in files.items()], key="op", metric="mean time")
+    expected = sorted((name, "mean time", value) for name, value in zip(names, frame["mean time"], strict=True))
+    assert means(house) == dict.fromkeys(files, expected)

@@ -1,5 +1,6 @@
 """Telling a text's encoding."""
 
+import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
@@ -15,7 +16,8 @@ def start_loading() -> "Future[str | None]":
 def encoding_of(data: bytes) -> str | None:
     """None for what is no text."""
     start_loading().result()
-    return _detected(data)
+    # A terminal's colours would make it look binary.
+    return _detected(re.sub(rb"\x1b\[[\d;]*[A-Za-z]", b"", data))
 
 
 def _detected(data: bytes) -> str | None:

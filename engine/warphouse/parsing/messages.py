@@ -44,7 +44,8 @@ def message_lines(table: Table) -> pl.Series:
     """The numbers of the lines of a delimited table that are not meant as rows."""
     separator, width = table.header.separator, len(table.header.names)
     is_logged = RAW.str.contains(_LOG_LEVEL)
-    lines = table.frame.filter(pl.col(str(width - 1)).is_null() | is_logged)
+    is_title = (pl.col("header_line").shift(-1) > pl.col("line")).fill_null(False)
+    lines = table.frame.with_columns(is_title=is_title).filter(pl.col(str(width - 1)).is_null() | is_logged)
     if lines.is_empty():
         return lines["line"]
     mark = escaped(separator)
@@ -66,4 +67,4 @@ def message_lines(table: Table) -> pl.Series:
     if lines.is_empty():
         return lines["line"]
     sound = table.frame.filter(~pl.col("line").is_in(lines["line"].implode()))
-    return lines.filter(is_message(RAW, pl.col("0"), sound["0"]))["line"]
+    return lines.filter(pl.col("is_title") | is_message(RAW, pl.col("0"), sound["0"]))["line"]

@@ -142,6 +142,13 @@ def ungrouped(rows: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
     )
 
 
+def without_fractions(rows: pl.DataFrame, columns: Collection[str]) -> pl.DataFrame:
+    """`rows` without the decimals in these text columns. Three digits after a short number stay, as they may be thousands."""
+    marked = [name for name in columns if rows[name].cast(pl.Int64, strict=False).count() < rows[name].count()]
+    fraction = r"^\s*(?:(\d{4,})[.,]\d+|(\d+)[.,](?:\d{1,2}|\d{4,}))\s*$"
+    return rows.with_columns(pl.col(marked).str.replace(fraction, "${1}${2}"))
+
+
 def exact_integers(source: Source, rows: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
     """`rows` with these text columns as integers, never by way of a float: timestamps pass 2⁵³."""
     for column, name in columns.items():

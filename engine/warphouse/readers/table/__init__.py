@@ -1,10 +1,14 @@
 """A user's own table: long, with `subject`, `metric` and `value`, or wide, as --key and --metric describe it."""
 
+from collections.abc import Iterable
+
 from warphouse.errors import InputError
 from warphouse.parsing.source import Source
+from warphouse.parsing.tables import Table
 from warphouse.readers.reader import Batches, Reader
 from warphouse.readers.table.cases import Cases
-from warphouse.readers.table.forms import Layout, find_layout, tables
+from warphouse.readers.table.forms import Form, Layout, find_layout, tables
+from warphouse.readers.table.headings import telling_headings
 from warphouse.readers.table.proposal import why_unread
 
 __all__ = ["TABLE", "why_unread"]
@@ -19,10 +23,15 @@ def _required_layout(source: Source) -> Layout:
 
 def _read(source: Source) -> Batches:
     layout = _required_layout(source)
-    cases = Cases(source, layout)
     try:
-        for table in tables(source, layout):
-            yield from cases.read(table.without_units(keep=layout.named))
+        parts: Iterable[Table] = (table.without_units(keep=layout.named) for table in tables(source, layout))
+        headings = {}
+        # A file with headings is one for people to read, and so a small one.
+        if layout.form is not Form.TYPED and source.is_all_head:
+            headings = telling_headings(source, layout, parts := list(parts))
+        cases = Cases(source, layout, headings)
+        for table in parts:
+            yield from cases.read(table)
         yield from cases.finish()
     except InputError as error:
         if error.line and layout.counts_records:

@@ -16,7 +16,9 @@ from warphouse.parsing.tables import NO_TEXT, RAW, Table, trimmed
 from warphouse.parsing.times import Times
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.dates import date_by_earliest
+from warphouse.readers.table.dittos import Dittos
 from warphouse.readers.table.forms import Form, Layout
+from warphouse.readers.table.headings import KEY as HEADING
 from warphouse.readers.table.summaries import Summaries
 from warphouse.units import base_unit, direction
 
@@ -34,12 +36,14 @@ def _with_points(source: Source) -> Source:
 class Cases:
     """Numbers the cases of one file. Text is tidied once per case, not once per row."""
 
-    def __init__(self, source: Source, layout: Layout) -> None:
+    def __init__(self, source: Source, layout: Layout, headings: dict[int, str]) -> None:
         self.source, self.layout, self.summaries = source, layout, Summaries(source, layout)
         # The numbers of JSON and Parquet have a decimal point, whatever their other cells show.
         self.has_points = layout.form is Form.TYPED and source.options.decimal_comma is None
         self.numbers = Numbers(_with_points(source) if self.has_points else source)
-        self.key_columns = [f"key{index}" for index in range(len(layout.keys))]
+        self.headings, self.keys = headings, [*layout.keys, *[HEADING] * bool(headings)]
+        self.key_columns = [f"key{index}" for index in range(len(self.keys))]
+        self.dittos = Dittos(source, layout)
         self.times, self.numeric_columns = Times(source), NumericColumns(source, _NUMBER)
         self.ids, self.values = Ids(), 0
         self.header_lines: dict[Header, int | None] = {}
@@ -56,9 +60,12 @@ class Cases:
         table.require(*needed, *(["run"] * layout.names_runs))
         last = max(header.position(name) or 0 for name in (*needed, *_OF_RUNS))
         table = table.keep(~RAW.str.starts_with("#") | pl.col(str(last)).is_not_null()).whole_rows(last)
+        table = self.dittos.filled(table)
         self.header_lines[header] = self.header_lines.get(header) or table.header_line
         yield from self._runs(table)
-        named = {column: table.cell(name) for column, name in zip(self.key_columns, layout.keys, strict=True)}
+        named = {column: table.cell(name) for column, name in zip(self.key_columns, layout.keys, strict=False)}
+        if self.headings:
+            named[self.key_columns[-1]] = pl.col("header_line").replace_strict(self.headings, default=None)
         named |= {"run": table.text("run")} if layout.names_runs else {}
         if layout.is_long:
             yield from self._long(table, named)
@@ -168,7 +175,7 @@ class Cases:
         )
         cases = cases.with_columns(trimmed(text).alias(name) for text, name in zip(typed, texts, strict=True))
         self.source.refuse(cases, pl.col("metric").is_null(), "'metric' is empty")
-        empty = pl.all_horizontal(pl.col(self.key_columns).is_null())
+        empty = pl.all_horizontal(pl.col(self.key_columns[: len(self.layout.keys)]).is_null())
         self.source.refuse(cases, empty, f"'{self.layout.keys[0]}' is empty")
         better = pl.col("better").str.to_lowercase()
         cause = pl.format("'{}' in the column 'better' is neither lower nor higher", "better")
@@ -200,11 +207,11 @@ class Cases:
             self.layout.form is Form.TYPED and self.source.options.decimal_comma
         ):
             values = [value.str.replace(r"^(-?\d+),(\d+)$", "$1.$2") for value in values]
-        words = [pl.lit(f"{name}=") + value for name, value in zip(self.layout.keys, values, strict=True)]
+        words = [pl.lit(f"{name}=") + value for name, value in zip(self.keys, values, strict=True)]
         words[0] = pl.when(values[0].str.contains(_NUMBER)).then(words[0]).otherwise(values[0])
         return cases.with_columns(
             subject=pl.concat_str(words, separator=" ").str.strip_chars(),
-            parameter_names=pl.lit(self.layout.keys),
+            parameter_names=pl.lit(self.keys),
             parameter_values=pl.concat_list(values),
         ).drop(self.key_columns)
 

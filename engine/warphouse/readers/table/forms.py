@@ -12,6 +12,7 @@ from warphouse.errors import counted, listed
 from warphouse.options import Deviation, Metric
 from warphouse.parsing import limits
 from warphouse.parsing.aligned import aligned_grids
+from warphouse.parsing.console import BOX_RULE, as_shown
 from warphouse.parsing.grids import Grid, numbered
 from warphouse.parsing.headers import Header, head_headers, key, marker_pattern
 from warphouse.parsing.markdown import RULE, markdown_grids
@@ -91,7 +92,7 @@ def _forms(source: Source) -> list[Form]:
     if is_parquet(source):
         return [Form.TYPED]
     typed = [Form.TYPED] * source.text.head_has(f"^{JSON_START}|^[\\[{{]$")
-    if source.text.head_has(RULE):
+    if source.text.head_has(f"{RULE}|{BOX_RULE}"):
         has_edges = source.text.head_has(r"^\s*\|")
         return [
             *([Form.DELIMITED, Form.MARKDOWN] if has_edges else [Form.MARKDOWN, Form.DELIMITED]),
@@ -134,8 +135,8 @@ def head_grids(source: Source, form: Form, wanted: Sequence[str]) -> list[Grid]:
 
 def _text_grids(source: Source, form: Form, lines: pl.DataFrame, wanted: Sequence[str]) -> list[Grid]:
     if form is Form.MARKDOWN:
-        return list(markdown_grids(source, lines))
-    return list(aligned_grids(source, lines, [name for name in wanted[:_MOST_MARKERS] if key(name) != "index"]))
+        return list(markdown_grids(source, as_shown(lines)))
+    return list(aligned_grids(source, as_shown(lines), wanted[:_MOST_MARKERS]))
 
 
 def any_grids(source: Source) -> Iterator[Grid]:

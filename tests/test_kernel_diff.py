@@ -1,5 +1,6 @@
 """Diagnoses: on synthetic profiles with one fault each, and on real ones whose faults are known."""
 
+import re
 import shutil
 
 import pytest
@@ -117,3 +118,61 @@ def test_real_faults_are_named_by_diff_and_by_compare(empty_file, page):
         assert {kernel.split("(")[0]: cause for kernel, cause in first.select("kernel", "cause").rows()} == known
     said = house.gate("before", "after").causes
     assert {subject.split("(")[0]: words.split(":")[0] for subject, words in said.items()} == known
+
+
+LOADING = HEALTHY | {
+    "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum []": 64_000,
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum [sector]": 256_000,
+    "smsp__sass_thread_inst_executed_op_ffma_pred_on.sum [inst]": 1e6,
+    "Static Shared Memory Per Block [byte/block]": 0,
+}
+
+
+def test_a_speed_up_is_worded_as_what_it_is(cli):
+    requests, sectors, products, shared = (name.split(" [")[0] for name in list(LOADING)[-4:])
+    faster = {"Duration": 50, "Executed Instructions": 5e5}
+    gains = {
+        "more reuse": {requests: 2000, sectors: 8000, shared: 8192},
+        "more reuse ": {requests: 16_000, sectors: 64_000},
+        "wider loads": {requests: 16_000},
+        # Half of the problem is no reuse.
+        "fewer instructions": {requests: 32_000, sectors: 128_000, products: 5e5},
+    }
+    names = {f"k{at}": gain.strip() for at, gain in enumerate(gains)}
+    base = profile("a.csv", {name: {} for name in names}, LOADING)
+    new = profile("b.csv", {name: faster | own for name, own in zip(names, gains.values(), strict=True)}, LOADING)
+    said = one_line(cli("kernels", "diff", base, new).out)
+    assert dict(re.findall(r"(k\d): 2.00× as fast, 100 µs → 50 µs Likeliest cause: ([\w ,]+)\.", said)) == names
+    assert "Loads from global memory 64,000 → 2,000, shared memory per block 0.0 kB → 8.2 kB" in said
+
+
+def test_a_details_page_shows_tiling_by_its_shared_memory(house):
+    metrics = HEALTHY | {"Static Shared Memory Per Block [byte/block]": 0}
+    tiled = {"Duration": 60, "Executed Instructions": 6e5, "Static Shared Memory Per Block": 8192}
+    causes = house.kernels_diagnoses(profile("a.csv", {"k": {}}, metrics), profile("b.csv", {"k": tiled}, metrics))
+    assert causes.select("cause", "effect").rows() == [("less reuse", "cured")]
+
+
+@pytest.mark.parametrize(
+    ("metric", "base", "new", "evidence"),
+    [("device__attribute_display_name", "A100", "H100", "A100 → H100"), ("# SMs", 108, 132, "108 SMs → 132 SMs")],
+)
+def test_another_gpu_is_said_first_and_leaves_only_the_causes_in_the_code(cli, house, metric, base, new, evidence):
+    slower = {"Duration": 200, "SM Frequency": 0.95, "Achieved Occupancy": 22, **FAULTS["divergence"]}
+    house.ingest(
+        profile("a.csv", {"k": slower}, HEALTHY | {f"{metric} []": base}),
+        profile("b.csv", {"k": {}}, HEALTHY | {f"{metric} []": new}),
+    )
+    causes = house.kernels_diagnoses("a", "b")
+    assert causes.select("cause", "effect", "explains").rows() == [
+        ("another GPU", "changed", None),
+        ("divergence", "cured", None),
+    ]
+    assert cli("kernels", "diff", "a", "b").out.startswith(f"The GPU changed: {evidence}.")
+
+
+def test_barriers_can_limit_the_occupancy(house):
+    metrics = HEALTHY | {"Block Limit Registers [block]": 6, "Block Limit Barriers [block]": 32}
+    slower = FAULTS["lower occupancy"] | {"Duration": 200, "Block Limit Registers": 6, "Block Limit Barriers": 2}
+    causes = house.kernels_diagnoses(profile("a.csv", {"k": {}}, metrics), profile("b.csv", {"k": slower}, metrics))
+    assert causes["evidence"][0].endswith("limited by barriers")

@@ -113,3 +113,13 @@ def test_sample_pairs_get_the_cause_of_their_notes(base, new, cause):
     with warphouse.connect("a.duckdb") as warehouse:
         first = warehouse.kernels_diagnoses(SAMPLES[base], SAMPLES[new]).row(0, named=True)
     assert (first["cause"], first["effect"]) == (cause, "cured")
+
+
+@needs_samples
+@pytest.mark.parametrize(
+    ("name", "place", "percent"),
+    [("sobelDouble", "instructionMix.cu:78", 66), ("addConstDouble", "uncoalescedGlobalAccesses.cu:68", 94)],
+)
+def test_the_first_line_of_a_sample_is_where_most_samples_fall(cli, name, place, percent):
+    first = cli.rows("kernels", "lines", SAMPLES[name])[0]
+    assert (first["place"], round(100 * first["share"])) == (place, percent)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support import REAL, close, real_files, write
@@ -132,3 +134,19 @@ def test_real_text_agrees_with_its_csv(cli):
         )
         assert text == csv
         assert len({each["kernel"] for each in live}) == 7
+
+
+def test_tabs_give_the_same_values_and_squeezed_spaces_a_refusal(cli):
+    lines = [LAUNCH, "    Section: Speed", *table(("Duration", "us", "53.86"), ("Elapsed Cycles", "cycle", "106,393"))]
+
+    def with_tabs(line):
+        return "".join(re.sub(" {2,}$", "\t", line[at : at + 8]) for at in range(0, len(line), 8))
+
+    for saved in (map(with_tabs, lines), (re.sub(r"(?<=\S) {2,}", "\t", line) for line in lines)):
+        found = cli.rows("kernels", "stats", write("a.txt", *saved))
+        assert [(each["metric"], each["mean"]) for each in found] == [
+            ("Duration", close(53.86e-6)),
+            ("Elapsed Cycles", 106393),
+        ]
+    squeezed = write("b.txt", *(re.sub(" +", " ", line) for line in lines))
+    assert "line 6: the row has lost the spaces" in cli.refused("kernels", "stats", squeezed)

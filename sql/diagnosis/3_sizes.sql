@@ -49,19 +49,36 @@ WITH direct AS (
                 THEN coalesce(less_traffic, 1 - fast_bits / slow_bits) * on_memory END AS by_name,
            -- What threads execute, spills aside, is the work that they do.
            _saved((s.instructions - coalesce(s.spills, 0)) * coalesce(s.active_threads, 32),
-                  (f.instructions - coalesce(f.spills, 0)) * coalesce(f.active_threads, 32), 0.05) AS less_work
+                  (f.instructions - coalesce(f.spills, 0)) * coalesce(f.active_threads, 32), 0.05) AS less_work,
+           -- Wasted sectors are another fault.
+           s.load_sectors * (1 - coalesce(s.wasted_sectors, 0))
+               / nullif(f.load_sectors * (1 - coalesce(f.wasted_sectors, 0)), 0) AS times_the_data,
+           coalesce(f.shared_loads > 2 * s.shared_loads, f.shared > 0 AND s.shared = 0, false) AS has_tiles
     FROM query_table(ways_)
 ), with_precision AS (
     SELECT *, greatest(by_fp64, by_tensor_type, by_name) AS precision FROM direct
+), with_loads AS (
+    -- Loading less is reuse only if the work is still done: shared memory takes over, or as much is multiplied.
+    SELECT *, greatest(on_memory, on_compute) * CASE
+               WHEN has_tiles AND s.loads + f.loads IS NULL AND times_the_data IS NULL
+                   THEN greatest(less_work, less_traffic) - coalesce(uncoalesced, 0)
+               WHEN has_tiles OR f.products > 0.9 * s.products THEN CASE
+                   WHEN times_the_data IS NOT NULL THEN _saved(times_the_data, 1, 0.3)
+                   WHEN has_tiles THEN _saved(s.loads, f.loads, 0.3) END
+               END - coalesce(precision, 0) AS reuse,
+           -- The same data in fewer loads, and not by fuller warps.
+           CASE WHEN times_the_data BETWEEN 0.8 AND 1.25 AND divergence IS NULL
+                THEN greatest(on_memory, on_compute) * _saved(s.loads, f.loads, 0.4) END AS narrow_loads
+    FROM with_precision
 )
 -- Work and traffic count only as far as the causes above, which bring them about, do not.
 SELECT *, CASE WHEN s.instructions + f.instructions IS NULL THEN _saved(slow_threads, fast_threads, 0.1) * 0.5
                ELSE less_work * greatest(on_compute, least(less_traffic / less_work, 1) * sign(less_traffic)) END
-              - coalesce(greatest(tensor_cores, precision), 0) AS work,
-       less_traffic * _pressure(s.dram) - coalesce(greatest(uncoalesced, spills, precision, work), 0) AS traffic,
+              - greatest(tensor_cores, precision, reuse, narrow_loads, 0) AS work,
+       less_traffic * _pressure(s.dram) - coalesce(greatest(uncoalesced, spills, precision, reuse, work), 0) AS traffic,
        CASE WHEN s.barrier_stalls > f.barrier_stalls + 0.15
             THEN s.barrier_stalls - f.barrier_stalls * f.time / s.time
                  - coalesce(greatest(conflicts, divergence, uncoalesced, spills), 0) END AS barriers,
        greatest(_saved(f.sm_clock, s.sm_clock, 0.03) * (1 - pow(_pressure(coalesce(s.dram, 0)), 4) / 2),
                 _saved(f.dram_clock, s.dram_clock, 0.03) * _pressure(s.dram)) AS clocks
-FROM with_precision;
+FROM with_loads;

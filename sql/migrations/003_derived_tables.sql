@@ -18,6 +18,13 @@ CREATE TABLE _benchmark_settings (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, names VARCHAR[] NOT NULL, settings VARCHAR[] NOT NULL
 );
 
+-- What a launch counted at a line of its source. file and line are NULL for code with no line information. measure is
+-- samples, a stall's reason after `stall `, or a sign of a fault. text is the line itself, where the report embeds it.
+CREATE TABLE _line_values (
+    file_id INTEGER NOT NULL, launch INTEGER NOT NULL, shape INTEGER NOT NULL, file VARCHAR, line INTEGER, text VARCHAR,
+    measure VARCHAR NOT NULL, value DOUBLE NOT NULL
+);
+
 -- What traces say besides their GPUs, activities and ranges. A file that was stored in format 2 has no rows in these.
 
 -- compute_units is the number of SMs or CUs, and world_size the number of ranks in the job.

@@ -181,10 +181,14 @@ def _causes(session: Session, params: Mapping[str, Any]) -> dict[str, str]:
     causes, words = kernel_diff.causes(session), dict[str, str]()
     # A kernel's total takes the causes of the pair that changed most, which comes first.
     for pair in kernel_diff.pairs(session):
-        if appeared := [cause for cause in causes[pair["pair"]][:2] if cause["effect"] == "appeared"]:
+        if appeared := [cause for cause in causes[pair["pair"]][:2] if cause["effect"] != "cured"]:
             for subject in slower.intersection(pair["subjects"]):
-                words.setdefault(subject, "; also ".join(f"{each['cause']}: {each['evidence']}" for each in appeared))
+                words.setdefault(subject, "; also ".join(map(_in_short, appeared)))
     return words
+
+
+def _in_short(cause: Mapping[str, Any]) -> str:
+    return f"{cause['cause']}: {cause['evidence']}" + (f", at {cause['place']}" if cause["place"] else "")
 
 
 def _step_parts(session: Session, params: Mapping[str, Any]) -> list[dict[str, Any]]:

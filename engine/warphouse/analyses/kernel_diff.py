@@ -21,8 +21,11 @@ _STEPS = {
     "_values": "_pair_values('_diffed_members')",
     "_rules": "_pair_rules('_diffed_members')",
     "_signs": "_pair_signs('_diffed_values', '_diffed_rules')",
-    "_causes": "_pair_causes('_diffed_names', '_diffed_signs', $margin::DOUBLE)",
+    "_gpus": "_pair_gpus('_diffed_members', '_diffed_values')",
+    "_lines": "_pair_lines('_diffed_members')",
+    "_causes": "_pair_causes('_diffed_names', '_diffed_signs', '_diffed_gpus', '_diffed_lines', $margin::DOUBLE)",
 }
+_OF_CAUSES = ("_gpus", "_lines", "_causes")
 _PAIRS = """
     SELECT n.*, b.signs.time AS base_s, a.signs.time AS new_s,
            _unseen_causes(b.signs, a.signs) AS unseen
@@ -169,13 +172,15 @@ def prepare(session: Session, chosen: Sides, margin: float) -> None:
 
 def stalls(chosen: Sides) -> Query:
     """Of each prepared pair: a reason's share of the warps' cycles, times the kernel's time."""
-    steps = ",\n".join(f"_diffed{name} AS (FROM {call})" for name, call in _STEPS.items() if name != "_causes")
+    steps = ",\n".join(f"_diffed{name} AS (FROM {call})" for name, call in _STEPS.items() if name not in _OF_CAUSES)
     return Query(_STALLS, chosen.params, equivalent=f"WITH {steps}{_STALLS}")
 
 
 def causes(session: Session) -> dict[int, list[Record]]:
     """Of each prepared pair, the likeliest first."""
-    return _by_pair(session.records("FROM _diffed_causes ORDER BY position"))
+    return _by_pair(
+        session.records("SELECT *, _file_name(file) || ':' || line AS place FROM _diffed_causes ORDER BY position")
+    )
 
 
 def pairs(session: Session) -> list[dict[str, Any]]:

@@ -146,6 +146,56 @@ def advice(session: Session, run: str, kernel: str | None = None) -> Query:
     )
 
 
+def lines(session: Session, run: str, kernel: str | None = None, most: int | None = None) -> Query:
+    """The `most` lines of each kernel that have the most samples, the longest kernel first."""
+    chosen = condition(session, run, kernel)
+    return Query(
+        f"""WITH named AS (
+                -- Two headers may have one name.
+                SELECT *, min(file) OVER namesakes = max(file) OVER namesakes AS is_clear
+                FROM kernel_lines WHERE {chosen.sql} WINDOW namesakes AS (PARTITION BY kernel, _file_name(file))
+            ), times AS (
+                SELECT kernel, total_s FROM kernel_times WHERE run = $run AND tool = 'ncu'
+            )
+            SELECT named.* EXCLUDE (is_clear),
+                   CASE WHEN is_clear THEN _file_name(file) ELSE file END || ':' || line AS place
+            FROM named LEFT JOIN times USING (kernel)
+            QUALIFY coalesce(row_number() OVER (PARTITION BY kernel ORDER BY samples DESC, file, line) <= $most::BIGINT, true)
+            ORDER BY total_s DESC, short_name, samples DESC, file, line""",
+        {**chosen.params, "most": most},
+        [
+            replace(KERNEL, groups=True),
+            Column("place", "line"),
+            Column("samples"),
+            Column("share", unit="fraction"),
+            Column("stall", "main stall", optional=True),
+            Column("text", "source", optional=True),
+        ],
+    )
+
+
+def why_no_lines(session: Session, run: str, kernel: str | None = None) -> str | None:
+    """None where some of these kernels' samples have a line."""
+    chosen = condition(session, run, kernel)
+    ((sampled, placed),) = session.all(
+        f"""SELECT count(*), count(line) FROM _line_values JOIN _kernel_sources USING (file_id, shape)
+            WHERE {chosen.sql} AND measure = 'samples'""",
+        **chosen.params,
+    )
+    if not sampled:
+        return (
+            f"the run '{run}' has no samples of source lines. Only a report holds them: compile with nvcc -lineinfo, and "
+            "give the .ncu-rep of ncu --set full --import-source yes -o NAME; --section SourceCounters is enough. "
+            "A report that an earlier release stored needs ingest --replace."
+        )
+    if not placed:
+        return (
+            f"the samples of the run '{run}' have no line information. Compile with nvcc -lineinfo, and profile again. "
+            "With ncu --import-source yes, the report holds the lines' text too."
+        )
+    return None
+
+
 def stats_by_time(run: str) -> Query:
     return Query(
         """SELECT s.* FROM kernel_stats s JOIN kernel_times t USING (run, tool, kernel) WHERE run = $run

@@ -105,6 +105,13 @@ class Kernels(Base[R]):
                 )
             return self._deliver(session, kernels.advice(session, name, kernel).limited(limit))
 
+    def kernels_lines(self, run: PathLike, *, kernel: str | None = None, limit: int | None = None) -> R:
+        """The source lines at which each kernel's samples fall, with their main stalls; at most `limit` of a kernel."""
+        with _profile(self._workspace, run) as (session, name):
+            if reason := kernels.why_no_lines(session, name, kernel):
+                raise UsageError(reason)
+            return self._deliver(session, kernels.lines(session, name, kernel, limit))
+
     def kernels_diff(
         self,
         base: PathLike,

@@ -80,6 +80,17 @@ def advice(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> 
     call.output.rows(call.warehouse().kernels_advice(run, kernel=kernel, limit=limit))
 
 
+@command(kernels, "kernels lines profile.ncu-rep --kernel sobel -n 5")
+def lines(call: Call, run: Run, kernel: Kernel = None, limit: Limit = None) -> None:
+    """List the source lines at which each kernel's time goes.
+
+    This takes an .ncu-rep of a program that was compiled with -lineinfo. A warp is sampled where it waits, which is often
+    the line that uses a load's result. --limit applies to each kernel, and is 10 in a table.
+    """
+    most = 10 if limit is None and call.output.takes_documents else limit
+    call.output.rows(call.warehouse().kernels_lines(run, kernel=kernel, limit=most))
+
+
 @command(kernels, "kernels diff before.ncu-rep after.ncu-rep\nkernels diff run run --kernel naive --new-kernel tiled")
 def diff(
     call: Call,

@@ -32,7 +32,10 @@ def kernel_stalls(data: Data) -> Chart:
     for pair, name in zip(shown, names, strict=True):
         rows = stalls.filter(pl.col("pair") == pl.lit(pair["pair"], pl.UInt64))
         rows = rows.filter(pl.col("reason").is_in(in_order(rows, "reason")[:_MOST_REASONS]))
-        cause = "".join(f"{capitalised(cause_name(each))}." for each in causes[pair["pair"]][:1])
+        cause = "".join(
+            capitalised(cause_name(each)) + (f", at {each['place']}." if each["place"] else ".")
+            for each in causes[pair["pair"]][:1]
+        )
         times = f"{quantity(pair['base_s'], 's')} → {quantity(pair['new_s'], 's')}"
         panel = _panel(rows, base, new).transform_calculate(kernel=constant(pair["new_kernel"]))
         panels.append(panel.properties(title=panel_title(f"{name}: {times}", cause)))

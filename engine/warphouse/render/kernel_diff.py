@@ -4,11 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from warphouse.analyses.kernel_diff import KernelDiff, Pair, Record
 from warphouse.errors import capitalised, counted, listed
+from warphouse.render.text import shortened
 from warphouse.results import Column, Document, Heading, Rows
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 
 _MOST_METRICS = 5
+# A fault is cured. What was no fault has a name of its own where it gets better.
+_GAINS = {
+    "tensor cores unused": "use of tensor cores",
+    "higher precision": "lower precision",
+    "less reuse": "more reuse",
+    "narrower loads": "wider loads",
+    "more work": "less work",
+    "lower clocks": "higher clocks",
+    "lower occupancy": "higher occupancy",
+    "more traffic": "less traffic",
+    "waiting at barriers": "less waiting at barriers",
+}
 _MOVED = (
     Column("metric", "moved most"),
     *(Column(side, unit_column="unit") for side in ("base", "new")),
@@ -18,10 +31,16 @@ _MOVED = (
 
 def kernel_diff_document(diff: KernelDiff, most: int | None) -> Document:
     """With the `most` kernels whose time changed most; ten by default."""
-    changed = [pair for pair in diff.pairs if pair.causes or _way(pair, diff.margin) != "same"]
-    same = [pair for pair in diff.pairs if not pair.causes and _way(pair, diff.margin) == "same"]
+    changed = [pair for pair in diff.pairs if _in_code(pair) or _way(pair, diff.margin) != "same"]
+    same = [pair for pair in diff.pairs if not _in_code(pair) and _way(pair, diff.margin) == "same"]
     shown = changed[: 10 if most is None else most]
     document: Document = [part for pair in shown for part in _section(pair, diff)]
+    if gpus := dict.fromkeys(
+        each["evidence"] for pair in diff.pairs for each in pair.causes if each["effect"] == "changed"
+    ):
+        document.insert(
+            0, f"The GPU changed: {listed(gpus)}. To see what the code changed, profile both sides on one GPU."
+        )
     notes = [
         len(changed) > len(shown) and f"{counted(len(changed) - len(shown), 'more kernel')} changed; -n shows more.",
         same and f"Within {margin_text(diff.margin)}: {listed((_name(pair, diff) for pair in same), 4)}.",
@@ -34,6 +53,11 @@ def kernel_diff_document(diff: KernelDiff, most: int | None) -> Document:
     if said := [note for note in notes if isinstance(note, str) and note]:
         document.append("\n".join(said))
     return [*document, diff.metrics] if diff.metrics else document
+
+
+def _in_code(pair: Pair) -> list[Record]:
+    """The causes other than another GPU."""
+    return [cause for cause in pair.causes if cause["effect"] != "changed"]
 
 
 def _way(pair: Pair, margin: float) -> str:
@@ -63,7 +87,8 @@ def _section(pair: Pair, diff: KernelDiff) -> Iterator[Heading | str | Rows]:
         base, new = facts["base_s"], facts["new_s"]
         change = "as fast as before" if way == "same" else f"{max(base / new, new / base):,.2f}× as {way}"
         yield Heading(f"{_name(pair, diff)}: {change}, {quantity(base, 's')} → {quantity(new, 's')}")
-    lines = [_cause(cause) for cause in pair.causes[:3]] or ["No cause shows in the recorded metrics."]
+    lines = [line for cause in _in_code(pair)[:3] for line in _cause(cause)]
+    lines = lines or [f"No cause{' but the GPU' * bool(pair.causes)} shows in the recorded metrics."]
     if _size(facts, "") != _size(facts, "new_"):
         lines.append(f"Its grid and block changed: {_size(facts, '')} → {_size(facts, 'new_')}.")
     yield "\n".join(lines)
@@ -79,16 +104,25 @@ def _section(pair: Pair, diff: KernelDiff) -> Iterator[Heading | str | Rows]:
 
 
 def cause_name(cause: Record) -> str:
-    return f"{cause['cause']}, now cured" if cause["effect"] == "cured" else str(cause["cause"])
+    name: str = cause["cause"]
+    if cause["effect"] != "cured":
+        return name
+    if name == "more work" and cause["evidence"].startswith("instructions"):
+        return "fewer instructions"
+    return _GAINS.get(name, f"{name}, now cured")
 
 
-def _cause(cause: Record) -> str:
-    name = cause_name(cause)
-    evidence = f" {capitalised(cause['evidence'])}." if cause["evidence"] else ""
+def _cause(cause: Record) -> Iterator[str]:
+    said = f"{cause_name(cause)}." + (f" {capitalised(cause['evidence'])}." if cause["evidence"] else "")
     if (share := cause["explains"]) is None:
-        return f"What changed: {name}.{evidence}"
-    part = "all" if share > 0.95 else f"about {round(share, 1):.0%}"
-    return f"{'Likeliest cause' if cause['position'] == 1 else 'Also'}: {name}.{evidence} It can explain {part} of the change."
+        yield f"What changed: {said}"
+    else:
+        part = "all" if share > 0.95 else f"about {round(share, 1):.0%}"
+        yield f"{'Likeliest cause' if cause['position'] == 1 else 'Also'}: {said} It can explain {part} of the change."
+    if cause["place"]:
+        place = f"{cause['place']} of the base" if cause["effect"] == "cured" else cause["place"]
+        text = f": {shortened(cause['text'], 120)}" if cause["text"] else "."
+        yield f"Line: {place}, with {cause['line_share']:.0%} of the difference in {cause['line_sign']}{text}"
 
 
 def _unseen(pairs: Sequence[Pair]) -> str:

@@ -11,6 +11,7 @@ def add_section(page: Page, family: str) -> None:
         _add_times(page, run)
         if base := page.base_of(run, family):
             page.figure("kernel-stalls", base, run)
+        _add_lines(page, run)
         _add_roofline(page, run)
         _add_advice(page, run)
         page.table("Metrics, longest kernel first", kernels.stats_by_time(run))
@@ -35,6 +36,12 @@ def _add_times(page: Page, run: str) -> None:
         page.finding(capitalised(doubt), run)
     if not any(row["bound"] for row in times):
         page.paragraph("To see what bounds each kernel, record it with ncu --section SpeedOfLight, or --set full.")
+
+
+def _add_lines(page: Page, run: str) -> None:
+    if not kernels.why_no_lines(page.session, run):
+        note = "The ten lines of each kernel at which ncu's sampler found the most warps."
+        page.table("Source lines", kernels.lines(page.session, run, most=10), note)
 
 
 def _add_roofline(page: Page, run: str) -> None:

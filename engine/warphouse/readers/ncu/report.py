@@ -22,9 +22,10 @@ _KNOWN_RELEASE, _KNOWN_VERSION = (2026, 3), 7
 _UPGRADE = "pip install --upgrade ncu-report"
 _METRIC = pl.Struct({"metric": pl.String, "unit": pl.String, "value": pl.Float64, "text": pl.String})
 _RULE = pl.Struct({**dict.fromkeys(("rule", "severity", "description", "scope"), pl.String), "percent": pl.Float64})
+_LINE = pl.Struct({**dict.fromkeys(("file", "text", "measure"), pl.String), "line": pl.Int32, "value": pl.Float64})
 _LAUNCH = pl.Schema(
     dict.fromkeys(("kernel", "grid", "block", "device", "capability", "nvtx"), pl.String())
-    | {"metrics": pl.List(_METRIC), "rules": pl.List(_RULE)}
+    | {"metrics": pl.List(_METRIC), "rules": pl.List(_RULE), "lines": pl.List(_LINE)}
 )
 
 
@@ -104,7 +105,7 @@ def _export_command(source: Source) -> str:
 def _store(kernels: KernelRows, launches: pl.DataFrame, first_id: int) -> None:
     ids = pl.int_range(first_id, first_id + launches.height).cast(pl.String)
     launches = kernels.launches(launches.with_columns(launch_id=ids, line=pl.lit(None, pl.Int64)), Precedence.TRACE)
-    for column, store in (("metrics", kernels.values), ("rules", kernels.rules)):
+    for column, store in (("metrics", kernels.values), ("rules", kernels.rules), ("lines", kernels.lines)):
         rows = launches.select("launch", "shape", column).explode(column, empty_as_null=False).unnest(column)
         if rows.height:
             store(rows)

@@ -8,11 +8,18 @@ import json
 import math
 import re
 import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 _SEVERITIES = {1: "INF", 2: "OPT", 3: "WRN", 4: "ERR"}
 _SCOPES = {1: "local", 2: "global"}
+_STALL = re.compile(r"smsp__pcsamp_warps_issue_stalled_(?!selected$)(\w+)(?<!_not_issued)")
+# An instruction in double precision, perhaps under a predicate.
+_DOUBLE = re.compile(r"\s*(@\S+\s+)?(D(ADD|MUL|FMA|SETP|MNMX|MMA)\b|\S*\.F64\b)")
+_GLOBAL_LOAD = re.compile(r"\s*(@\S+\s+)?LDG?\b")
+_WARP = 32
 
 
 def launch(action: Any) -> dict[str, Any]:
@@ -32,6 +39,7 @@ def launch(action: Any) -> dict[str, Any]:
         "capability": joined(".", *(f"device__attribute_compute_capability_{part}" for part in ("major", "minor"))),
         "nvtx": _ranges(action.nvtx_state()),
         "metrics": list(metrics.values()),
+        "lines": list(_lines(action, names)),
         "rules": [
             _rule(result)
             for result in action.rule_results_as_dicts()
@@ -46,6 +54,54 @@ def _metric(name: str, metric: Any) -> dict[str, Any]:
     if isinstance(value, int | float) and math.isfinite(value):
         return named | {"value": float(value)}
     return named | {"text": "" if value is None else str(value)}
+
+
+def _lines(action: Any, names: list[str]) -> Iterator[dict[str, Any]]:
+    """Each measure of each source line. Instructions with no line information count under no line."""
+    by_line = defaultdict[tuple[str | None, int | None], Counter[str]](Counter)
+    for address, measures in _by_instruction(action, names).items():
+        place = action.source_info(address)
+        by_line[(place.file_name(), place.line()) if place else (None, None)].update(measures)
+    sources = {name: text.split("\n") for name, text in action.source_files().items()} if by_line else {}
+    for (file, line), measures in by_line.items():
+        text = "".join(sources.get(file, [])[line - 1 : line]).strip()[:500] if line else ""
+        for measure, value in measures.items():
+            yield {"file": file, "line": line, "text": text or None, "measure": measure, "value": value}
+
+
+def _by_instruction(action: Any, names: list[str]) -> dict[int, Counter[str]]:
+    """The samples and their stalls, and the signs that sql/diagnosis/4_places.sql goes by."""
+
+    def counts(name: str) -> Counter[int]:
+        metric = action.metric_by_name(name) if name in names else None
+        if metric is None or not metric.has_correlation_ids():
+            return Counter()
+        addresses = metric.correlation_ids()
+        return Counter({addresses.as_uint64(at): metric.as_uint64(at) for at in range(metric.num_instances())})
+
+    def of_kind(kind: re.Pattern[str], values: Counter[int]) -> Counter[int]:
+        return Counter({address: value for address, value in values.items() if kind.match(code.get(address, ""))})
+
+    executed, needed = counts("inst_executed"), counts("memory_l2_theoretical_sectors_global_ideal")
+    samples = counts("smsp__pcsamp_sample_count")
+    code = {address: action.sass_by_pc(address) for address in executed + samples}
+    lanes = Counter({address: _WARP * count for address, count in executed.items()})
+    measures = {
+        "samples": samples,
+        **{f"stall {found[1].replace('_', ' ')}": counts(name) for name in names if (found := _STALL.fullmatch(name))},
+        "wasted sectors": counts("memory_l2_theoretical_sectors_global") - needed,
+        "wasted wavefronts": counts("memory_l1_wavefronts_shared") - counts("memory_l1_wavefronts_shared_ideal"),
+        "local sectors": counts("memory_l2_theoretical_sectors_local"),
+        "idle threads": lanes - counts("thread_inst_executed"),
+        "samples in double precision": of_kind(_DOUBLE, samples),
+        "loads": of_kind(_GLOBAL_LOAD, executed),
+        "loaded sectors": of_kind(_GLOBAL_LOAD, needed),
+    }
+    found_at = defaultdict[int, Counter[str]](Counter)
+    for measure, values in measures.items():
+        for address, value in (+values).items():
+            found_at[address][measure] = value
+    return found_at
 
 
 def _ranges(state: Any) -> str:

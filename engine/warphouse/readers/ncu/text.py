@@ -3,6 +3,7 @@
 import polars as pl
 
 from warphouse.errors import counted
+from warphouse.parsing.console import console_lines
 from warphouse.parsing.numbers import Numbers
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, trimmed
@@ -62,7 +63,7 @@ def _read(source: Source) -> Batches:
 
 def _lines(source: Source) -> pl.DataFrame:
     """The lines from the first launch on, each with its kind, its launch's line, its section and its label."""
-    lines = pl.concat(block.lines.select("line", RAW.fill_null("")) for block in source.text.blocks())
+    lines = console_lines(source)
     for line in lines.filter(RAW.str.starts_with("==ERROR=="))["line"].head(1):
         source.notice("ncu reported an error here, so the profile may be incomplete", line)
     kinds = (pl.when(RAW.str.contains(pattern)).then(pl.lit(kind)) for kind, pattern in _KINDS.items())
@@ -110,13 +111,22 @@ def _cells(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(name_end=name_end, unit_end=unit_end)
     name_end, unit_end = pl.col("name_end"), pl.col("unit_end")
     is_aligned = RAW.str.slice(name_end, 1).is_in(["", " "]) & RAW.str.slice(unit_end, 1).is_in(["", " "])
+    # A value ends with its dashes, so a shorter row has none, or has lost its spaces.
+    is_aligned &= ~is_cut | ~_TEXT.str.contains(r"\s[-+]?\d[\d.,]*$|\S\s{2,}\S+\s{2,}\S")
     by_position = pl.struct(
         metric=RAW.str.slice(0, name_end),
         unit=RAW.str.slice(name_end, unit_end - name_end),
         value=RAW.str.slice(unit_end),
     )
-    by_gaps = _TEXT.str.extract_groups(r"^(?<metric>.+?)\s{2,}(?:(?<unit>[^\d\s-]\S*)\s+)?(?<value>\S.*)$")
+    by_gaps = (
+        pl.col("spaced")
+        .str.strip_chars()
+        .str.extract_groups(r"^(?<metric>.+?)\s{2,}(?:(?<unit>[^\d\s-]\S*)\s+)?(?<value>\S.*)$")
+    )
     rows = rows.with_columns(cells=pl.when(is_aligned).then(by_position).otherwise(by_gaps)).unnest("cells")
+    is_squeezed = metric.is_null() & _TEXT.str.contains(r"\s[-+]?\d[\d.,]*$")
+    cause = "the row has lost the spaces that tell its name from its unit. Save ncu's output as it is, or use --csv."
+    source.refuse(rows, is_squeezed, cause)
     # Older versions wrap a name that overflows its column onto the next line.
     is_full = RAW.str.slice(name_end - 1, 1).str.contains(r"\S") & metric.str.contains("__", literal=True)
     is_rest = is_full.shift() & (RAW.str.strip_chars_end().str.len_chars() <= name_end) & ~_TEXT.str.contains("__| ")

@@ -108,6 +108,9 @@ class KernelRows:
     def rules(self, rows: pl.DataFrame) -> None:
         self._store("_kernel_rules", rows, "launch", "shape", "rule", "severity", "description", "scope", "percent")
 
+    def lines(self, rows: pl.DataFrame) -> None:
+        self._store("_line_values", rows, "launch", "shape", "file", "line", "text", "measure", "value")
+
     def _store(self, table: str, rows: pl.DataFrame, *columns: str) -> None:
         self._ready.append((table, rows[[name for name in columns if name in rows]]))
 

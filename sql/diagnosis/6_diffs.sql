@@ -43,10 +43,14 @@ FROM _pair_names('members') JOIN _pair_metrics('pair_values') USING (pair);
 --- new_kernel: Its name in the new side.
 --- position: 1 for the likeliest cause.
 --- cause: What is wrong with the slower side: register spills, tensor cores unused, higher precision, uncoalesced
----   access, bank conflicts, divergence, more work, lower clocks, lower occupancy, more traffic or waiting at barriers.
+---   access, bank conflicts, divergence, less reuse, narrower loads, more work, lower clocks, lower occupancy, more
+---   traffic or waiting at barriers. Where the sides ran on different GPUs, the first is always another GPU.
 --- evidence: The signs of it, each from the base to the new side.
---- effect: appeared where the new side has the fault, and cured where the base had it.
---- explains: About how much of the change it can explain, 0 to 1. NULL where the time did not change.
+--- effect: appeared where the new side has the fault, and cured where the base had it. changed for another GPU.
+--- explains: About how much of the change it can explain, 0 to 1. NULL where the time did not change, or the GPU
+---   did.
+--- file: The source file that the cause points to, on the side that has the fault. NULL where it points to none.
+--- line: The line in that file.
 --- grid: As in kernel_diff, and likewise block, new_grid and new_block.
 CREATE OR REPLACE MACRO kernel_diagnoses(
     base_runs, new_runs, rename := [], base_kernels := NULL, new_kernels := NULL, margin := {{margin}}
@@ -55,6 +59,9 @@ WITH members AS MATERIALIZED (FROM _members(base_runs, new_runs, rename, base_ke
      names AS MATERIALIZED (FROM _pair_names('members')),
      pair_values AS MATERIALIZED (FROM _pair_values('members')),
      pair_rules AS MATERIALIZED (FROM _pair_rules('members')),
-     signs AS MATERIALIZED (FROM _pair_signs('pair_values', 'pair_rules'))
-SELECT kernel, new_kernel, position, cause, evidence, effect, explains, grid, block, new_grid, new_block
-FROM names JOIN _pair_causes('names', 'signs', margin::DOUBLE) USING (pair) ORDER BY kernel, grid, block, position;
+     signs AS MATERIALIZED (FROM _pair_signs('pair_values', 'pair_rules')),
+     gpus AS MATERIALIZED (FROM _pair_gpus('members', 'pair_values')),
+     cause_lines AS MATERIALIZED (FROM _pair_lines('members'))
+SELECT kernel, new_kernel, position, cause, evidence, effect, explains, grid, block, new_grid, new_block, file, line
+FROM names JOIN _pair_causes('names', 'signs', 'gpus', 'cause_lines', margin::DOUBLE) USING (pair)
+ORDER BY kernel, grid, block, position;

@@ -31,6 +31,7 @@ CREATE OR REPLACE MACRO _in_words(piece_, is_slower_) AS list_transform(
 CREATE OR REPLACE MACRO _worded_causes(sizes_) AS TABLE
 WITH shared_pieces AS (
     SELECT *, _moved('registers', 'count', f.registers, s.registers) AS on_registers,
+           _moved('loads from global memory', 'count', f.loads, s.loads) AS on_loads,
            CASE WHEN less_traffic > 0 THEN _moved('DRAM traffic', 'bytes', f.traffic, s.traffic) END
                AS on_traffic,
            CASE WHEN s.instructions > 1.05 * f.instructions
@@ -65,31 +66,38 @@ SELECT pair, is_slower, change, unnest([
              THEN _moved('stalls on shared memory', 'share', f.shared_stalls, s.shared_stalls) END]},
     {'place': 6, 'cause': 'divergence', 'size': divergence, 'pieces': [
         _moved('active threads per warp', 'tenths', f.active_threads, s.active_threads), on_instructions]},
-    {'place': 7, 'cause': 'more work', 'size': work, 'pieces': [
+    {'place': 7, 'cause': 'less reuse', 'size': reuse, 'pieces': [
+        on_loads, CASE WHEN has_tiles THEN _moved('shared memory per block', 'bytes', f.shared, s.shared) END,
+        on_traffic, on_instructions]},
+    {'place': 8, 'cause': 'narrower loads', 'size': narrow_loads, 'pieces': [
+        on_loads, _moved('sectors per load', 'tenths', f.load_sectors / nullif(f.loads, 0), s.load_sectors / s.loads),
+        on_instructions]},
+    {'place': 9, 'cause': 'more work', 'size': work, 'pieces': [
         on_instructions, on_traffic,
         CASE WHEN slow_threads > fast_threads THEN _moved('threads', 'count', fast_threads, slow_threads) END]},
-    {'place': 8, 'cause': 'lower clocks', 'size': clocks, 'pieces': [
+    {'place': 10, 'cause': 'lower clocks', 'size': clocks, 'pieces': [
         CASE WHEN s.sm_clock < 0.99 * f.sm_clock
              THEN _moved('SM clock', 'clock', f.sm_clock, s.sm_clock) END,
         CASE WHEN s.dram_clock < 0.99 * f.dram_clock
              THEN _moved('DRAM clock', 'clock', f.dram_clock, s.dram_clock) END]},
-    {'place': 9, 'cause': 'lower occupancy', 'size': occupancy, 'pieces': [
+    {'place': 11, 'cause': 'lower occupancy', 'size': occupancy, 'pieces': [
         CASE WHEN s.registers > f.registers THEN on_registers END,
         _moved('occupancy', 'share', f.occupancy, s.occupancy),
         CASE WHEN s.active < 0.9 * f.active THEN _moved('SMs active', 'share', f.active, s.active) END,
         _remark(CASE WHEN s.waves < 1 AND s.waves < f.waves THEN 'limited by a grid too small to fill the GPU'
                      WHEN s.theoretical < f.theoretical THEN 'limited by ' || s.limit
                      WHEN s.theoretical >= f.theoretical THEN 'limited by uneven work, as no fewer warps fit' END)]},
-    {'place': 10, 'cause': 'more traffic', 'size': traffic, 'pieces': [
+    {'place': 12, 'cause': 'more traffic', 'size': traffic, 'pieces': [
         on_traffic,
         CASE WHEN s.l2_hit < f.l2_hit - 0.03 THEN _moved('L2 hit rate', 'share', f.l2_hit, s.l2_hit) END]},
-    {'place': 11, 'cause': 'waiting at barriers', 'size': barriers, 'pieces': [
+    {'place': 13, 'cause': 'waiting at barriers', 'size': barriers, 'pieces': [
         _moved('stalls at barriers', 'share', f.barrier_stalls, s.barrier_stalls)]}
 ], max_depth := 2)
 FROM shared_pieces;
 
--- One row is a cause of a pair's change. names_ has the rows of _pair_names, and signs_ those of _pair_signs.
-CREATE OR REPLACE MACRO _pair_causes(names_, signs_, margin_) AS TABLE
+-- One row is a cause of a pair's change.
+-- The tables have the rows of _pair_names, _pair_signs, _pair_gpus and _pair_lines.
+CREATE OR REPLACE MACRO _pair_causes(names_, signs_, gpus_, lines_, margin_) AS TABLE
 WITH turned AS (
     SELECT pair, true AS is_slower, new_kernel AS slow_kernel, kernel AS fast_kernel, new_threads AS slow_threads,
            threads AS fast_threads
@@ -110,12 +118,22 @@ WITH turned AS (
 ), sizes AS MATERIALIZED (
     FROM _cause_sizes('ways')
 ), causes AS (
-    SELECT *, CASE WHEN change > 0 THEN least(size / change, 1) END AS explains
-    FROM _worded_causes('sizes')
+    -- Between two GPUs, only what the code alone decides is a cause, and nothing can be said to explain the change.
+    SELECT *, CASE WHEN change > 0 AND gpus IS NULL THEN least(size / change, 1) END AS explains
+    FROM _worded_causes('sizes') LEFT JOIN query_table(gpus_) USING (pair)
     WHERE size >= greatest(0.2 * change, 0.02) AND (change > 0 OR (place <= 6 AND size >= 0.25))
+      AND (gpus IS NULL OR (size >= 0.25 AND cause IN (
+          'register spills', 'uncoalesced access', 'bank conflicts', 'divergence', 'less reuse', 'narrower loads')))
+), told AS (
+    SELECT pair, cause, round(coalesce(explains, least(size, 1)), 1) AS weight, place, explains, file, line, text,
+           line_sign, line_share, CASE WHEN is_slower THEN 'appeared' ELSE 'cured' END AS effect,
+           coalesce(list_aggregate(list_transform(pieces, lambda piece_: _in_words(piece_, is_slower)),
+                                   'string_agg', ', '), '') AS evidence
+    FROM causes LEFT JOIN query_table(lines_) USING (pair, is_slower, cause)
+    UNION ALL BY NAME
+    SELECT pair, 'another GPU' AS cause, 1 AS weight, 0 AS place, 'changed' AS effect, gpus AS evidence
+    FROM query_table(gpus_)
 )
-SELECT pair, row_number() OVER (PARTITION BY pair ORDER BY round(coalesce(explains, size), 1) DESC, place) AS position,
-       cause, coalesce(list_aggregate(list_transform(pieces, lambda piece_: _in_words(piece_, is_slower)),
-                                      'string_agg', ', '), '') AS evidence,
-       CASE WHEN is_slower THEN 'appeared' ELSE 'cured' END AS effect, explains
-FROM causes;
+SELECT pair, row_number() OVER (PARTITION BY pair ORDER BY weight DESC, place) AS position, cause, evidence, effect,
+       explains, file, line, text, line_sign, line_share
+FROM told;

@@ -89,9 +89,11 @@ def test_a_table_as_people_save_it_gives_the_clean_result(path):
 @given(shuffler=st.randoms(use_true_random=True), share=st.floats(0.2, 0.8))
 def test_neither_row_order_nor_splitting_changes_a_result(name, shuffler, share):
     header, *rows = cells(path := SAMPLES / name)
-    shuffler.shuffle(rows)
+    if "nvidia-smi" not in name:  # Logs that overlap in time are of different GPUs.
+        shuffler.shuffle(rows)
     cut = round(len(rows) * share)
     for part, own in enumerate((rows[:cut], rows[cut:])):
+        shuffler.shuffle(own)
         save(f"parts/{path.stem}{part}.csv", [header, *own])
     assert result("parts") == result(path)
 

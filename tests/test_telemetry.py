@@ -164,3 +164,28 @@ def test_dmon_agrees_with_a_query_that_ran_beside_it(house):
     assert found["dmon"] == pytest.approx(found["nvidia-smi"], rel=0.02)
     peaks = "SELECT max FROM telemetry_stats WHERE metric = 'clocks.current.sm'"
     assert house.sql(peaks)["max"].to_list() == [close(1.98e9)] * 2
+
+
+def test_logs_that_overlap_in_time_are_of_different_gpus(house):
+    def log(path, watts, first, milliseconds=0, uuid=None):
+        more = [", uuid", f", GPU-{uuid}"] if uuid else ["", ""]
+        rows = (
+            f"2026/01/01 10:00:{second:02}.{milliseconds:03}, 0, {watts} W{more[1]}"
+            for second in range(first, first + 11)
+        )
+        write(path, f"timestamp, index, power.draw [W]{more[0]}", *rows)
+
+    log("two/a/smi.csv", 100, 0)
+    log("two/b/smi.csv", 300, 0, 7)
+    log("later/1.csv", 100, 0)
+    log("later/2.csv", 100, 11)
+    log("same/1.csv", 100, 0, uuid="a")
+    log("same/2.csv", 100, 0, 7, uuid="a")
+    house.ingest("two", "later", "same")
+    assert house.sql("SELECT run, gpu, round(energy_j) FROM telemetry_energy ORDER BY ALL").rows() == [
+        ("later", "0", 21 * 100),
+        ("same", "0", 1001),
+        ("two", "0 (two/a/smi.csv)", 10 * 100),
+        ("two", "0 (two/b/smi.csv)", 10 * 300),
+    ]
+    assert house.sql("SELECT run FROM notices WHERE message LIKE '2 logs overlap%'")["run"].to_list() == ["two"]

@@ -190,6 +190,7 @@ FAMILIES = (
         first_command="telemetry",
         exports=("telemetry",),
         cases=None,
+        derived=("_telemetry_gpus",),
         figures=(Figure("telemetry", "telemetry", "nvidia-smi readings over time, by GPU", options=["metric"]),),
     ),
 )

@@ -1,5 +1,6 @@
 """Large synthetic inputs, from fixed seeds."""
 
+import json
 import random
 from pathlib import Path
 
@@ -99,3 +100,22 @@ def fft(path: Path, cases: int, seed: int) -> Path:
             )
             file.write("\t".join([token, "20", *(f"{size * rng.gauss(1e-4, 1e-6):.6g}" for _ in range(20))]) + "\n")
     return path
+
+
+def asv_and_table(folder: Path, files: int, benchmarks: int) -> tuple[Path, Path]:
+    """The same values as asv's results of two machines, and as one table."""
+    rng, results, rows = random.Random(5), folder / "results", ["run,subject,metric,value,unit"]
+    columns = ["result", "params", "version", "started_at", "duration"]
+    columns += [f"stats_{name}" for name in ("ci_99_a", "ci_99_b", "q_25", "q_75", "number", "repeat")]
+    for number in range(files):
+        machine, commit, date = "ab"[number % 2], f"{number // 2:08x}" * 5, 1_700_000_000_000 + number // 2 * 10**7
+        times = {f"suite.Kernels.time_case_{case}": rng.gauss(1, 0.01) for case in range(benchmarks)}
+        stats = [[0.9], [1.1], [0.99], [1.01], [1], [10]]
+        document = {"commit_hash": commit, "env_name": "py3.12", "date": date, "params": {"machine": machine}}
+        document["result_columns"] = columns
+        document["results"] = {name: [[time], [], "f" * 64, date, 1.5, *stats] for name, time in times.items()}
+        (results / machine).mkdir(parents=True, exist_ok=True)
+        (results / machine / f"{commit[:8]}-py3.12.json").write_text(json.dumps(document))
+        rows += [f"{commit[:8]}-{machine},{name},time,{time},s" for name, time in times.items()]
+    (path := folder / "history.csv").write_text("\n".join(rows) + "\n")
+    return results, path

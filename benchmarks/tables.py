@@ -1,4 +1,4 @@
-"""A million-row trace and a million-row table into a new warehouse, against DuckDB's own loading; and a wide table."""
+"""A trace and a table of a million rows, against DuckDB's own loading; a wide table; and asv's files."""
 
 from pathlib import Path
 
@@ -28,3 +28,6 @@ def main(folder: Path) -> None:
         fresh=database,
     )
     show("`ingest`, an own table of 2,000 metric columns and 500 rows", ours, "The same values as a long table", theirs)
+    results, table = inputs.asv_and_table(folder, 2_000, 100)
+    ours, theirs = best(*([WARPHOUSE, "ingest", path, "--db", database] for path in (results, table)), fresh=database)
+    show("`ingest`, 2,000 result files of asv with 100 benchmarks each", ours, "The same values as one table", theirs)

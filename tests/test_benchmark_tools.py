@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 
 import warphouse
-from support import REAL, ROOT, close, one_line, real_files, write
-
-FORMATS = ROOT / "warehouse" / "formats"
+from support import FORMATS, REAL, close, one_line, real_files, write
 
 
 def pytest_run(*benchmarks):

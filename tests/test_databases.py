@@ -141,6 +141,15 @@ def test_a_rocpd_database_gives_kernels_copies_and_markers(cli, house):
     assert (row["kernel"], row["total_s"], row["registers"]) == ("axpy", close(101e-9), 24)
 
 
+def test_a_rocpd_database_of_the_newer_schema_keeps_its_resources(house):
+    columns = "name, agent_type_index, start, end, arch_vgpr_count, accum_vgpr_count, sgpr_count, lds_block_size"
+    tables = {"rocpd_info_agent(type)": [], f"kernels({columns})": [("k", 0, 5, 9, 32, 4, 16, 512.0)]}
+    house.ingest(database("a.db", tables))
+    found = dict(house.kernels_stats("a").select("metric", "mean").rows())
+    assert (found["VGPRs"], found["LDS Per Workgroup"]) == (32, 512)
+    assert house.sql("SELECT message FROM notices").item().endswith("known to give Scratch Per Work-Item")
+
+
 @pytest.mark.parametrize("state", ["closed", "open", "gzipped"])
 def test_reading_a_database_changes_nothing(house, state):
     environment = {"TARGET_INFO_SYSTEM_ENV(name, value)": [("DeviceEnvironment", "LOCAL_RANK=1;RANK=3;A=b")]}
@@ -170,8 +179,12 @@ def test_what_cannot_be_read_is_refused_by_cause(cli, house):
         database("other.db", {"orders(id)": []}): "neither Nsight Systems' nor rocprofv3's. Its tables are orders",
         database("cpu.sqlite", {"StringIds(id, value)": []}): "no GPU work",
         database("cpu.db", {"rocpd_info_agent(type)": []}): "no GPU work",
+        nsys("part.sqlite", {f"CUPTI_ACTIVITY_KIND_MEMSET({WORK})": [(1, 2.5, 0, 0, 0, 0)]}): "end is 2.5",
+        nsys("gpu.sqlite", {"TARGET_INFO_GPU(id, name)": [("one", "A")]}): "TARGET_INFO_GPU, id is 'one'",
         nsys("odd.sqlite", timeless): "lacks the column 'end'",
-        nsys("word.sqlite", {f"CUPTI_ACTIVITY_KIND_MEMSET({WORK})": [("soon", 2, 0, 0, 0, 0)]}): "not understood",
+        nsys(
+            "word.sqlite", {f"CUPTI_ACTIVITY_KIND_MEMSET({WORK})": [("soon", 2, 0, 0, 0, 0)]}
+        ): "in row 1 of the table CUPTI_ACTIVITY_KIND_MEMSET, start is 'soon'",
     }.items():
         assert cause in one_line(cli.refused("ingest", path))
 

@@ -1,6 +1,7 @@
 """The options that say how to read a file, and readers of binary formats."""
 
 import gzip
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -82,3 +83,21 @@ def test_an_archive_is_named_as_one(cli, form, kind):
     said = cli.refused("cases", shutil.make_archive("packed", form, "results"))
     assert f" {kind} archive" in said
     assert "Unpack it" in said
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b'{"rocprofiler-sdk-tool": [{"metadata": {"pid": 1}}]}', "rocprofv3's JSON.*--output-format rocpd"),
+        (b"\n\x8f\x03\x08\x01\x12\x09/host:CPU\x1a\x00", "an XPlane.*nsys profile"),
+        (b"==77== Profiling result:\nType Time(%) Time Calls Name\n", "nvprof's output.*nsys profile"),
+        (None, "rocprof-compute's database.*pmc_perf.csv"),
+    ],
+)
+def test_a_file_that_is_known_and_not_read_is_named_with_the_way_on(cli, data, words):
+    if data:
+        Path("results").write_bytes(data)
+    else:
+        with closing(sqlite3.connect("results")) as connection:
+            connection.execute("CREATE TABLE compute_workload (name)")
+    assert re.search(words, " ".join(cli.refused("ingest", "results").split()))

@@ -45,3 +45,14 @@ def test_each_layout_gives_its_launches_and_only_its_counters(house):
 def test_a_number_too_many_is_not_taken_into_the_name(house):
     with pytest.raises(warphouse.InputError, match="line 2: the row has more cells"):
         house.ingest(write("stats.csv", STATS, "gemm<8, 4>(int),4,900,225,90,5"))
+
+
+def test_averaged_timestamps_give_a_duration(house):
+    header = "Dispatch_ID,GPU_ID,Kernel_Name,SQ_WAVES,Start_Timestamp,End_Timestamp"
+    house.ingest(
+        write("pmc_perf.csv", header, "0,0,a,16.0,1000.5,3000.5", "1,0,b,4,9007199254740993.25,9007199254741000.75")
+    )
+    assert house.sql("SELECT duration_s FROM kernel_launches ORDER BY kernel")["duration_s"].to_list() == [
+        close(2e-6),
+        close(7e-9),
+    ]

@@ -114,3 +114,16 @@ def test_only_the_compared_runs_decide_whether_a_plot_goes_by_its_name(house):
 def test_a_size_with_an_exponent_is_read_by_value(house, separator, size):
     house.ingest(write("add.csv", f"N{separator}Triton (ms)", f"{size}{separator}2"))
     assert house.sql("SELECT subject FROM case_stats").rows() == [("provider=Triton N=2560000",)]
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("TFLOP/s (larger is better)", ("FLOP/s", "higher", 10.5e12)),
+        ("Time (ms, lower is better)", ("s", "lower", 10.5e-3)),
+        ("Score - higher is better", ("", "higher", 10.5)),
+    ],
+)
+def test_a_label_may_say_which_way_is_better(house, label, expected):
+    house.ingest(write("a.csv", f'N,"Triton ({label})"', "256.000000,10.500000"))
+    assert house.cases("a").select("unit", "better", "mean").rows() == [expected]

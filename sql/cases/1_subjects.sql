@@ -93,14 +93,44 @@ WITH stated AS (
     HAVING count(DISTINCT so_far) > count(DISTINCT so_far[:-2])
 )
 SELECT run, file_id, written, list({'key': name, 'value': value} ORDER BY position, name) AS more_parameters,
-       written || string_agg(' ' || name || '=' || value, '' ORDER BY position, name) AS subject
+       string_agg(' ' || name || '=' || value, '' ORDER BY position, name) AS suffix
 FROM stated SEMI JOIN telling USING (run, written, name) GROUP BY run, file_id, written;
+
+-- An earlier release stored commands that differ only in a secret. They are numbered as namesakes are now.
+CREATE OR REPLACE MACRO _hyperfine_subjects(runs_) AS TABLE
+WITH commands AS (
+    SELECT run, file_id, subject AS written, item, _masked(subject) AS shown
+    FROM _files JOIN _cases USING (file_id) WHERE reader = 'hyperfine' AND _among(run, runs_)
+)
+SELECT DISTINCT run, file_id, written, shown || ' #' || dense_rank() OVER namesakes AS subject
+FROM (SELECT *, min(item) OVER (PARTITION BY file_id, written) AS place FROM commands WHERE shown <> written)
+WINDOW namesakes AS (PARTITION BY file_id, shown ORDER BY place) QUALIFY dense_rank() OVER namesakes > 1;
+
+-- Some outputs of a server's benchmark do not name the model. Beside those, a load goes by what they do state, unless
+-- that makes two loads of its run alike.
+CREATE OR REPLACE MACRO _load_aliases(runs_) AS TABLE
+WITH loads AS (
+    SELECT DISTINCT run, file_id, subject AS written, starts_with(subject, '(unnamed model)') AS is_unnamed,
+           '(unnamed model)' || array_to_string(regexp_extract_all(subject,
+               ' (offline|request_rate|max_concurrency|(input_|output_|total_)tokens|num_prompts)=\S+'), '') AS bare
+    FROM _files JOIN _cases USING (file_id)
+    WHERE reader IN ('vllm', 'vllm-offline', 'sglang', 'serving-text') AND _among(run, runs_)
+)
+SELECT run, file_id, written, bare AS alias, bare AS alias_if, CASE WHEN is_unnamed THEN bare END AS claim
+FROM loads WINDOW alike AS (PARTITION BY run, bare) QUALIFY min(written) OVER alike = max(written) OVER alike;
 
 -- One row is a subject as a file wrote it, where it goes by another name or takes part in matching.
 CREATE OR REPLACE MACRO _derive_benchmark_subjects(runs_) AS TABLE
-FROM (
+WITH by_reader AS (
     FROM _gbench_subjects(runs_) UNION ALL BY NAME FROM _nvbench_subjects(runs_)
-    UNION ALL BY NAME FROM _triton_subjects(runs_) UNION ALL BY NAME FROM _subjects_apart(runs_)
-) WHERE subject <> written OR coalesce(alias, claim, benchmark) IS NOT NULL;
+    UNION ALL BY NAME FROM _triton_subjects(runs_) UNION ALL BY NAME FROM _hyperfine_subjects(runs_)
+    UNION ALL BY NAME FROM _load_aliases(runs_)
+), named AS (
+    SELECT * EXCLUDE (suffix)
+             REPLACE (coalesce(subject, written) || coalesce(suffix, '') AS subject,
+                      CASE WHEN suffix IS NULL THEN alias_if END AS alias_if)
+    FROM by_reader FULL JOIN _subjects_apart(runs_) USING (run, file_id, written)
+)
+FROM named WHERE subject <> written OR coalesce(alias, claim, benchmark) IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS _benchmark_subjects AS FROM _derive_benchmark_subjects(NULL) LIMIT 0;

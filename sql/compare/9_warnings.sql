@@ -27,7 +27,8 @@ CREATE OR REPLACE MACRO _setting_warnings(base_, new_) AS TABLE
 WITH sides AS (
     SELECT written, name, string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (run = base_[-1]) AS before,
            string_agg(DISTINCT value, ', ' ORDER BY value) FILTER (run = new_[-1]) AS after
-    FROM _stated_settings([base_[-1], new_[-1]]) WHERE name NOT IN ('gpu', 'cpu', 'build', 'commit') GROUP BY ALL
+    FROM _stated_settings([base_[-1], new_[-1]]) WHERE name NOT IN ('gpu', 'cpu', 'build', 'commit', 'result')
+    GROUP BY ALL
 )
 SELECT DISTINCT 'settings' AS kind,
        format('The runs differ in the setting {}: {} → {}.', name, before, after) AS message

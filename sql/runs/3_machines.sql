@@ -49,7 +49,7 @@ WITH own AS MATERIALIZED (
     UNION ALL
     SELECT run, NULL, 'machine', coalesce(nullif(labels['machine'], ''), nullif(array_to_string(list_sort(list_distinct(
                list_filter(regexp_split_to_array(labels['gpu'], '[;,] '), lambda gpu_: gpu_ <> '')
-           )), ', '), ''))
+           )), ', '), '')) || coalesce(' (' || labels['asv_env'] || ')', '')
     FROM labelled
 )
 SELECT DISTINCT * FROM facts WHERE value IS NOT NULL;
@@ -62,7 +62,7 @@ FROM _run_facts LEFT JOIN hardware ON lower(label) = CASE WHEN family = 'power' 
 
 --- One row is a run, with the machine that measured it. Runs of one machine share their noise and their history.
 --- machine: The run's machine label, else its gpu label, else the GPU models that its files name, and never the
----   host name. It is empty where the run has none of these.
+---   host name. It is empty where the run has none of these. Each of asv's environments counts as a machine.
 --- key: run
 CREATE OR REPLACE VIEW run_machines AS
 WITH named AS (

@@ -1,12 +1,13 @@
 """One module per file format. A new format is registered in `READERS`, and nowhere else."""
 
-import re
-
 from warphouse.errors import choose
 from warphouse.parsing.records import is_parquet
 from warphouse.parsing.source import Source
 from warphouse.readers import (
     action_benchmark,
+    action_custom,
+    asv,
+    bencher,
     fossilize,
     gbench,
     hyperfine,
@@ -16,6 +17,7 @@ from warphouse.readers import (
     ncu,
     nsys,
     nsys_sqlite,
+    nsys_text,
     nvbench,
     nvidia_dmon,
     nvidia_smi,
@@ -25,10 +27,14 @@ from warphouse.readers import (
     rocpd,
     rocprof,
     scaling,
+    serving_text,
+    sglang,
     shader_db,
     table,
     triton,
+    unread,
     vllm,
+    vllm_offline,
 )
 from warphouse.readers.reader import Reader
 
@@ -39,11 +45,16 @@ READERS: tuple[Reader, ...] = (
     nsys_sqlite.NSYS_SQLITE,
     rocpd.ROCPD,
     kineto.KINETO,
+    asv.ASV,
     action_benchmark.ACTION_BENCHMARK,
     pytest_benchmark.PYTEST_BENCHMARK,
     hyperfine.HYPERFINE,
     llama_bench.LLAMA_BENCH,
     vllm.VLLM,
+    sglang.SGLANG,
+    vllm_offline.VLLM_OFFLINE,
+    serving_text.SERVING_TEXT,
+    nccl.NCCL_JSON,
     nccl.NCCL,
     nvbench.NVBENCH,
     gbench.GBENCH,
@@ -54,6 +65,7 @@ READERS: tuple[Reader, ...] = (
     rocprof.STATS,
     ncu.NCU_TEXT,
     ncu.NCU,
+    nsys_text.NSYS_TEXT,
     nsys.NSYS,
     nvidia_smi.NVIDIA_SMI,
     nvidia_dmon.NVIDIA_DMON,
@@ -65,22 +77,10 @@ READERS: tuple[Reader, ...] = (
     rocfft.SPECS,
     scaling.SCALING,
     table.TABLE,
+    action_custom.ACTION_CUSTOM,
+    bencher.BENCHER,
     triton.TRITON,
 )
-# Spaces and line ends, perhaps in UTF-16 or after a byte-order mark.
-_BLANK = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\0?\s\0?)*+")
-
-# How archives start. A gzipped file has been unpacked by then.
-_ARCHIVES = {
-    "a tar archive": rb".{257}ustar(\x0000|  \x00)",
-    "a zip archive": rb"PK(\x03\x04|\x05\x06)",
-    "an xz archive": rb"\xfd7zXZ\x00",
-    "a bzip2 archive": rb"BZh[1-9]1AY&SY",
-    "a Zstandard archive": rb"\x28\xb5\x2f\xfd",
-    "an LZ4 archive": rb"\x04\x22\x4d\x18",
-    "a 7-Zip archive": rb"7z\xbc\xaf\x27\x1c",
-    "a RAR archive": rb"Rar!\x1a\x07",
-}
 
 
 def reader_for(source: Source) -> Reader:
@@ -91,13 +91,8 @@ def reader_for(source: Source) -> Reader:
 
 
 def _chosen(source: Source) -> Reader:
-    if source.is_all_head and _BLANK.fullmatch(source.head):
-        raise source.look_alike("the file is empty")
-    if source.head.startswith(b"PK") and source.name.lower().endswith((".xlsx", ".xlsm", ".ods")):
-        raise source.look_alike("this is a workbook. Save its sheet as CSV.")
-    for kind, signature in _ARCHIVES.items():
-        if re.match(signature, source.head, re.DOTALL) and not ncu.NCU_REPORT.recognises(source):
-            raise source.look_alike(f"this is {kind}, which warphouse does not read. Unpack it, and name what it held.")
+    if not ncu.NCU_REPORT.recognises(source) and (reason := unread.why_not_read(source)):
+        raise source.look_alike(reason)
     if named := source.options.reader:
         by_name = {reader.name: reader for reader in READERS}
         return by_name[choose("reader", named, by_name)]
@@ -107,6 +102,8 @@ def _chosen(source: Source) -> Reader:
             return reader
     if is_parquet(source):
         what = "the table lacks the columns subject, metric and value"
+    elif reason := unread.why_text_not_read(source):
+        raise source.look_alike(reason)
     elif source.text.head.lstrip().startswith(("{", "[{", "[\n")):
         what = "this is JSON, but not of a tool that warphouse knows"
     else:

@@ -11,6 +11,7 @@ from warphouse.parsing.sqlite import is_sqlite, opened
 from warphouse.readers.reader import Batches
 from warphouse.readers.rows.activities import UNNAMED, ActivityRows, no_gpu_records
 from warphouse.readers.rows.kernels import KernelRows, Precedence
+from warphouse.readers.unread import why_database_not_read
 
 _TELLING_TABLES = {"rocpd_info_agent": "rocprof", "StringIds": "nsys"}
 
@@ -28,6 +29,8 @@ def tool_of(source: Source) -> str | None:
     for table, tool in _TELLING_TABLES.items():
         if table in tables:
             return tool
+    if reason := why_database_not_read(tables):
+        raise source.look_alike(reason)
     held = f"Its tables are {listed(tables, 5)}." if tables else "It has no tables."
     raise source.look_alike(f"this is an SQLite database, but neither Nsight Systems' nor rocprofv3's. {held}")
 

@@ -1,6 +1,7 @@
 """Nsight Systems: the kernel summaries and the GPU trace of `nsys stats --format csv`, among its other output."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -154,11 +155,14 @@ def _summary(table: Table, kernels: KernelRows, numbers: Numbers) -> int:
 
 
 def _read(source: Source) -> Batches:
-    numbers = Numbers(source)
+    return table_batches(source, find_tables(source, _MARKERS, _is_header, unused=_UNUSED), Numbers(source))
+
+
+def table_batches(source: Source, tables: Iterable[Table], numbers: Numbers) -> Batches:
     kernels, activities = KernelRows("nsys", numbers), ActivityRows(source, "nsys")
     launches = others = 0
     summaries = []
-    for found in find_tables(source, _MARKERS, _is_header, unused=_UNUSED):
+    for found in tables:
         table = found.without_units()
         if _is_trace(table.header):
             table = _without_messages(table)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from warphouse.errors import listed
 from warphouse.parsing.source import Source
 from warphouse.parsing.sqlite import Database, opened
 from warphouse.readers.databases import DatabaseRows, tool_of
@@ -12,12 +13,13 @@ _EVENT = {"start_ns": "start", "end_ns": "end", "process": "pid", "correlation":
 _REQUIRED = ("name", "start", "end")
 # The grid stays in work-items, as in rocprof's CSV files.
 _SIZES = {f"grid_{axis}": f"grid_{axis}" for axis in "xyz"} | {f"block_{axis}": f"workgroup_{axis}" for axis in "xyz"}
+# Each with the names that its column has had.
 _RESOURCES = {
-    "vgpr_count": ("VGPRs", ""),
-    "accum_vgpr_count": ("Accumulation VGPRs", ""),
-    "sgpr_count": ("SGPRs", ""),
-    "lds_size": ("LDS Per Workgroup", "byte"),
-    "scratch_size": ("Scratch Per Work-Item", "byte"),
+    ("VGPRs", ""): ("vgpr_count", "arch_vgpr_count"),
+    ("Accumulation VGPRs", ""): ("accum_vgpr_count",),
+    ("SGPRs", ""): ("sgpr_count",),
+    ("LDS Per Workgroup", "byte"): ("lds_size", "lds_block_size"),
+    ("Scratch Per Work-Item", "byte"): ("scratch_size",),
 }
 _CORRELATION = pl.col("correlation").replace(0, None)
 
@@ -26,11 +28,14 @@ def _kernels(database: Database, rows: DatabaseRows) -> Batches:
     present = database.columns("kernels")
     numbers = _EVENT | {"device": "agent_type_index", "stream": "stream_id", "queue": "queue_id"}
     numbers |= {ours: theirs for ours, theirs in _SIZES.items() if theirs in present}
-    numbers |= {"launch_id": "dispatch_id"} | {column: column for column in _RESOURCES}
+    resources = {next((name for name in names if name in present), names[0]): own for own, names in _RESOURCES.items()}
+    numbers |= {"launch_id": "dispatch_id"} | {column: column for column in resources}
+    if present and (lost := [metric for column, (metric, _) in resources.items() if column not in present]):
+        database.source.notice(f"the view kernels has no column that is known to give {listed(lost)}")
     for batch in database.batches("kernels", (*_REQUIRED, "agent_type_index"), numbers, {"name": "name"}):
         label = pl.col("device").cast(pl.String)
         kernels = batch.with_columns(_CORRELATION, stream=pl.coalesce("stream", "queue"), label=label)
-        yield from rows.kernels(kernels, _RESOURCES)
+        yield from rows.kernels(kernels, resources)
 
 
 def _copies(database: Database, rows: DatabaseRows) -> Batches:
@@ -68,18 +73,20 @@ def _ranks(environments: dict[int, str]) -> dict[int, int]:
 
 def _read(source: Source) -> Batches:
     with opened(source) as database:
-        if len(set(database.lookup("rocpd_info_node", "id"))) > 1:
+        if len(set(database.lookup("rocpd_info_node", id=object))) > 1:
             raise source.error("the database was merged from several machines. Give the directory of its parts.")
         if database.columns("rocpd_pmc_event") and database.all("SELECT 1 FROM rocpd_pmc_event LIMIT 1"):
             source.notice("the database's counters are not read. `rocpd convert --output-format csv` exports them.")
         rows = DatabaseRows(source, "rocprof")
-        agents = database.lookup("rocpd_info_agent", "type", "type_index", "product_name")
+        agents = database.lookup("rocpd_info_agent", type=str, type_index=int, product_name=str)
         rows.models = {index: model for kind, index, model in agents if kind == "GPU" and model}
         yield from _kernels(database, rows)
         yield from _copies(database, rows)
         rows.require_work(_regions(database, rows), "Profile with `rocprofv3 --runtime-trace`.")
         yield from _regions(database, rows)
-        environments = {pid: str(text) for pid, text in database.lookup("rocpd_info_process", "pid", "environment")}
+        environments = {
+            pid: str(text) for pid, text in database.lookup("rocpd_info_process", pid=int, environment=object)
+        }
         if ranks := _ranks(environments):
             rows.world_size = number_in(environments[min(ranks)], WORLD_SIZE_VARIABLES)
         yield from rows.finish_database(ranks)

@@ -8,7 +8,7 @@ from warphouse.errors import counted
 from warphouse.parsing.columns import NumericColumns
 from warphouse.parsing.headers import Header, head_headers, key
 from warphouse.parsing.logs import Log
-from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole
+from warphouse.parsing.numbers import Numbers, exact_integers, ungrouped, whole, without_fractions
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table, find_tables, whole_tables
 from warphouse.readers.reader import Batches, Reader
@@ -102,6 +102,7 @@ class _Dispatches:
             stream=table.text(*_STREAM).cast(pl.Int64, strict=False),
             header_line=pl.col("header_line"),
         )
+        rows = without_fractions(rows, ["start_ns", "end_ns"])  # rocprof-compute averages its passes' times.
         rows = exact_integers(self.source, rows, {"launch_id": "dispatch", "start_ns": "start", "end_ns": "end"})
         precedence = Precedence.TIMED_COUNTERS if has_counters else Precedence.TRACE
         rows = self.kernels.launches(

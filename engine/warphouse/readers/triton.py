@@ -27,6 +27,9 @@ _USUAL_PROVIDER = re.compile("triton|torch|cublas|rocblas|cudnn|flash", re.IGNOR
 _LABELLED = re.compile(r"(.*?\S)\s*\(((?:[^()]|\([^()]*\))*)\)")
 # The plot's name, and then a data frame as pandas prints it: an indented header, and rows that are numbered from 0.
 _PRINTED = re.compile(r"^(\S.*):\n( +\S.*)\n(0 .*(?:\n\d+ .*|\n\.\.+ .*)*)", re.MULTILINE)
+_REMARK = re.compile(
+    r"(?i)(?:[,;] ?)?(?:(?:the )?(?:(higher|larger|bigger|more)|lower|smaller|less)(?: is| the| =)? better|(↑)|↓)"
+)
 _METRIC_NAMES = {"s": "time", "byte/s": "bandwidth", "byte": "memory"}
 # The rows by which the columns are told apart, and the lines among which the header must be.
 _TELLING_ROWS, _TITLE_LINES = 1000, 10
@@ -70,7 +73,11 @@ def _is_unit(text: str) -> bool:
 
 
 def _measure(ylabel: str) -> Metric:
-    """From a label such as `GB/s`, `Latency (us)` or `time in ms`."""
+    """From a label such as `GB/s`, `Latency (us)`, `time in ms` or `TFLOP/s (larger is better)`."""
+    if remark := _REMARK.search(ylabel):
+        better = "higher" if remark[1] or remark[2] else "lower"
+        rest = re.sub(r"\(\s*\)|\[\s*\]", "", ylabel[: remark.start()] + ylabel[remark.end() :])
+        return _measure(rest.strip(" ,;-"))._replace(better=better)
     label = re.sub(r"(?i)(?<=[kmgt])bps$", "B/s", ylabel) if ylabel.isupper() else ylabel
     words, _, last = label.rpartition(" ")
     for name, unit in (split_unit(label), (re.sub(r"( in|,)$", "", words), last)):
@@ -187,7 +194,7 @@ def _tables(source: Source) -> Iterator[tuple[str, _Layout, pl.DataFrame, str]]:
 def _metric(source: Source, layout: _Layout) -> Metric:
     metric = _measure(layout.ylabel or "")
     stated = [each for each in map(Metric.parse, source.options.metrics) if each.unit or each.better]
-    if not stated and not metric.unit:
+    if not (stated or metric.unit or metric.better):
         source.notice(
             "the header gives no unit, so which way is better may not be known. "
             "State them to ingest, as in --metric throughput:TFLOPS:higher or --metric time:ms:lower."

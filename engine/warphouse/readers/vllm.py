@@ -1,188 +1,53 @@
-"""vLLM's serving results, from `vllm bench serve` and the older benchmark_serving.py: one object, or one a line."""
+"""vLLM's serving results, from `vllm bench serve`, its sweeps and the older benchmark_serving.py: one object, or one a line."""
 
-import math
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from statistics import fmean
+from contextlib import suppress
 from typing import Any
 
-from warphouse.errors import listed
+from warphouse.errors import InputError
 from warphouse.parsing.documents import has_json_records, json_records, layout_of
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.benchmarks import (
-    checked_batches,
-    note_time,
-    parameter_text,
-    shared_details,
-    subject_of,
-    telling_apart,
-)
-from warphouse.readers.rows.cases import Case, Failure, finite, note_labels
+from warphouse.readers.rows.serving import RESULT, Served, served_batches
 
-# Versions differ in which of these they write, so a subject leaves out those at their default.
-_DEFAULTS = {
-    "backend": ("openai", "vllm"),
-    "request_rate": ("inf",),
-    "max_concurrency": ("none",),
-    "burstiness": ("1",),
-    "best_of": ("1",),
-    "use_beam_search": ("False",),
-}
-_RAMP = ("ramp_up_start_rps", "ramp_up_end_rps")
-_NOT_METADATA = ("date", "model_id", "model", "tokenizer_id", "endpoint_type", "num_prompts", *_DEFAULTS)
-# Metadata with such a name says where or when the load ran, and not what it was.
-_DESCRIBES_THE_RUN = re.compile(
-    r"(?i)(.*[_-])?(label|version|commit|sha|branch|build|image|date|time(stamp)?|host(name)?|node|machine|hardware|gpu"
-    r"|gpu_(name|type)|run|repeat|(run|job)_(id|name|number))"
-)
-_PRIVATE = re.compile(r"(?i)(.*[_-])?(user(name)?|token|secret|password|api_key)")
-_LENGTHS = {"input": r"(?i)isl|.*input.*(len|tokens).*", "output": r"(?i)osl|.*output.*(len|tokens).*"}
-_TAILS = ("p99_ttft", "p99_itl")
+_FAILURE = {"error_type": str, "error": str, "serve_overrides": {}, "bench_overrides?": {}}
 
 
-@dataclass
-class _Load:
-    """What was asked of the server. `settings` are in the subject, and `details` where they must be."""
-
-    model: str
-    settings: dict[str, str]
-    parameters: dict[str, str]
-    details: dict[str, str]
+def _results(source: Source) -> list[dict[str, Any]]:
+    return json_records(source, "vLLM", "request_throughput", RESULT)
 
 
-def _model(model_id: str) -> str:
-    """A model on disk goes by its folder's name, which is the same on every machine."""
-    if cached := re.search(r"models--([^/]+?)--([^/]+)/snapshots/", model_id):
-        return f"{cached[1]}/{cached[2]}"
-    return parameter_text(model_id).rstrip("/").rpartition("/")[2] if model_id.startswith(("/", ".", "~")) else model_id
-
-
-def _metadata(result: dict[str, Any]) -> dict[str, str]:
-    """--metadata gives text, where measurements are numbers. A sweep appends `run_number` and its settings."""
-    names = list(result)
-    swept = names[names.index("run_number") + 1 :] if "run_number" in names else []
-    swept = [] if "total_input_tokens" in swept else swept
-    return {
-        name: parameter_text(value)
-        for name, value in sorted(result.items())
-        if (isinstance(value, str) or name in (*swept, *_RAMP)) and name not in _NOT_METADATA
-        if not _PRIVATE.fullmatch(name)
-    }
-
-
-def _lengths(result: dict[str, Any], metadata: dict[str, str]) -> dict[str, str]:
-    """The lengths that were asked for are not written. The mean ones are, but vary a little from run to run."""
-    return {
-        f"{side}_tokens": str(2 ** round(math.log2(max(1, total / result["completed"]))))
-        for side, stated in _LENGTHS.items()
-        if (total := result.get(f"total_{side}_tokens")) and result["completed"]
-        if not any(re.fullmatch(stated, name) for name in metadata)
-    }
-
-
-def _load(result: dict[str, Any]) -> _Load:
-    model, metadata = _model(result["model_id"]), _metadata(result)
-    details = {name: value for name, value in metadata.items() if _DESCRIBES_THE_RUN.fullmatch(name)}
-    own = {name: value for name, value in metadata.items() if name not in details}
-    lengths = _lengths(result, metadata)
-    traffic = {name: parameter_text(result.get(name) or usual[0]) for name, usual in _DEFAULTS.items()}
-    prompts = {"num_prompts": parameter_text(result["num_prompts"])} if "num_prompts" in result else {}
-    settings = {name: value for name, value in traffic.items() if value not in _DEFAULTS[name]}
-    # Under a limit, the number of prompts says how long to measure, and usually follows that limit.
-    is_limited = "request_rate" in settings or "max_concurrency" in settings
-    parameters = {"model": model} | own | lengths | ({} if is_limited else prompts) | traffic
-    return _Load(model, own | settings | lengths | prompts, parameters, {"backend": traffic["backend"]} | details)
-
-
-def _samples(result: dict[str, Any]) -> dict[str, list[float]]:
-    """Each request's times, from --save-detailed. A failed request has an error, or else zeros."""
-    errors = result.get("errors") or []
-    failed = {at for at, error in enumerate(errors) if error}
-    requests = zip(result.get("itls") or (), result.get("output_lens") or (), strict=False)
-    times = {
-        "ttft": result.get("ttfts") or [],
-        "tpot": [sum(gaps) / (tokens - 1) if tokens > 1 else 0 for gaps, tokens in requests],
-        "e2el": result.get("latencies") or [],
-    }
-    samples = {name: [time for at, time in enumerate(own) if time and at not in failed] for name, own in times.items()}
-    # Where it does not say which requests failed, their times cannot be told from the others'.
-    samples = {name: own if len(own) <= result["completed"] else [] for name, own in samples.items()}
-    # vLLM does not list the time per token. Ours stands only where it gives vLLM's mean.
-    if samples["tpot"] and not math.isclose(
-        fmean(samples["tpot"]) * 1e3, result.get("mean_tpot_ms") or 0, rel_tol=0.01
-    ):
-        samples["tpot"] = []
-    return samples
-
-
-def _seconds(result: dict[str, Any], name: str) -> float | None:
-    return None if (milliseconds := finite(result.get(f"{name}_ms"))) is None else milliseconds / 1e3
-
-
-def _cases(result: dict[str, Any], subject: str, parameters: dict[str, str]) -> Iterator[Case]:
-    # An embedding model gives no tokens.
-    if tokens := finite(result.get("output_throughput")):
-        yield Case(subject, "throughput", "token/s", "higher", parameters, [tokens])
-    else:
-        yield Case(subject, "throughput", "request/s", "higher", parameters, [float(result["request_throughput"])])
-    for name, samples in _samples(result).items():
-        if mean := _seconds(result, f"mean_{name}"):
-            # A request of one token has no time per token.
-            n = len(samples) if name == "tpot" and samples else int(result["completed"])
-            # vLLM's deviation is the population's.
-            spread = _seconds(result, f"std_{name}")
-            stddev = spread * math.sqrt(n / (n - 1)) if spread is not None and n > 1 else None
-            median = _seconds(result, f"median_{name}")
-            yield Case(subject, name, "s", "lower", parameters, samples, n, mean, median, stddev)
-    for name in _TAILS:
-        if tail := _seconds(result, name):
-            yield Case(subject, name, "s", "lower", parameters, [tail])
-
-
-def _failed_share(failed: int, requests: int, subject: str, parameters: dict[str, str]) -> Case:
-    """Each request is a sample of 0 or 100%."""
-    share = failed / requests
-    stddev = 100 * math.sqrt(share * (1 - share) * requests / max(requests - 1, 1))
-    return Case(subject, "failed_requests", "%", "lower", parameters, n=requests, mean=100 * share, stddev=stddev)
+def _failed(source: Source, failure: dict[str, Any]) -> Served:
+    """A sweep's record of a failure has only the settings. A result of the same load gives the rest of its subject."""
+    asked = failure.get("bench_overrides", {})
+    settings = failure["serve_overrides"] | asked
+    error = f"{failure['error_type']}: {failure['error'][:300]}"
+    folder = source.path.absolute().parent
+    for path in sorted((folder.parent if "run_number" in failure else folder).glob("*/run=0.json")):
+        with suppress(InputError):
+            other = _results(Source(path, path.name, source.options, lambda _: None))[0]
+            if settings.keys() <= other.keys() and all(other[name] == value for name, value in asked.items()):
+                return Served(other | settings, {}, error)
+    return Served({"completed": 0, "run_number": 0} | settings, {}, error)
 
 
 def _read(source: Source) -> Batches:
     with layout_of(source, "vLLM"):
-        results = json_records(source, "vLLM", "request_throughput")
-        if source.name == "summary.json" and "run_number" in results[0] and any(source.path.parent.glob("run=*.json")):
+        if _is_failure(source):
+            results = [_failed(source, each) for each in json_records(source, "vLLM", "error_type", _FAILURE)]
+        else:
+            results = [Served(result, {}) for result in _results(source)]
+        is_summary = source.name == "summary.json" and "run_number" in results[0].result
+        if is_summary and any(source.path.parent.glob("run=*.json")):
             raise source.look_alike("this repeats the results of the run=N.json files beside it")
-        loads = [_load(result) for result in results]
-        subjects = [subject_of(load.model, load.settings) for load in loads]
-        details = [load.details for load in loads]
-        cases, failures, incomplete = list[Case](), list[Failure](), list[str]()
-        for result, load, subject, telling in zip(
-            results, loads, subjects, telling_apart(subjects, details), strict=True
-        ):
-            note_time(source, str(result.get("date")).replace("-", "T", 1))
-            subject, parameters, completed = (
-                subject_of(subject, telling),
-                load.parameters | telling,
-                result["completed"],
-            )
-            if not completed:
-                failures.append(Failure(subject, "no request completed", True, parameters))
-                continue
-            if failed := max(result.get("failed", int(result.get("num_prompts") or completed) - completed), 0):
-                incomplete.append(f"{failed:,} of {failed + completed:,} in {subject}")
-            cases += _cases(result, subject, parameters)
-            share = _failed_share(failed, failed + completed, subject, parameters)
-            cases.append(replace(share, settings={"backend": load.details["backend"]}))
-        if incomplete:
-            source.notice(f"requests failed, and the values are of the others: {listed(incomplete, 3)}")
-        source.rows = len(results)
-        note_labels(source, {name: value for name, value in shared_details(details).items() if name != "backend"})
-        yield from checked_batches(source, cases, failures)
+        yield from served_batches(source, results)
+
+
+def _is_failure(source: Source) -> bool:
+    return has_json_records(source, "error_type", "serve_overrides")
 
 
 def _recognises(source: Source) -> bool:
-    return has_json_records(source, "model_id", "completed", "request_throughput")
+    return has_json_records(source, "model_id", "completed", "request_throughput") or _is_failure(source)
 
 
 VLLM = Reader("vllm", "benchmarks", _recognises, _read)

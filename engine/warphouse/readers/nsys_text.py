@@ -28,7 +28,7 @@ _HEADER = rf"(?i){_SUMMARY}|{_TRACE}"
 _TITLE = r"\*\* .*\(\w+\):|Executing '\w+'|\w Statistics(:| \(|\.\.\.)|Processing \[.*\] with"
 _OF_KERNELS = re.compile(r"(?i)kern|gpu_?sum|gpu_?trace")
 _RULE = r"-{4,}[ +]+-{2,}"
-_NEXT_TABLE = rf"{_TITLE}|{_RULE}|\b(Avg|Average)\b.*\b(Min|Minimum)\b|^\W*(```|~~~)"
+_NEXT_TABLE = rf"{_TITLE}|{_RULE}|^\D*\b(Avg|Average)\b.*\b(Min|Minimum)\b|^\W*(```|~~~)"
 _NAME = re.compile(r"(?i)(total time|[a-z]+) ?(\(\S+?\))?")
 _NUMBER = r"\d[\d.,'’\u00a0\u202f]*(?:e[-+]\d+)?"
 # By column, where that is not one number.

@@ -41,8 +41,8 @@ _LABELS = {
 }
 _TRAFFIC = ("request_rate", "max_concurrency", "burstiness")
 _COUNTS = ("completed", "failed", "total_input_tokens", "total_output_tokens")
-# A label starts its line, or follows a log's prefix. So `Peak output token throughput` is none.
-_LABELLED = re.compile(rf"(?i)(?:^|[^a-z ] ?)({'|'.join(map(re.escape, _LABELS))}) ?: ?(not set|\S*)")
+# A label may follow a log's prefix.
+_LABELLED = re.compile(rf"(?i)(?<!peak )\b({'|'.join(map(re.escape, _LABELS))}) ?: ?(not set|\S*)")
 # The programs print their arguments first, and people paste their commands.
 _MODEL = re.compile(r"""(?:\bmodel='|--model[ =]["']?)([^\s"'$<{]+)(?:[\s"']|$)""")
 _BACKEND = re.compile(r"""(?:\bbackend='|--backend[ =]["']?)([\w-]+)""")

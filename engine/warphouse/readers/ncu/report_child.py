@@ -82,8 +82,10 @@ def _by_instruction(action: Any, names: list[str]) -> dict[int, Counter[str]]:
     def of_kind(kind: re.Pattern[str], values: Counter[int]) -> Counter[int]:
         return Counter({address: value for address, value in values.items() if kind.match(code.get(address, ""))})
 
-    executed, needed = counts("inst_executed"), counts("memory_l2_theoretical_sectors_global_ideal")
-    samples = counts("smsp__pcsamp_sample_count")
+    samples, executed = counts("smsp__pcsamp_sample_count"), counts("inst_executed")
+    if not any(map(action.source_info, samples + executed)):  # This spares disassembling the kernel.
+        return {address: Counter(samples=count) for address, count in (+samples).items()}
+    needed = counts("memory_l2_theoretical_sectors_global_ideal")
     code = {address: action.sass_by_pc(address) for address in executed + samples}
     lanes = Counter({address: _WARP * count for address, count in executed.items()})
     measures = {

@@ -81,8 +81,7 @@ class _Loader:
         # The stored files whose new copies failed.
         self.kept_ids: set[int] = set()
         self.unopened: dict[int, handover.Parcel] = {}
-        # For a run that the user named, what its files would have called it.
-        self.own_runs: dict[str, str] = {}
+        self.first_own_run: str | None = None
         self.bytes_read = 0
         paths = [file.path for argument in arguments for file in argument.files if not file.skipped_because]
         self.bytes_in_all = sum(path.stat().st_size for path in paths)
@@ -144,16 +143,10 @@ class _Loader:
             raise source.error("the file holds a run for each commit. Leave out --run, --git and --label commit.")
         if names_runs and self.request.run:
             raise source.error("the table has a run column, which names its runs. Leave out --run.")
-        if form.own_run and not (self.request.run or (self.request.keeps_names and file.named)):
-            if "commit" in self.request.labels and not file.named:
-                raise source.error("the directory holds a run for each commit. Leave out --git and --label commit.")
-            run = form.own_run
-        elif form.own_run and self.own_runs.setdefault(run, form.own_run) != form.own_run:
-            raise source.error(
-                f"this is of another commit or machine than the other files of '{run}'. Leave out --run."
-            )
+        if form.own_run:
+            run = self._own_or_given(file, source, form.own_run, run)
         outcome = Outcome(run, file.shown, form.reader, "unchanged", detail="the run already holds these bytes")
-        outcome.runs, outcome.family = [run], form.family
+        outcome.runs, outcome.family, outcome.names_run = [run], form.family, run == form.own_run
         if not names_runs and self._is_known(argument, file, source, form, run):
             fed.append(run)
             return outcome
@@ -173,6 +166,16 @@ class _Loader:
             outcome.status, outcome.rows, outcome.detail = "read", source.rows, None
             self.new_files.append(new)
         return outcome
+
+    def _own_or_given(self, file: InputFile, source: Source, own: str, given: str) -> str:
+        """The run of a file that has a name for it. What the user says of a run can hold for only one such run."""
+        self.first_own_run = self.first_own_run or own
+        if own != self.first_own_run and (self.request.run or "commit" in self.request.labels):
+            raise source.error(
+                "this is of another commit, machine or environment than the files before it. "
+                "Leave out --run, --git and --label commit."
+            )
+        return given if self.request.run or (self.request.keeps_names and file.named) else own
 
     def _store(self, file: InputFile, source: Source, form: Format, run: str | None) -> StoredFile:
         if (read := self.request.read_elsewhere.get(file)) is None:

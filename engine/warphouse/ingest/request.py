@@ -48,6 +48,8 @@ class Outcome:
     # The runs that it went to, or was meant for.
     runs: Sequence[str] = ()
     family: str | None = None
+    # Whether it gave its run the name, as the files of a history do.
+    names_run: bool = False
     # Whether it took the place of a stored file of its path.
     replaces: bool = False
     # Which further measurement of its run it became.

@@ -56,7 +56,7 @@ def _fate(outcome: Outcome) -> str:
 def _next_command(held: Sequence[Outcome]) -> list[str]:
     """A command for the first run."""
     run, *others = held[0].runs
-    if others or (held[0].reader == "asv" and len(held) > 1):
+    if others or (held[0].names_run and len(held) > 1):
         return ["history"]
     family, *more = {outcome.family for outcome in held if outcome.family and run in outcome.runs} or {""}
     if more or family not in _FIRST_COMMANDS:

@@ -38,6 +38,9 @@ def sources():
     write("small/nvbench.csv", NVBENCH, "b,3,Small,No,9,5,0.1")
     for time, plot in enumerate(("mixed/add", "mixed/sum", "small/add"), 1):
         write(f"{plot}.csv", "N,Triton (ms)", f"128.000000,{time}.000000")
+    for watts in (100, 300):
+        samples = (f"2026/01/01 10:00:0{second}.000, 0, {watts} W" for second in range(3))
+        write(f"mixed/smi-{watts}.csv", "timestamp, index, power.draw [W]", *samples)
     write("small/own.csv", "subject,metric,value,unit", "a,time,1,ms", "a,time,2,ms")
     return [*folders, "mixed", "small"]
 

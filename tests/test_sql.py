@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 import warphouse
+from sampled_profiles import report_saver
 from support import MODEL_TRACE, REAL, ROOT, SERVER_TRACE, real_files
 
 KEYLESS = {
@@ -69,8 +70,8 @@ def test_every_public_view_has_a_key_or_is_known_to_have_none(empty_file):
 
 
 @pytest.mark.slow
-def test_each_key_is_unique_on_the_samples(samples):
-    samples.ingest(MODEL_TRACE, SERVER_TRACE)
+def test_each_key_is_unique_on_the_samples(samples, monkeypatch):
+    samples.ingest(MODEL_TRACE, SERVER_TRACE, report_saver(monkeypatch)("lines.ncu-rep"))
     odd = {view: most for view, most in most_rows_per_key(samples.path).items() if most != 1}
     assert odd == {"case_failures": None, "timeline_damage": None}  # The samples are sound.
 

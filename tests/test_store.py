@@ -46,9 +46,10 @@ def test_export_and_merge_give_back_every_view(samples, store):
     formats = sorted((ROOT / "warehouse" / "formats").iterdir())
     samples.ingest([path for path in formats if path.stem == "table"], key=["kernel", "size"], run="tables")
     samples.ingest(
-        [path for path in formats if path.stem not in ("README", "table")],
+        [path for path in formats if path.stem not in ("README", "table", "asv")],
         labels={"commit": "c0ffee", "note": "a/b =é'"},
     )
+    samples.ingest([path for path in formats if path.stem == "asv"])
     samples.ingest(SAMPLES / "after" / "gbench.json", repeats="before")
     samples.ingest(shutil.copy(SAMPLES / "power" / "mfu_aggregated_per_config_A100.csv", "gpu.csv"), hardware="X1")
     samples.hardware("A100", note="edited")

@@ -9,6 +9,7 @@ import duckdb
 import pytest
 
 import warphouse
+from sampled_profiles import report_saver
 from support import MODEL_TRACE, ROOT, SERVER_TRACE, TOOLS, needs, process, rounded, write
 from traces import Trace
 
@@ -48,13 +49,13 @@ def bare_client(path, alias, **environment):
 
 
 @pytest.mark.slow
-def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples):
+def test_old_and_current_clients_agree_on_every_view_of_a_renamed_file(samples, monkeypatch):
     needs(OLDEST.is_dir(), "`make test-slow` installs the oldest DuckDB that the docs promise")
     damaged = Trace()
     for start, end in ((100, 110), (120, 5000), (140, 150), (160, 170)):
         damaged.work("gemm", start, end, start - 5)
     damaged.call("cudaLaunchKernel", 130, 131)
-    samples.ingest(damaged.write("damaged.json"), MODEL_TRACE, SERVER_TRACE)
+    samples.ingest(damaged.write("damaged.json"), MODEL_TRACE, SERVER_TRACE, report_saver(monkeypatch)("lines.ncu-rep"))
     rows = (f"flip-{run},flips,time,{1 + run % 3 // 2},s" for run in range(18))
     samples.ingest(write("flips.csv", "run,subject,metric,value,unit", *rows), at="2020-01-01")
     _, current = bare_client(samples.path, "results")

@@ -12,7 +12,7 @@ import polars as pl
 from warphouse.errors import counted
 from warphouse.parsing.console import as_shown, console_lines
 from warphouse.parsing.grids import Grid, numbered
-from warphouse.parsing.headers import Header
+from warphouse.parsing.headers import Header, head_headers
 from warphouse.parsing.numbers import Numbers, ungrouped
 from warphouse.parsing.source import Source
 from warphouse.parsing.tables import RAW, Table
@@ -173,7 +173,10 @@ def _recognises(source: Source) -> bool:
     if source.options.keys:
         return False
     likely = source.text.head_matching(r"(?i)Time ?\(%\)|CorrId")
-    return not likely.is_empty() and as_shown(numbered(likely))["raw"].str.contains(_HEADER).any()
+    if likely.is_empty() or not as_shown(numbered(likely))["raw"].str.contains(_HEADER).any():
+        return False
+    # An export with tabs between its cells looks the same, but has no dashes under its header.
+    return source.text.head_has("-{4,}") or not head_headers(source, "Total Time", "Duration")
 
 
 NSYS_TEXT = Reader("nsys-text", "kernels", _recognises, _read)

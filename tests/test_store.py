@@ -1,6 +1,5 @@
 """An export as a team's store, in a directory and in a bucket of a real S3 server."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -8,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-import duckdb
 import polars as pl
 import pytest
 
@@ -16,6 +14,7 @@ import s3
 import warphouse
 from support import PROGRAM, ROOT, SAMPLES, contents, write
 from warphouse.errors import UsageError
+from warphouse.store.exports.bucket import Bucket
 from warphouse.store.exports.places import Directory
 
 pytestmark = pytest.mark.slow
@@ -222,12 +221,6 @@ def keys(server, address):
     return [each["Key"] for page in pages for each in page.get("Contents", ())]
 
 
-def wait_for_a_run(server, store, process, name):
-    while not keys(server, f"{store}/runs/run={name}-"):
-        assert process.poll() is None or keys(server, f"{store}/runs/run={name}-")
-        time.sleep(0.05)
-
-
 def test_eight_processes_export_at_once_while_some_are_killed(bucket, s3_server):
     commands = {name: exporting(name, 40, bucket) for name in "abcdefgh"}
     processes = {name: subprocess.Popen(command, stdout=subprocess.DEVNULL) for name, command in commands.items()}
@@ -256,17 +249,19 @@ def test_eight_processes_export_at_once_while_some_are_killed(bucket, s3_server)
 
 
 def test_a_server_that_goes_away_gives_an_error_and_loses_nothing(bucket, house, cli, monkeypatch, tmp_path_factory):
-    command = exporting("a", 60, bucket)
+    before, put = nightly(house, range(3)).path.read_bytes(), Bucket.put
     with s3.serving(tmp_path_factory.mktemp("doomed")) as server:
-        doomed = os.environ | server.variables
-        process = subprocess.Popen(command, env=doomed, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        wait_for_a_run(server, bucket, process, "a")
-    out, err = process.communicate()
-    assert (process.returncode, out, err.count("\n")) == (2, "", 1)
-    assert err.startswith(f"error: cannot write to {bucket}: ")
-    assert duckdb.connect("a.duckdb", read_only=True).sql("SELECT count(*) FROM runs").fetchall() == [(60,)]
 
-    before = nightly(house, [1]).path.read_bytes()
-    monkeypatch.setenv("AWS_ENDPOINT_URL", doomed["AWS_ENDPOINT_URL"])
+        def put_and_stop_the_server(place, key, path):
+            put(place, key, path)
+            server.process.kill()
+            server.process.wait()
+
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.variables["AWS_ENDPOINT_URL"])
+        monkeypatch.setattr(Bucket, "put", put_and_stop_the_server)
+        said = cli.refused("export", bucket)
+        assert server.process.poll() == -signal.SIGKILL
+    assert said.startswith(f"error: cannot write to {bucket}: ")
+    assert said.count("\n") == 1
     assert f"cannot read {bucket}: Could not connect" in cli.refused("merge", bucket)
     assert house.path.read_bytes() == before

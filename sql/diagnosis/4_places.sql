@@ -37,7 +37,7 @@ WITH signs (measure, cause) AS (VALUES
 ), lines AS MATERIALIZED (
     SELECT pair, is_new, cause, file, line, min(text) AS text, sum(value / launches) AS value,
            replace(min(measure), 'stall barrier', 'stalls at barriers') AS line_sign,
-           coalesce(min(text), _file_name(file) || line) AS identity
+           coalesce(min(text), parse_filename(file) || line) AS identity
     FROM counted JOIN signs USING (measure) JOIN launches USING (pair, is_new) GROUP BY pair, is_new, cause, file, line
 ), others AS (
     SELECT pair, NOT is_new AS is_new, cause, identity, avg(value) AS on_other_side FROM lines GROUP BY ALL

@@ -21,5 +21,3 @@ SELECT run, kernel, file, line, samples::BIGINT AS samples,
        samples / sum(samples) OVER (PARTITION BY run, kernel) AS share, main.reason AS stall,
        -main.fewest / samples AS stall_share, text, short_name
 FROM lines JOIN _kernel_names USING (run, kernel) WHERE samples > 0 QUALIFY line IS NOT NULL;
-
-CREATE OR REPLACE MACRO _file_name(path_) AS regexp_replace(path_, '^.*[/\\]', '');

@@ -2,7 +2,7 @@
 -- the same time are of different GPUs, unless they give it the same UUID or serial number.
 CREATE OR REPLACE MACRO _derive_telemetry_gpus(runs_) AS TABLE
 WITH logs AS MATERIALIZED (
-    SELECT run, file_id, regexp_replace(path, '^.*/', '') AS file_name,
+    SELECT run, file_id, parse_filename(path, 'forward_slash') AS file_name,
            CASE WHEN count(*) OVER (PARTITION BY run, file_name) = 1 THEN file_name ELSE path END AS log
     FROM _files WHERE family = 'telemetry' AND _among(run, runs_) QUALIFY count(*) OVER (PARTITION BY run) > 1
 ), spans AS MATERIALIZED (

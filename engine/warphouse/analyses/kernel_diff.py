@@ -179,7 +179,7 @@ def stalls(chosen: Sides) -> Query:
 def causes(session: Session) -> dict[int, list[Record]]:
     """Of each prepared pair, the likeliest first."""
     return _by_pair(
-        session.records("SELECT *, _file_name(file) || ':' || line AS place FROM _diffed_causes ORDER BY position")
+        session.records("SELECT *, parse_filename(file) || ':' || line AS place FROM _diffed_causes ORDER BY position")
     )
 
 

@@ -153,12 +153,12 @@ def lines(session: Session, run: str, kernel: str | None = None, most: int | Non
         f"""WITH named AS (
                 -- Two headers may have one name.
                 SELECT *, min(file) OVER namesakes = max(file) OVER namesakes AS is_clear
-                FROM kernel_lines WHERE {chosen.sql} WINDOW namesakes AS (PARTITION BY kernel, _file_name(file))
+                FROM kernel_lines WHERE {chosen.sql} WINDOW namesakes AS (PARTITION BY kernel, parse_filename(file))
             ), times AS (
                 SELECT kernel, total_s FROM kernel_times WHERE run = $run AND tool = 'ncu'
             )
             SELECT named.* EXCLUDE (is_clear),
-                   CASE WHEN is_clear THEN _file_name(file) ELSE file END || ':' || line AS place
+                   CASE WHEN is_clear THEN parse_filename(file) ELSE file END || ':' || line AS place
             FROM named LEFT JOIN times USING (kernel)
             QUALIFY coalesce(row_number() OVER (PARTITION BY kernel ORDER BY samples DESC, file, line) <= $most::BIGINT, true)
             ORDER BY total_s DESC, short_name, samples DESC, file, line""",

@@ -22,6 +22,7 @@ from warphouse.parsing.tables import RAW
 # A word, with the unit that follows it.
 _NAME = re.compile(r"\S+(?: (?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?")
 _SPACED, _CELLS = pl.col("spaced"), pl.col("cells")
+_HAS_WIDE_GAP = _SPACED.str.contains(r"\S  +\S")
 _WORDS = RAW.str.count_matches(r"\S+")
 _MOST_GUESSES = 5
 # A longer line is no header.
@@ -69,13 +70,13 @@ def aligned_grids(source: Source, lines: pl.DataFrame, wanted: Sequence[str]) ->
 
 def _has_numbers_as_a_row() -> pl.Expr:
     """Beside a wide gap, at its end, or two together. In a sentence, a number stands between words."""
-    has_a_gap = _SPACED.str.contains(r"\S  +\S") & RAW.str.contains(rf"(^|\s){NUMBER}(\s|$)")
+    has_a_gap = _HAS_WIDE_GAP & RAW.str.contains(rf"(^|\s){NUMBER}(\s|$)")
     return has_a_gap | RAW.str.contains(rf"(^|\s){NUMBER}(\s*$|\s+{NUMBER}\s)") | (count_values(RAW) * 2 >= _WORDS)
 
 
 def _with_title(body: pl.DataFrame) -> pl.DataFrame:
     """Marks what stands between the last row and the next header. That may end in a number, as `Run 2` does."""
-    stands_apart = (pl.col("line").diff() > 1) & (count_values(RAW) < 2) & ~_SPACED.str.contains(r"\S  +\S")
+    stands_apart = (pl.col("line").diff() > 1) & (count_values(RAW) < 2) & ~_HAS_WIDE_GAP
     is_last = pl.int_range(pl.len()) == pl.len() - 1
     body = body.with_columns(pl.col("is_row") & ~(is_last & stands_apart).fill_null(False))
     return body.with_columns(is_title=pl.col("is_row").cum_sum(reverse=True) == 0)
@@ -114,7 +115,7 @@ def _cuttings(header: str, spaced: str, rows: pl.DataFrame) -> Iterator[_Cutting
     by_word = _counted(_NAME.findall(header), RAW.str.extract_all(r"\S+"))
     # The second word of a name must not make up for an empty cell, which would put words among numbers.
     kinds = by_word.cells.list.eval(pl.element().str.contains(f"^{VALUE}$"))
-    if not rows["spaced"].str.contains(r"\S  +\S").any() or rows.select(kinds.drop_nulls().n_unique()).item() == 1:
+    if not rows.select(_HAS_WIDE_GAP.any()).item() or rows.select(kinds.drop_nulls().n_unique()).item() == 1:
         yield by_word
 
 

@@ -20,16 +20,29 @@ def is_json_with(source: Source, *keys: str) -> bool:
     return all(f'"{key}"' in source.text.head for key in keys) and bool(_START.search(source.text.head))
 
 
+def first_json(source: Source, start: re.Pattern[str]) -> str | None:
+    """The head of the file from where `start` matches. Other output may stand before that, but no more JSON."""
+    head = source.text.head
+    found = start.search(head)
+    return head[found.start() :] if found and not re.search(r'"\s*:', head[: found.start()]) else None
+
+
 def json_objects(source: Source, shape: Shape, lead_in: re.Pattern[str] = _START) -> Iterator[Any]:
     """Each value that starts a line, or follows `lead_in`. Output that was appended to a file holds several."""
     for line, document in _documents(source, lead_in):
         yield _in_shape(source, document, shape, line)
 
 
-def _documents(source: Source, lead_in: re.Pattern[str]) -> Iterator[tuple[int, Any]]:
+def json_text(source: Source) -> str:
+    """All of the file, which must be text throughout."""
     text = source.text.whole(limits.JSON_BYTES)
     if (damage := text.find(UNDECODABLE)) >= 0:
         raise source.text.undecodable(text.count("\n", 0, damage) + 1)
+    return text
+
+
+def _documents(source: Source, lead_in: re.Pattern[str]) -> Iterator[tuple[int, Any]]:
+    text = json_text(source)
     at, line, counted_to = 0, 1, 0
     while start := lead_in.search(text, at):
         line, counted_to = line + text.count("\n", counted_to, start.end()), start.end()

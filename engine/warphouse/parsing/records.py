@@ -11,9 +11,9 @@ from typing import Any
 import polars as pl
 
 from warphouse.parsing import limits
+from warphouse.parsing.documents import json_text
 from warphouse.parsing.grids import CellLimit, Grid, index_name
 from warphouse.parsing.source import Source
-from warphouse.parsing.text import UNDECODABLE
 
 JSON_START = r'[ \t]*(\{\s*"|\[\s*\{)'
 # What pandas calls an index with no name in Parquet.
@@ -64,7 +64,7 @@ def _grid(names: Sequence[str], columns: Sequence[pl.Series], lines: Sequence[in
 def json_grids(source: Source) -> list[Grid]:
     """Each table that the file may be taken for."""
     try:
-        text = source.text.whole(limits.JSON_BYTES)
+        text = json_text(source)
         documents, lines, messages = _documents(source, text)
         grids = _grids(source, CellLimit(source, len(text)), documents, lines)
         return [replace(grid, messages=messages) for grid in grids if grid.names]
@@ -76,8 +76,6 @@ def json_grids(source: Source) -> list[Grid]:
 
 def _documents(source: Source, text: str) -> tuple[list[Any], list[int], list[int]]:
     """The values that start lines, those lines, and the lines of other text. Numbers stay text, as they were written."""
-    if (damage := text.find(UNDECODABLE)) >= 0:
-        raise source.text.undecodable(text.count("\n", 0, damage) + 1)
     fraction = (lambda number: number.replace(".", ",")) if source.options.decimal_comma else str
     decoder = json.JSONDecoder(parse_float=fraction, parse_int=str, parse_constant=str, object_pairs_hook=_members)
     documents, lines, messages, at, counted, line = [], [], [], 0, 0, 1

@@ -63,13 +63,12 @@ def conformed(value: Any, shape: Shape) -> Any:
 
 
 def _misfit(value: Any, *shapes: Shape) -> MisfitError:
-    found = (
-        _KINDS[type(value)]
-        if isinstance(value, list | dict)
-        else f"'{value[:60]}'"
-        if isinstance(value, str)
-        else json.dumps(value)[:60]
-    )
+    if isinstance(value, list | dict):
+        found = _KINDS[type(value)]
+    elif isinstance(value, str):
+        found = f"'{value[:60]}'"
+    else:
+        found = json.dumps(value)[:60]
     kinds = [_KINDS[type(shape) if isinstance(shape, list | dict) else shape] for shape in shapes]
     return MisfitError(f"is {found}, and should be {' or '.join(dict.fromkeys(kinds))}")
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -15,7 +15,7 @@ from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.source import Source
 from warphouse.readers.gbench import parameters_in
 from warphouse.readers.reader import Batches, Reader
-from warphouse.readers.rows.benchmarks import iso_time
+from warphouse.readers.rows.benchmarks import epoch_time, iso_time
 from warphouse.readers.rows.cases import Case, case_batches, finite
 from warphouse.units import base_unit, direction
 
@@ -136,8 +136,7 @@ def _entry(source: Source, repository: str, suite: str, written: dict[str, Any],
             routine=True,
         )
     cases = list(_google_cases(source, benches) if tool == _GOOGLE else table_cases(benches, tool))
-    measured_at = datetime.fromtimestamp(written["date"] / 1000, UTC).replace(tzinfo=None)
-    return _Entry(suite, commit, measured_at, tool, cases)
+    return _Entry(suite, commit, epoch_time(written["date"]), tool, cases)
 
 
 def _entries(source: Source) -> list[_Entry]:

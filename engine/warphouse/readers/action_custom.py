@@ -3,7 +3,7 @@
 import re
 
 from warphouse.errors import listed
-from warphouse.parsing.documents import json_objects, layout_of
+from warphouse.parsing.documents import first_json, json_objects, layout_of
 from warphouse.parsing.source import Source
 from warphouse.readers.action_benchmark import BENCH, table_cases
 from warphouse.readers.reader import Batches, Reader
@@ -25,10 +25,9 @@ def _read(source: Source) -> Batches:
 
 
 def _recognises(source: Source) -> bool:
-    head = source.text.head
-    if source.options.keys or not (array := _ARRAY.search(head)) or re.search(r'"\s*:', head[: array.start()]):
+    if source.options.keys or not (array := first_json(source, _ARRAY)):
         return False
-    first = re.match(r'\s*\[\s*\{((?:"(?:[^"\\]|\\.)*+"|[^"{}])*+)', head[array.start() :])
+    first = re.match(r'\s*\[\s*\{((?:"(?:[^"\\]|\\.)*+"|[^"{}])*+)', array)
     members = set(re.findall(r'"(\w+)"\s*:', first[1] if first else ""))
     return {"name", "value", "unit"} <= members and "subject" not in members
 

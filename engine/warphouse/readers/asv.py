@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from itertools import product, zip_longest
 from pathlib import Path
@@ -15,6 +15,7 @@ from warphouse.parsing.documents import is_json_with, json_objects, layout_of
 from warphouse.parsing.shapes import MisfitError, Shape, conformed
 from warphouse.parsing.source import Records, Source
 from warphouse.readers.reader import Reader
+from warphouse.readers.rows.benchmarks import epoch_time
 from warphouse.readers.rows.cases import CASE_TABLES, note_labels, storable
 from warphouse.units import Unit, base_unit, direction
 
@@ -178,7 +179,7 @@ def _describe_run(source: Source, document: dict[str, Any], starts: list[float])
 
 
 def _time(milliseconds: float | None) -> datetime | None:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC).replace(tzinfo=None) if milliseconds else None
+    return epoch_time(milliseconds) if milliseconds else None
 
 
 def _read(source: Source) -> Iterator[tuple[str, Records]]:

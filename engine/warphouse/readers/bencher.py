@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from warphouse.errors import InputError
-from warphouse.parsing.documents import json_objects, layout_of
+from warphouse.parsing.documents import first_json, json_objects, layout_of
 from warphouse.parsing.shapes import SCALAR
 from warphouse.parsing.source import Source
 from warphouse.readers.reader import Batches, Reader
@@ -72,9 +72,7 @@ def _recognises(source: Source) -> bool:
     head = source.text.head
     if source.options.keys or not ('value"' in head or '"measures"' in head):
         return False
-    # Other output may stand before the JSON, but no more JSON.
-    start = _START.search(head)
-    return bool(start and not re.search(r'"\s*:', head[: start.start()]))
+    return first_json(source, _START) is not None
 
 
 BENCHER = Reader("bencher", "benchmarks", _recognises, _read)

@@ -61,11 +61,12 @@ def _sweep(source: Source, document: dict[str, Any]) -> Sweep:
         source.cut_off("the results have no out_of_bounds after them, so the program stopped early", None)
     source.rows += len(rows)
     program = PROGRAM.search("".join(document.get("args", [])[:1]))
+    job = _job(config)
     return Sweep(
         program[1] if program else None,
         {ours: str(config[theirs]) for theirs, ours in _LAUNCHING.items() if theirs in config},
         "cpu_time" if any("cpu_time" in row.get("in_place", {}) for row in rows) else "time",
-        [result for row in rows for result in _halves(_job(config), row)],
+        [result for row in rows for result in _halves(job, row)],
         has_failed=bool(document.get("out_of_bounds", {}).get("count")),
     )
 

@@ -53,6 +53,11 @@ def iso_time(written: object) -> datetime | None:
         return None
 
 
+def epoch_time(milliseconds: float) -> datetime:
+    """In UTC."""
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).replace(tzinfo=None)
+
+
 def note_time(source: Source, written: object) -> None:
     """Date the run by an ISO time, if this is one and it is the file's earliest."""
     if time := iso_time(written):

@@ -29,6 +29,8 @@ class Version:
     program: str
     # Each command that was timed, and its seconds.
     times: list[tuple[str, float]] = field(default_factory=list)
+    # The commands that it could not run.
+    refused: set[str] = field(default_factory=set)
 
     def warehouse(self, path: Path) -> Path:
         return path if self.program == WARPHOUSE else path.with_stem(f"{path.stem}-{self.name}")
@@ -57,7 +59,7 @@ sys.exit(status != 0)
 def once(command: Command) -> None:
     """A step of the preparation, which is not timed."""
     for version in _versions(command):
-        _timed(version.own(command))
+        _timed(version, command)
 
 
 def best(*commands: Command, rounds: int = 3, fresh: Path | None = None) -> list[Cost]:
@@ -74,9 +76,10 @@ def best(*commands: Command, rounds: int = 3, fresh: Path | None = None) -> list
             for version in _versions(command)[:: -1 if turn % 2 else 1]:
                 if fresh:
                     version.warehouse(fresh).unlink(missing_ok=True)
-                cost = _timed(version.own(numbered))
+                if not (cost := _timed(version, numbered)):
+                    continue
                 if command[0] == WARPHOUSE:
-                    version.times.append((" ".join(map(_short, command[1:])), cost.seconds))
+                    version.times.append((_name(command), cost.seconds))
                 if version is VERSIONS[0]:
                     own.append(cost)
     return [min(own, key=lambda cost: cost.seconds) for own in costs]
@@ -86,15 +89,19 @@ def _versions(command: Command) -> list[Version]:
     return VERSIONS if command[0] == WARPHOUSE else VERSIONS[:1]
 
 
-def _short(argument: str | Path) -> str:
-    return argument.name if isinstance(argument, Path) else argument
+def _name(command: Command) -> str:
+    return " ".join(each.name if isinstance(each, Path) else each for each in command[1:])
 
 
-def _timed(command: Command) -> Cost:
-    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True)
-    if done.returncode:
+def _timed(version: Version, command: Command) -> Cost | None:
+    """None where the other commit refuses the command, as it may be older than an option or a format."""
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *version.own(command)], capture_output=True, text=True)
+    if not done.returncode:
+        return Cost(*map(float, done.stdout.split()))
+    if version is VERSIONS[0]:
         sys.exit(f"{command} failed:\n{done.stderr}")
-    return Cost(*map(float, done.stdout.split()))
+    version.refused.add(_name(command))
+    return None
 
 
 def python(code: str) -> Command:

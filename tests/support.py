@@ -115,15 +115,20 @@ def view_names(connection):
     return [name for (name,) in connection.execute(listed).fetchall()]
 
 
+def panels(spec):
+    """The parts of a Vega-Lite document that have a size of their own."""
+    return [panel for part in spec.get("concat", ()) for panel in panels(part)] or [spec]
+
+
 @contextmanager
-def opened(browser, path, **options):
+def opened(browser, path, view="", **options):
     """The page with the network off. It must raise no error and ask for nothing."""
     with browser.new_context(offline=True, **options) as context:
         page, problems = context.new_page(), []
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
-        page.goto(Path(path).resolve().as_uri())
+        page.goto(Path(path).resolve().as_uri() + view)
         page.wait_for_selector("html[data-drawn]", timeout=90_000)
         yield page
         assert problems == []

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from warphouse.figures.specs import panels
 
 import warphouse
 from support import opened, write
-from warphouse.figures.specs import panels
 
 PHONE = {"width": 390, "height": 800}
 # For each text of each figure: its size on the screen, and whether it is cut short or lies outside its figure.

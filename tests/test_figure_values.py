@@ -11,10 +11,9 @@ import pytest
 import vl_convert
 
 import warphouse
-from support import SAMPLES, write
+from support import SAMPLES, panels, write
 from warphouse.errors import UsageError
 from warphouse.figures.scales import labels
-from warphouse.figures.specs import panels
 
 PAIR = ["before", "after"]
 
@@ -25,7 +24,7 @@ def layers(spec, **inherited):
     if "mark" in spec:
         rows = json.loads(inherited["datasets"][inherited["data"]["name"]])
         yield spec | {"kind": spec["mark"]["type"], "rows": rows}
-    for key in ("layer", "concat", "vconcat", "hconcat"):
+    for key in ("layer", "concat"):
         for part in spec.get(key, ()):
             yield from layers(part, **inherited)
 
@@ -95,7 +94,7 @@ def test_a_comparison_marks_what_lies_beyond_its_axis(house):
     new = table("new.csv", born=[5, 5], gone=[0, 0], idle=[0, 0], wild=[8, 18], steady=[11, 11])
     spec = drawn(house, "compare", base, new)
     points = list(layers(spec))[-1]
-    least, most = points["encoding"]["x"]["scale"]["domain"]
+    least, most = spec["encoding"]["x"]["scale"]["domain"]
     rows = {row["name"].split()[0]: row for row in points["rows"]}
     places = {"born": most, "gone": least, "idle": 1, "wild": math.sqrt(8 * 18) / 10, "steady": 11 / 10}
     assert {name: row["at"] for name, row in rows.items()} == pytest.approx(places)
@@ -118,7 +117,7 @@ def test_a_run_beyond_the_axis_of_a_history_is_labelled(house):
     spec = history_of(house, [30, 31, 30.5] * 4 + [49.6] + [30, 31, 30.5] * 4)
     (label,) = rows_of(spec, "text")
     assert (label["at"], label["text"]) == (13, "49.6 ms")
-    assert label["shown"] == pytest.approx(list(layers(spec))[-1]["encoding"]["y"]["scale"]["domain"][1])
+    assert label["shown"] == pytest.approx(panels(spec)[0]["encoding"]["y"]["scale"]["domain"][1])
     assert "beyond the axis" in notes(spec)
 
 

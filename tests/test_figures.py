@@ -22,7 +22,7 @@ SHOWS = {
     "timeline-diff": "load_batch",
     "timeline-roofline": "fp16: 989 TFLOP/s",
     "timeline-memory": "the peak, of 1.286 GB",
-    "shader-totals": "+inf% worse",
+    "shader-totals": "from 0, worse",
     "shader-changes": "Change per shader (%)",
     "shader-apps": "harbour",
     "fft-time": "Time (µs)",

@@ -1,8 +1,10 @@
-"""Text with links, and the addresses on the web of a repository and its commits."""
+"""Text with links, and the addresses of a repository's commits and of a report's views."""
 
 import re
-from typing import NamedTuple
-from urllib.parse import quote
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 _HOST, _PATH = r"(?P<host>[\w.-]+)", r"(?P<path>/[\w.~%/+-]+)"
 # Each leaves out the credentials. An SSH port is not that of the web pages.
@@ -30,6 +32,10 @@ class Linked(str):
         text.parts = parts
         return text
 
+    @classmethod
+    def to(cls, text: str, address: str | None) -> "Linked":
+        return cls(Link(text, address))
+
 
 def links_in(text: str) -> list[Link]:
     """All of its parts, also the plain ones."""
@@ -56,3 +62,18 @@ def range_address(repository: str, older: str, newer: str) -> str:
 
 def _pages(repository: str) -> str:
     return repository + "/-" * ("gitlab" in repository.split("/")[2])
+
+
+def view_address(**view: object) -> str:
+    """Within a report, whose script reads it."""
+    return "#" + urlencode({name: value for name, value in view.items() if value is not None})
+
+
+def series_name(case: Mapping[str, Any]) -> str:
+    """What every report's addresses call a case. Its subject may be too long for that."""
+    return sha256("\n".join(case[key] for key in ("family", "subject", "metric", "unit")).encode()).hexdigest()[:12]
+
+
+def to_series(text: str, case: Mapping[str, Any], site: str | None) -> str:
+    """The text as a link to the case's history, where a report is published at `site`."""
+    return Linked.to(text, site + view_address(series=series_name(case))) if site else text

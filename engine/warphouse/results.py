@@ -31,6 +31,10 @@ class Column:
     # Whether it holds names of kernels or ranges, which can run to thousands of characters and are then shortened.
     is_name: bool = False
 
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ") if self.heading is None else self.heading
+
 
 @dataclass(frozen=True)
 class Query:
@@ -81,6 +85,24 @@ class Rows:
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.names, row, strict=True)) for row in self.values]
+
+    def shown_as(self, lines: Sequence[Mapping[str, Any]], shown: Sequence[Column]) -> "Rows":
+        """These rows, of which people see those lines. What a line gives otherwise than its row becomes a further column."""
+        own, columns, added = self.records(), [], {}
+        for column in shown:
+            values = [line.get(column.name) for line in lines]
+            if column.name in self.names and all(
+                row[column.name] is value for row, value in zip(own, values, strict=True)
+            ):
+                columns.append(column)
+                continue
+            added[name := f"shown_{column.name}" if column.name in self.names else column.name] = values
+            columns.append(replace(column, name=name, heading=column.title))
+        return Rows(
+            [*self.names, *added],
+            [(*row, *more) for row, *more in zip(self.values, *added.values(), strict=True)],
+            columns,
+        )
 
     def frame(self) -> "pl.DataFrame":
         """For columns of plain types."""
@@ -143,6 +165,16 @@ def identifier(name: str) -> str:
 def where(*conditions: str | bool | None) -> str:
     """The conditions that are given, joined by AND. Write an optional one as `(value is not None) and "…"`."""
     return " AND ".join(condition for condition in conditions if isinstance(condition, str) and condition) or "true"
+
+
+def stacked(column: str, queries: Mapping[str, Query]) -> Query:
+    """One query for the rows of all these, with the name of each in a first column."""
+    parts, params = [], dict[str, Any]()
+    for place, (name, query) in enumerate(queries.items()):
+        sql = _PARAMETER.sub(rf"$\1_{place}", query.sql)
+        parts.append(f"SELECT $name_{place} AS {column}, * FROM ({sql})")
+        params |= {f"{key}_{place}": value for key, value in {**query.used_params(), "name": name}.items()}
+    return Query("\nUNION ALL\n".join(parts), params)
 
 
 def listing(types: Mapping[str, str], rows: Sequence[Sequence[object]], shown: Sequence[Column] = ()) -> Query:

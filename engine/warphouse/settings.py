@@ -41,6 +41,8 @@ class Settings:
     rules: str | None = None
     # The address on the web that commits link to.
     repository: str | None = None
+    # Where the report is published, for cases to link to.
+    site: str | None = None
     # What whoever applies the settings should tell the user, such as that an acceptance has expired.
     notices: Sequence[str] = ()
 

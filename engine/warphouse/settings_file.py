@@ -45,6 +45,7 @@ def load(named: str | os.PathLike[str] | bool | None) -> Settings:
         renames=given.get("renames", ()),
         rules=json.dumps(rules, ensure_ascii=False) if rules else None,
         repository=given.get("repository"),
+        site=given.get("site"),
         notices=tuple(_expiry(path, entry) for entry in given.get("accept", ()) if entry["until"] < today),
     )
 
@@ -168,6 +169,11 @@ def _link(value: Any) -> str:
     return str(value)
 
 
+def _site(value: Any) -> str:
+    """An address that was copied from the browser may hold a view."""
+    return _link(value).partition("#")[0]
+
+
 def _day(value: Any) -> date:
     try:
         return date.fromisoformat(str(value))
@@ -276,4 +282,5 @@ _FILE_KEYS: dict[str, Reader] = {
     "accept": _entries(_acceptance),
     "triage": _entries(_triage),
     "repository": _repository,
+    "site": _site,
 }

@@ -69,7 +69,7 @@ def direction(unit: str) -> str | None:
 
 
 _THOUSANDS = ("", "k", "M", "G", "T", "P")
-_SCALES = {
+SCALES = {
     "s": ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")),
     "J": ((1e-6, "µJ"), (1e-3, "mJ"), (1.0, "J"), (1e3, "kJ"), (1e6, "MJ")),
     "FLOP": tuple((1000.0**power, f"{prefix}FLOP") for power, prefix in enumerate(_THOUSANDS)),
@@ -82,10 +82,10 @@ _SCALES = {
 
 def readable_scale(size: float, unit: str) -> tuple[float, str]:
     """The divisor and symbol under which a value of this size reads best."""
-    if unit not in _SCALES or not size:
+    if unit not in SCALES or not size:
         return 1.0, unit
-    fitting = [step for step in _SCALES[unit] if abs(size) >= step[0] * 0.99995]
-    return fitting[-1] if fitting else _SCALES[unit][0]
+    fitting = [step for step in SCALES[unit] if abs(size) >= step[0] * 0.99995]
+    return fitting[-1] if fitting else SCALES[unit][0]
 
 
 def number(value: float) -> str:
@@ -104,7 +104,7 @@ def quantity(value: float, unit: str = "") -> str:
     if unit == "fraction":
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
     if unit == "change":
-        return f"{value - 1:+,.2%}"
+        return "from 0" if math.isinf(value) else f"{value - 1:+,.2%}"
     if unit == "signed s":
         return ("+" if value > 0 else "") + quantity(value, "s")
     if unit == "%":

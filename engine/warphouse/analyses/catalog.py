@@ -62,5 +62,25 @@ def notices(runs: list[str]) -> Query:
     return Query("SELECT * FROM notices WHERE list_contains($runs, run) ORDER BY ALL", {"runs": runs}, shown)
 
 
+def distinct_notices(session: Session, runs: list[str]) -> list[tuple[str, str]]:
+    """Each message with the latest of its runs. Those on a whole run come first, and then those on a line."""
+    return session.all(
+        """SELECT message, arg_max(run, sequence) FROM notices JOIN runs USING (run) WHERE list_contains($runs, run)
+           GROUP BY message ORDER BY count(path) > 0, count(line) = 0, message""",
+        runs=runs,
+    )
+
+
+def are_parts_of_one(session: Session, family: str, runs: list[str]) -> bool | None:
+    """Whether no two of these runs measure the same thing: a rank, a fossil or a subject. None where they have none."""
+    measured = {
+        "timeline": "SELECT run, coalesce(rank, -1) AS thing FROM _trace_gpus($runs)",
+        "shaders": "SELECT run, database AS thing FROM _shader_groups WHERE list_contains($runs, run)",
+    }.get(family, "SELECT run, subject AS thing FROM _case_parts($runs, [$family], NULL)")
+    most = f"SELECT max(runs) = 1 FROM (SELECT count(DISTINCT run) AS runs FROM ({measured}) GROUP BY thing)"
+    answer: bool | None = session.value(most, runs=runs, family=family)
+    return answer
+
+
 def count(session: Session, query: Query) -> int:
     return int(session.value(f"SELECT count(*) FROM ({query.sql})", **query.params))

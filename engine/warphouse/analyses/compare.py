@@ -13,7 +13,7 @@ from warphouse.analyses.sides import earlier_runs, lead_ups, values_of
 from warphouse.analyses.timeline import diff
 from warphouse.errors import UsageError, listed
 from warphouse.families import COMPARABLE
-from warphouse.results import Column, Query, Rows
+from warphouse.results import Column, Query, Rows, stacked
 from warphouse.settings import FILE_NAME, Settings
 from warphouse.store import scripts
 from warphouse.store.repeats import with_repeats
@@ -158,6 +158,25 @@ def compare_by(session: Session, base: list[str], new: list[str], by: str | None
         hint = f"The new side has no {by}. Label it, or choose the base with --base-label {by}=… and leave out --by."
         answer = replace(answer, warnings=[*answer.warnings, hint])
     return answer
+
+
+def cases_of_all(parts: Mapping[str, Comparison]) -> Query:
+    """One query for the cases of all these comparisons."""
+    if len(parts) == 1:
+        return next(iter(parts.values())).query
+    united = stacked("comparison", {name: _called(part, "compare_runs") for name, part in parts.items()})
+    return replace(united, sql=f"FROM (\n{united.sql}\n)\n{_ORDER}")
+
+
+def summaries_of_all(parts: Mapping[str, Comparison], strict: bool) -> Query:
+    more = ", strict := true" * strict
+    return stacked("comparison", {name: _called(part, "compare_summary", more) for name, part in parts.items()})
+
+
+def _called(part: Comparison, macro: str, more: str = "") -> Query:
+    """A call of this macro with the arguments that gave the comparison."""
+    arguments = part.query.sql.partition("(")[2].partition(")")[0]
+    return replace(part.query, sql=f"FROM {macro}({arguments}{more})")
 
 
 def _warnings(session: Session, params: Mapping[str, Any], summary: Mapping[str, Any]) -> Iterator[str]:

@@ -20,9 +20,8 @@ from warphouse.units import quantity
 # A level is three runs, so a step takes twice that.
 FEWEST_RUNS = 6
 _MOST_HANDOVERS = 5
-_KEY = "hash(family, subject, metric, unit, by_value)::VARCHAR AS key"
-_NAME = "concat_ws(' · ', label, metric, by_value) AS name"
-_CASE = "family, subject, metric, unit, by_value"
+NAME = "concat_ws(' · ', label, metric, by_value) AS name"
+CASE = "family, subject, metric, unit, by_value"
 # A step from or to zero is larger than any other.
 _LARGEST = "CASE WHEN ratio > 0 THEN abs(ln(ratio)) END DESC NULLS FIRST"
 _AFTER_NAME = """direction, commit, settled_run, previous_commit, placed_at, changed_labels, shared,
@@ -45,9 +44,9 @@ _TRIAGED = {
 
 @dataclass(frozen=True)
 class History:
-    """Of `runs`, or with None of all."""
-
-    runs: list[str] | None
+    runs: list[str]
+    # Whether those are all stored runs, which spares picking them out.
+    is_of_all: bool
     by: str | None
     settings: Settings
     chosen: cases.CaseFilter
@@ -76,14 +75,13 @@ class History:
                 raise unknown("label", by, dict.fromkeys([*keys, "machine"]))
         is_all = len(names) == session.value("SELECT count(*) FROM _runs")
         is_partial, resolved = bool(chosen or labels.keys() - {"branch"}), chosen.resolved(session, names, COMPARABLE)
-        history = cls(None if is_all else names, by, settings, resolved, since, is_partial)
-        check_renames(session, settings.renames, history.runs, history.chosen.families)
+        history = cls(names, is_all, by, settings, resolved, since, is_partial)
+        check_renames(session, settings.renames, None if is_all else names, history.chosen.families)
         return history.kept(session)
 
     def query(self, sql: str, shown: Sequence[Column] = (), **more: Any) -> Query:
         """`sql` may read from {points}, {steps} with the pending ones, {open}, {ended} and {flips}, once they are kept."""
         named = {
-            "among": self.runs,
             "by_label": self.by,
             "families": list(self.chosen.families),
             "containing": self.chosen.texts or None,
@@ -92,7 +90,8 @@ class History:
             "rules": self.settings.rules,
             "step": self.chosen.step,
         }
-        given = ", ".join(f"{name} := ${name}" for name, value in named.items() if value)
+        # What is shown names its runs, so that it gives the same rows once more are stored.
+        given = ", ".join(["among := $runs", *(f"{name} := ${name}" for name, value in named.items() if value)])
         recent = f" WHERE {_IS_RECENT}" * bool(self.since)
         public = {
             "points": f"history_points({given})",
@@ -107,7 +106,15 @@ class History:
             "ended": f"(FROM _followed_open WHERE has_ended){recent}",
             "flips": "_flipping_series('_followed_series', '_followed_steps')",
         }
-        params = {**named, "margin": self.settings.margin, "since": self.since, **more}
+        among = None if self.is_of_all else self.runs
+        params = {
+            **named,
+            "runs": self.runs,
+            "among": among,
+            "margin": self.settings.margin,
+            "since": self.since,
+            **more,
+        }
         return Query(sql.format_map(kept), params, shown, equivalent=sql.format_map(kept | public))
 
     def kept(self, session: Session) -> "History":
@@ -121,12 +128,12 @@ class History:
             session.keep(table, Query(sql, {"rules": rules}))
         return replace(self, spans=found)
 
-    def steps(self, *, largest_first: bool = False) -> Query:
+    def steps(self, *, latest_first: bool = False) -> Query:
         return self.query(
-            f"""SELECT * EXCLUDE ({_AFTER_NAME}), {_NAME},
+            f"""SELECT * EXCLUDE ({_AFTER_NAME}), {NAME},
                       {_AFTER_NAME}
                FROM {{steps}}
-               ORDER BY {f"{_LARGEST}, " * largest_first}{_CASE}, sequence""",
+               ORDER BY {f"sequence DESC, {_LARGEST}, " * latest_first}{CASE}, sequence""",
             [
                 Column("name", "case", groups=True),
                 Column("run", "first run after"),
@@ -149,7 +156,7 @@ class History:
             Column("run", "first run after"),
             *(Column(name, optional=True) for name in ("commit", "changed_labels", "triage")),
         ]
-        return self.query(f"SELECT *, {_NAME}\nFROM {{open}}\nORDER BY {_LARGEST}, {_CASE}, sequence", shown)
+        return self.query(f"SELECT *, {NAME}\nFROM {{open}}\nORDER BY {_LARGEST}, {CASE}, sequence", shown)
 
     def flips(self) -> Query:
         shown = [
@@ -158,32 +165,7 @@ class History:
             Column("flips"),
             Column("runs", "in runs"),
         ]
-        return self.query(f"SELECT *, {_NAME}\nFROM {{flips}}\nORDER BY {_LARGEST}, {_CASE}", shown)
-
-    def keyed_steps(self) -> Query:
-        """To draw, each with the `key` of its series."""
-        columns = f"{_KEY}, run, before, after, ratio, verdict, runs_before, runs_after"
-        return self.query(f"SELECT {columns} FROM {{steps}} ORDER BY ALL")
-
-    def keyed_points(self, first_keys: list[str], most_series: int, most_runs: int) -> Query:
-        """The latest runs of the series with these keys, and then of the longest. `cases` counts all that could be drawn."""
-        return self.query(
-            f"""WITH points AS (
-                    SELECT {_KEY}, unit, run, placed_at, sequence, value, count(*) OVER own AS runs,
-                           min(concat_ws(' · ', label, metric, by_value)) OVER own AS name
-                    FROM {{points}} JOIN (SELECT run, placed_at FROM runs) USING (run) WINDOW own AS (PARTITION BY key)
-                ), long_enough AS (
-                    FROM points QUALIFY (runs >= least(max(runs) OVER (), {FEWEST_RUNS}) AND runs > 1)
-                                     OR list_contains($first::VARCHAR[], key)
-                ), placed AS (
-                    SELECT *, dense_rank() OVER (ORDER BY list_position($first::VARCHAR[], key), runs DESC, name, key) AS place
-                    FROM long_enough
-                )
-                SELECT * EXCLUDE (place, runs), max(place) OVER () AS cases FROM placed
-                QUALIFY place <= {most_series} AND row_number() OVER (PARTITION BY key ORDER BY sequence DESC) <= {most_runs}
-                ORDER BY place, sequence""",
-            first=first_keys,
-        )
+        return self.query(f"SELECT *, {NAME}\nFROM {{flips}}\nORDER BY {_LARGEST}, {CASE}", shown)
 
     def rule(self) -> str:
         source = f", following {self.settings.path}" if self.settings.path else ""
@@ -195,7 +177,7 @@ class History:
             return []
         return session.column(
             f"""SELECT DISTINCT unnest(list(DISTINCT machine)) FROM _followed
-                GROUP BY {_CASE} HAVING count(DISTINCT machine) > 1 ORDER BY 1"""
+                GROUP BY {CASE} HAVING count(DISTINCT machine) > 1 ORDER BY 1"""
         )
 
     def mixed_machines(self, session: Session) -> str | None:

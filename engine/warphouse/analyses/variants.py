@@ -11,7 +11,7 @@ from warphouse.errors import UsageError, choose, listed
 from warphouse.results import Column, Query, Rows
 from warphouse.store.session import Session
 
-_NAMES_OF_THE_NAME = ("name", "benchmark", "kernel")
+NAMES_OF_THE_NAME = ("name", "benchmark", "kernel")
 
 _PARAMETERS = r"""
     WITH parts AS (FROM _variant_parts($runs, $families, $containing::VARCHAR[], $metrics::VARCHAR[], $step::VARCHAR)),
@@ -27,7 +27,7 @@ _MEANS = """
     SELECT family, metric, unit, variant, exp(avg(ln(ratio)) FILTER (ratio > 0)) AS mean,
            count(*) FILTER (ratio > 0) AS settings, count(*) FILTER (is_best) AS wins
     FROM _variants GROUP BY ALL ORDER BY min(position)"""
-# Words are likelier to be variants than numbers are, and a benchmark's name is the last resort.
+# For each file. Words are likelier to be variants than numbers are, and a benchmark's name is the last resort.
 _LIKELIEST = f"""
     WITH parts AS (FROM _variant_parts($runs, $families, NULL::VARCHAR[], NULL::VARCHAR[], NULL)),
     parameters AS MATERIALIZED (FROM _subject_parameters('parts')),
@@ -35,12 +35,16 @@ _LIKELIEST = f"""
         SELECT subject, list(pair ORDER BY pair) AS everything
         FROM (SELECT subject, {{'name': name, 'value': value}} AS pair FROM parameters) GROUP BY subject
     ), rivals AS (
-        SELECT name, count(*) AS meeting FROM parameters JOIN subjects USING (subject)
+        SELECT name, min(file_id) AS file_id, count(*) AS meeting FROM parameters JOIN subjects USING (subject)
+        JOIN (SELECT subject, min(file_id) AS file_id FROM parts GROUP BY subject) USING (subject)
         GROUP BY name, [other FOR other IN everything IF other.name <> name] HAVING count(*) > 1
+    ), likeliest AS (
+        SELECT name, file_id FROM rivals JOIN _parameter_names('parameters') USING (name)
+        WHERE NOT is_numeric AND distinct_values <= 8 GROUP BY name, file_id
+        QUALIFY row_number() OVER (PARTITION BY file_id ORDER BY name <> 'provider', name IN {NAMES_OF_THE_NAME},
+                                   sum(meeting) DESC, min(place) DESC) = 1
     )
-    SELECT name FROM rivals JOIN _parameter_names('parameters') USING (name)
-    WHERE NOT is_numeric AND distinct_values <= 8 GROUP BY name
-    ORDER BY name <> 'provider', name IN {_NAMES_OF_THE_NAME}, sum(meeting) DESC, min(place) DESC LIMIT 1"""
+    SELECT name FROM likeliest GROUP BY name ORDER BY min(file_id)"""
 _SHOWN = (
     Column("metric", only_if_varied=True),
     Column("setting", optional=True),
@@ -77,9 +81,9 @@ def parameters(session: Session, runs: list[str], rule: Rule) -> Query:
     )
 
 
-def likeliest(session: Session, run: str, family: str) -> str | None:
-    """The parameter that a run's variants probably differ in, if some of its cases differ in nothing else."""
-    return next(iter(session.column(_LIKELIEST, runs=[run], families=[family])), None)
+def likeliest(session: Session, run: str, family: str) -> list[str]:
+    """The parameters that a run's variants probably differ in, where some of a file's cases differ in nothing else."""
+    return session.column(_LIKELIEST, runs=[run], families=[family])
 
 
 def _query(session: Session, runs: list[str], by: str, baseline: str | None, rule: Rule) -> Query:
@@ -119,18 +123,28 @@ def variants(session: Session, runs: list[str], by: str, baseline: str | None, r
 
 
 def drawn(family: str, metric: str, unit: str) -> Query:
-    """One metric of the variants that were compared last, with the `half` width of each mean's 90% interval."""
+    """One metric of the variants that were compared last."""
     return Query(
         """SELECT series AS panel, setting, variant AS series, x_name, x, value, ratio, ratio_low, ratio_high, verdict, n,
-                  position, CASE WHEN n > 1 THEN t_quantile(0.95, n - 1) * stddev / sqrt(n) END AS half
+                  position
            FROM _variants WHERE family = $family AND metric = $metric AND unit = $unit""",
         {"family": family, "metric": metric, "unit": unit},
     )
 
 
+def grid(answer: Variants, key: tuple[str, str, str], names: Sequence[str], *, by_setting: bool) -> Query:
+    """The values of one family, metric and unit: with a row for each setting and a column for each name, or a list."""
+    call = answer.query.sql.removesuffix(_ORDER).strip()
+    cells = f"{call}\n    WHERE family = $family AND metric = $metric AND unit = $unit"
+    variants = {f"variant_{place}": name for place, name in enumerate(names)}
+    pivot = f"""PIVOT ({cells})\nON variant IN (${", $".join(variants)}) USING first(value) AS value GROUP BY setting"""
+    params = {**answer.query.params, **dict(zip(("family", "metric", "unit"), key, strict=True)), **variants}
+    return Query(pivot if by_setting else f"{cells} ORDER BY position", params)
+
+
 def _parameter(by: str, held: Mapping[str, list[str]]) -> str:
     """Each tool has a word of its own for the first part of a name, and any of them will do."""
-    wanted = [by.casefold(), *(_NAMES_OF_THE_NAME if by.casefold() in (*_NAMES_OF_THE_NAME, "subject") else ())]
+    wanted = [by.casefold(), *(NAMES_OF_THE_NAME if by.casefold() in (*NAMES_OF_THE_NAME, "subject") else ())]
     by_folded = {name.casefold(): name for name in held}
     for name in wanted:
         if name in by_folded:

@@ -16,7 +16,7 @@ from warphouse.settings import Settings
 from warphouse.store import runs as stored_runs
 
 if TYPE_CHECKING:
-    from warphouse.figures.data import Chart
+    from warphouse.figures.charts import Chart
 
 
 class Plotting(Base[R]):
@@ -55,9 +55,9 @@ class Plotting(Base[R]):
         from warphouse.figures.data import draw
         from warphouse.figures.images import image_writer
         from warphouse.figures.options import FigureOptions
-        from warphouse.figures.sizing import styled
-        from warphouse.figures.specs import keep_panels
+        from warphouse.figures.sizing import sized
         from warphouse.figures.style import Style
+        from warphouse.figures.theme import THEMES
 
         wanted = figure_named(figure)
         settings = self._workspace.settings(announced=True) if wanted.follows_settings else Settings()
@@ -89,12 +89,11 @@ class Plotting(Base[R]):
                     found = [[one_run(argument, each)] for argument, each in zip(runs, found, strict=True)]
             names = [name for each in found for name in each] if runs else stored_runs.names(session)
             steps.check(session, step, names)
-            drawn = draw(session, wanted, names, replace(options, sides=found)).spec
-        if style.panels:
-            keep_panels(drawn, style.panels)
-        finished = styled(drawn, style, self._notify)
+            design = draw(session, wanted, names, replace(options, sides=found)).design
+        layout, padding = sized(design.only(style.panels) if style.panels else design, style, self._notify)
+        chart = as_chart(layout, THEMES[style.theme] | {"padding": padding})
         if output and write:
-            content = write(drawn, finished, style)
+            content = write(chart, layout, style)
             with whole_file(Path(output), self._workspace.protected) as staged:
                 staged.write_bytes(content.encode() if isinstance(content, str) else content)
-        return as_chart(finished)
+        return chart

@@ -10,7 +10,7 @@ from typing import Any, cast
 from warphouse.analyses import catalog
 from warphouse.api.base import Base, R, as_labels, many
 from warphouse.api.workspace import with_latest
-from warphouse.errors import UsageError
+from warphouse.errors import UsageError, counted
 from warphouse.ingest.frames import Frame, frame_arguments, is_frame
 from warphouse.ingest.inputs import PathLike, arguments
 from warphouse.ingest.request import Ingested, Outcome, time_before, utc
@@ -214,8 +214,12 @@ class Storage(Base[R]):
         def work(session: Session) -> R:
             with statements.as_users(session, must_not_read):
                 *earlier, last = statements.split(session, query)
-                for text in earlier:
-                    session.rows(Query(text, params or {}, is_users=True))
+                results = [session.rows(Query(text, params or {}, is_users=True)) for text in earlier]
+                if discarded := sum(bool(rows.names) for rows in results):
+                    self._notify(
+                        f"discarded the result of {counted(discarded, 'statement')}, as only the last one's is given. "
+                        "Run each by itself, or join them with UNION ALL BY NAME"
+                    )
                 return self._deliver(session, Query(last, params or {}, is_users=True, exact_types=exact_types))
 
         if write:

@@ -2,22 +2,24 @@
 
 import json
 
-import altair as alt
 import polars as pl
 
 from warphouse.analyses import cases as analysis
 from warphouse.errors import choose, listed
-from warphouse.figures.data import Chart, Data, heading, in_order
-from warphouse.figures.panels import Look, along, by_name, cut_note
+from warphouse.figures.data import Data, in_order
+from warphouse.figures.design import Design, Grid, Panel, titled
+from warphouse.figures.panels import Look, along, by_name, cut_note, side_by_side
 from warphouse.figures.scales import axis_title, labels, scaled
-from warphouse.figures.theme import panel_title, series
+from warphouse.figures.theme import (
+    series,
+)
 
 _MOST_PANELS, _MOST_BENCHMARKS, _MOST_SUBJECTS = 12, 60, 60
 _DRAWN = ["label", "series", "n", "x", "value", "stddev", "low", "high"]
 _ONLY_DESCRIBE = ("benchmark", "Device", "repeats", "iterations", "min_time")
 
 
-def cases(data: Data) -> Chart:
+def cases(data: Data) -> Design:
     chosen = data.filter().resolved(data.session, data.runs)
     if not (telling := analysis.most_telling(data.session, data.runs, chosen)):
         raise data.nothing("no case passes the filters")
@@ -35,22 +37,22 @@ def cases(data: Data) -> Chart:
     title = axis_title(metric, symbol)
     look = Look(title, series(list(legend.values()), "Run"), _tips(title, symbol))
     notes = ["Means, with one deviation either way."] * bool(rows["stddev"].count())
-    parts: list[Chart] = []
+    grids: list[Grid] = []
     shown: list[pl.DataFrame] = []
     with_x, named = rows.filter(pl.col("x").is_not_null()), rows.filter(pl.col("x").is_null())
     if groups := with_x.partition_by("benchmark", "panel"):
         shown = _some_of_each(groups)
         notes += [f"{len(shown)} of {len(groups):,} panels; --subject picks others."] * (len(shown) < len(groups))
-        parts.append(alt.concat(*(_panel(own, look, 300 if len(groups) > 1 else 520) for own in shown), columns=2))
+        grids.append(side_by_side([_panel(own, look) for own in shown]))
     if named.height:
         first = named.filter(pl.col("subject").is_first_distinct().cum_sum() <= _MOST_SUBJECTS)
         notes += [f"The first {_MOST_SUBJECTS} subjects; --subject picks others."] * (first.height < named.height)
-        panel = by_name(first.with_columns(x=labels(first["label"]))[_DRAWN], look)
-        parts.append(panel.properties(title=panel_title("By subject")))
+        panel = by_name(first.with_columns(x=labels(first["label"]))[_DRAWN], look, titled("By subject"))
+        grids.append(Grid([panel]))
         shown.append(first)
     x_names = in_order(with_x, "x_name")
     text = f"{metric} against {listed(x_names, 3)}" if x_names else f"{metric} by subject"
-    return alt.vconcat(*parts, title=heading(text, " ".join(notes), cut_note(pl.concat(shown, how="diagonal"))))
+    return Design(titled(text, " ".join(notes), cut_note(pl.concat(shown, how="diagonal"))), grids)
 
 
 def _placed(rows: pl.DataFrame, parameters: pl.DataFrame, x: str | None) -> pl.DataFrame:
@@ -77,13 +79,12 @@ def _some_of_each(groups: list[pl.DataFrame]) -> list[pl.DataFrame]:
     return [groups[index] for index in in_turn["index"].head(most).sort()]
 
 
-def _panel(rows: pl.DataFrame, look: Look, width: int) -> Chart:
+def _panel(rows: pl.DataFrame, look: Look) -> Panel:
     x_name = rows["x_name"][0]
+    title = titled(rows["panel"][0] or f"By {x_name}")
     if _is_number(rows["x"]):
-        drawn = along(rows[_DRAWN], x_name, look)
-    else:
-        drawn = by_name(rows[_DRAWN].with_columns(x=labels(rows["x"])), look)
-    return drawn.properties(width=width, title=panel_title(rows["panel"][0] or f"By {x_name}"))
+        return along(rows[_DRAWN], x_name, look, title)
+    return by_name(rows[_DRAWN].with_columns(x=labels(rows["x"])), look, title)
 
 
 def _tips(title: str, symbol: str) -> dict[str, str]:

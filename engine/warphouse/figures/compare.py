@@ -8,9 +8,16 @@ import polars as pl
 
 from warphouse.analyses.compare import Rule
 from warphouse.analyses.compare import compare as compare_sides
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Legend, Listing, titled
 from warphouse.figures.scales import labels, log_axis
-from warphouse.figures.theme import BLUE, GREY, ORANGE, PURPLE, VERMILION
+from warphouse.figures.theme import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+)
 from warphouse.figures.tooltips import tooltips
 from warphouse.render import comparison as words
 from warphouse.units import quantity
@@ -26,7 +33,7 @@ _MARKS = {
 _TIPS = {"name": "Case", "series": "Verdict", "change": "Change", "interval": "90% interval", "sides": "Base → new"}
 
 
-def compare(data: Data) -> Chart:
+def compare(data: Data) -> Design:
     rule = Rule(data.options.settings.overridden(data.options.margin), data.filter())
     sides = data.options.sides
     comparison = data.options.comparison or compare_sides(data.session, sides[0], sides[1], rule)
@@ -37,47 +44,50 @@ def compare(data: Data) -> Chart:
     data.queries.append((comparison.query, shown.select("name", "base", "new", "unit", "verdict", "^ratio.*$")))
     least, most = _extent(shown, margin)
     rows = _placed(shown, least, most)
-    if most / least > 4:
-        scale, axis = log_axis(least, most).values()
-        axis.labelExpr = "format(datum.value, ',~r') + '×'"
-    else:
-        scale = alt.Scale(domain=[least, most], nice=False, zero=False)
-        axis = alt.Axis(labelExpr="format(datum.value - 1, '+,.3~%')", tickCount=6, labelSeparation=4)
-
-    def x(column: str) -> alt.X:
-        return alt.X(f"{column}:Q", title="Change from the base", scale=scale, axis=axis)
-
     verdicts = [verdict for verdict in _MARKS if verdict in rows["series"]]
-    colours, shapes = (alt.Scale(domain=verdicts, range=[_MARKS[each][at] for each in verdicts]) for at in (0, 1))
-    colour = alt.Color("series:N", title="Verdict", scale=colours)
-    names = alt.Axis(ticks=False, grid=True, labelPadding=8)
-    base = chart(rows).encode(
-        y=alt.Y("short:N", title=None, axis=names, scale=alt.Scale(domain=in_order(rows, "short"))),
-        tooltip=tooltips(rows, **_TIPS),
-    )
+    colours, shapes = (Legend(verdicts, [_MARKS[each][at] for each in verdicts], "Verdict") for at in (0, 1))
+    base = chart(rows).encode(y="short:N", tooltip=tooltips(rows, **_TIPS))
     band = chart(pl.DataFrame({"low": [1 / (1 + margin)], "high": [1 + margin]}))
-    layers = [
-        band.mark_rect(color=GREY, opacity=0.18).encode(x=x("low"), x2=alt.X2("high:Q")),
-        base.mark_rule(strokeWidth=2).encode(x=x("low"), x2=alt.X2("high:Q"), color=colour),
+    marks = [
+        band.mark_rect(color=GREY, opacity=0.18).encode(x="low:Q", x2="high:Q"),
+        base.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color="series:N"),
     ]
     for end, side, inward in (("low", "left", 1), ("high", "right", -1)):
-        cut = base.transform_filter(f"datum.cut_{end}").encode(x=x(end))
+        cut = base.transform_filter(f"datum.cut_{end}").encode(x=f"{end}:Q")
         if rows.drop_nulls("ratio")[f"cut_{end}"].count():
             arrows = cut.mark_point(shape=f"triangle-{side}", filled=True, size=70, opacity=1)
-            layers.append(arrows.transform_filter("datum.ratio").encode(color=colour))
+            marks.append(arrows.transform_filter("datum.ratio").encode(color="series:N"))
         if rows[f"cut_{end}"].count():
             beside: dict[str, Any] = {"align": side, "dx": 8 * inward, "dy": alt.ExprRef("datum.ratio ? 8 : 0")}
-            layers.append(cut.mark_text(**beside).encode(text=alt.Text(f"cut_{end}:N")))
+            marks.append(cut.mark_text(**beside).encode(text=alt.Text(f"cut_{end}:N")))
     points = base.mark_point(filled=True, size=80, opacity=1)
-    layers.append(points.encode(x=x("at"), color=colour, shape=alt.Shape("series:N", title="Verdict", scale=shapes)))
+    marks.append(points.encode(x="at:Q", color="series:N", shape="series:N"))
     notes = ["With 90% intervals. The band is the margin."]
     notes += [f"The {rows.height} weightiest of {cases.height:,} cases."] * (cases.height > rows.height)
     is_off = rows["ratio"].is_null()
     is_cut = rows["cut_low"].is_not_null() | rows["cut_high"].is_not_null()
     cuts = ["An arrow marks an interval that goes on to the value written by it."] * (is_cut & ~is_off).any()
     cuts += ["A change from, to or below 0 has no ratio, and stands at the edge."] * is_off.any()
-    title = heading(words.title(comparison), " ".join(notes), *cuts)
-    return alt.layer(*layers).properties(width=420, height=alt.Step(22), title=title)
+    panel = Listing(
+        marks=marks,
+        x=_change_axis(least, most),
+        names=in_order(rows, "short"),
+        step=22,
+        has_grid=True,
+        width=420,
+        legends={"color": colours, "shape": shapes},
+    )
+    return Design.of(titled(words.title(comparison), " ".join(notes), *cuts), panel)
+
+
+def _change_axis(least: float, most: float) -> Axis:
+    title = "Change from the base"
+    if most / least <= 4:
+        ticks = alt.Axis(labelExpr="format(datum.value - 1, '+,.3~%')", tickCount=6, labelSeparation=4)
+        return Axis(title, alt.Scale(domain=[least, most], nice=False, zero=False), ticks)
+    axis = log_axis(title, least, most)
+    axis.ticks.labelExpr = "format(datum.value, ',~r') + '×'"
+    return axis
 
 
 def _weightiest(cases: pl.DataFrame, margin: float) -> pl.DataFrame:

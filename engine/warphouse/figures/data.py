@@ -1,6 +1,6 @@
-"""How a figure gets its rows, and how it is finished."""
+"""How a figure gets its rows, and how they become marks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -10,13 +10,11 @@ import polars as pl
 from warphouse.analyses.cases import CaseFilter
 from warphouse.errors import UsageError, listed
 from warphouse.families import Figure
+from warphouse.figures.design import Design
 from warphouse.figures.options import FigureOptions
-from warphouse.figures.specs import Spec
 from warphouse.render.text import visible
 from warphouse.results import Query
 from warphouse.store.session import Session
-
-Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.ConcatChart | alt.HConcatChart | alt.VConcatChart
 
 
 class NothingToDrawError(UsageError):
@@ -61,7 +59,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Drawn:
-    spec: Spec
+    design: Design
     queries: list[tuple[Query, pl.DataFrame]]
 
 
@@ -72,14 +70,10 @@ def draw(session: Session, figure: Figure, runs: list[str], options: FigureOptio
     module = import_module(f"warphouse.figures.{figure.module}")
     function = getattr(module, figure.name.replace("-", "_"))
     with alt.utils.schemapi.debug_mode(False):  # Else Altair validates every piece as it is made.
-        # Tests validate each figure against the schema; doing so here would double the time to draw one.
-        spec = function(data).to_dict(validate=False)
-    spec.pop("config", None)
-    if options.title:
-        spec["title"]["text"] = visible(options.title)
-    elif options.title is not None:
-        del spec["title"]
-    return Drawn(spec, data.queries)
+        design = function(data)
+    if options.title is not None:
+        design = replace(design, title=replace(design.title, text=visible(options.title)) if options.title else None)
+    return Drawn(design, data.queries)
 
 
 class _Layer(alt.Chart):
@@ -93,21 +87,20 @@ def chart(rows: pl.DataFrame) -> alt.Chart:
     texts = [
         name for name, kind in rows.schema.items() if kind == pl.String and rows[name].str.contains(r"\p{C}").any()
     ]
-    numbers = pl.col(pl.Float64)
-    rounded = pl.when(numbers.abs() < 1e7).then(numbers.round_sig_figs(7)).otherwise(numbers.round())
     rows = rows.with_columns(
-        *(pl.col(name).map_elements(visible, pl.String) for name in texts),
-        pl.when(numbers.is_finite()).then(rounded).name.keep(),
+        *(pl.col(name).map_elements(visible, pl.String) for name in texts), rounded(pl.col(pl.Float64)).name.keep()
     )
     # As one JSON text, which Altair neither walks nor copies row by row.
     return _Layer(alt.InlineData(values=rows.write_json(), format=alt.JsonDataFormat(type="json")))
+
+
+def rounded(numbers: pl.Expr) -> pl.Expr:
+    """To the digits that a page needs, which are seven or all whole ones. What is not finite is null."""
+    short = pl.when(numbers.abs() < 1e7).then(numbers.round_sig_figs(7)).otherwise(numbers.round())
+    return pl.when(numbers.is_finite()).then(short)
 
 
 def in_order(rows: pl.DataFrame, column: str) -> list[Any]:
     """A column's distinct values as they first appear, spelled as `chart` spells them."""
     values = rows[column].drop_nulls().unique(maintain_order=True)
     return [visible(value) if isinstance(value, str) else value for value in values]
-
-
-def heading(text: str, *subtitle: str) -> alt.TitleParams:
-    return alt.TitleParams(visible(text), subtitle=[visible(line) for line in subtitle if line] or alt.Undefined)

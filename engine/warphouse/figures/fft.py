@@ -8,9 +8,13 @@ import polars as pl
 from warphouse.analyses import fft
 from warphouse.analyses.filters import matching
 from warphouse.errors import choose
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Grid, Plot, Title, titled
 from warphouse.figures.fft_panel import AXES, X_TITLES, Measure, suite_panel
-from warphouse.figures.theme import BLUE, GREY, panel_title
+from warphouse.figures.theme import (
+    BLUE,
+    GREY,
+)
 from warphouse.figures.tooltips import tooltips
 
 _X_ALIASES = {"length": "lengths", "placement": "placeness", "devices": "ndev"}
@@ -24,15 +28,15 @@ def _of_runs(data: Data, measure: str) -> pl.DataFrame:
     return rows.with_columns(series=pl.col("run").replace_strict(data.legend()))
 
 
-def fft_time(data: Data) -> Chart:
+def fft_time(data: Data) -> Design:
     rows = _of_runs(data, "time")
-    title = heading("FFT time", "Medians, with 95% intervals.")
+    title = titled("FFT time", "Medians, with 95% intervals.")
     return _panels(data, rows, list(data.legend().values()), Measure("Time", "s"), title)
 
 
-def fft_throughput(data: Data) -> Chart:
+def fft_throughput(data: Data) -> Design:
     rows = _of_runs(data, "throughput")
-    title = heading("FFT throughput", "At the median time, with 95% intervals.")
+    title = titled("FFT throughput", "At the median time, with 95% intervals.")
     return _panels(data, rows, list(data.legend().values()), Measure("Throughput", "GFLOP/s"), title)
 
 
@@ -55,12 +59,12 @@ def _speedups(data: Data) -> tuple[pl.DataFrame, list[str], str]:
     return rows, sorted(in_order(rows, "series")), "As rocFFT reported them; its bounds are a spread of single samples."
 
 
-def fft_speedup(data: Data) -> Chart:
+def fft_speedup(data: Data) -> Design:
     rows, names, note = _speedups(data)
-    return _panels(data, rows, names, Measure("Speed-up", "×", 1), heading("FFT speed-up", note))
+    return _panels(data, rows, names, Measure("Speed-up", "×", 1), titled("FFT speed-up", note))
 
 
-def fft_histogram(data: Data) -> Chart:
+def fft_histogram(data: Data) -> Design:
     rows, names, _ = _speedups(data)
     known = rows.filter(pl.col("y") > 0, pl.col("y").is_finite())
     if known.is_empty():
@@ -72,10 +76,10 @@ def fft_histogram(data: Data) -> Chart:
         for (name,), cases in own.partition_by("series", as_dict=True).items()
     ]
     left_out = "Cases with a time of 0 are left out." if known.height < rows.height else ""
-    return alt.vconcat(*panels, title=heading("Distribution of FFT speed-ups", f"{', '.join(names)}. {note}", left_out))
+    return Design.of(titled("Distribution of FFT speed-ups", f"{', '.join(names)}. {note}", left_out), *panels)
 
 
-def _histogram(speedups: pl.Series, caption: str) -> Chart:
+def _histogram(speedups: pl.Series, caption: str) -> Plot:
     # Bins are even in the logarithm, so that half and double lie equally far from 1, which is the middle of a bin.
     logs = speedups.log()
     step = max(logs.abs().sort()[-1], 0.01) / 12
@@ -87,13 +91,15 @@ def _histogram(speedups: pl.Series, caption: str) -> Chart:
     )
     scale = alt.Scale(type="log", domain=[math.exp(-13 * step), math.exp(13 * step)], nice=False)
     ticks = sorted({float(f"{math.exp(tick * step):.{digits - 1}g}") for tick in range(-12, 13, 4)})
-    x = alt.X("start:Q", title="Speed-up (×)", scale=scale, axis=alt.Axis(values=ticks, format="~r", grid=False))
+    x = Axis("Speed-up (×)", scale, alt.Axis(values=ticks, format="~r", grid=False))
     counts = alt.Axis(tickMinStep=1, format=",d", tickCount=min(5, bins["cases"].sort()[-1]))
-    y, tips = alt.Y("cases:Q", title="Cases", axis=counts), tooltips(bins, range="Speed-up", cases="Cases")
-    bars = chart(bins).mark_bar(color=BLUE).encode(x=x, x2=alt.X2("end:Q"), y=y, y2=alt.Y2Datum(0), tooltip=tips)
-    line = chart(pl.DataFrame({"start": [1.0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=x)
-    title = panel_title(caption, f"Geometric mean {math.exp(logs.sum() / len(logs)):.3f}× of {len(logs):,} cases.")
-    return alt.layer(line, bars).properties(width=520, height=190, title=title)
+    tips = tooltips(bins, range="Speed-up", cases="Cases")
+    bars = (
+        chart(bins).mark_bar(color=BLUE).encode(x="start:Q", x2="end:Q", y="cases:Q", y2=alt.Y2Datum(0), tooltip=tips)
+    )
+    line = chart(pl.DataFrame({"start": [1.0]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x="start:Q")
+    title = titled(caption, f"Geometric mean {math.exp(logs.sum() / len(logs)):.3f}× of {len(logs):,} cases.")
+    return Plot(marks=[line, bars], x=x, y=Axis("Cases", ticks=counts), width=520, height=190, title=title)
 
 
 def _suites(data: Data, rows: pl.DataFrame) -> tuple[list[tuple[str, pl.DataFrame]], str]:
@@ -108,7 +114,7 @@ def _suites(data: Data, rows: pl.DataFrame) -> tuple[list[tuple[str, pl.DataFram
     return suites[:_MOST_SUITES], note
 
 
-def _panels(data: Data, rows: pl.DataFrame, names: list[str], measure: Measure, title: alt.TitleParams) -> Chart:
+def _panels(data: Data, rows: pl.DataFrame, names: list[str], measure: Measure, title: Title) -> Design:
     asked = data.options.x and choose("x variable", _X_ALIASES.get(data.options.x.lower(), data.options.x), X_TITLES)
     suites, note = _suites(data, rows.drop_nulls("y"))
     panels = []
@@ -119,8 +125,4 @@ def _panels(data: Data, rows: pl.DataFrame, names: list[str], measure: Measure, 
             panels.append(suite_panel(suite, own, x, names, measure))
     if not panels:
         raise data.nothing("its tokens lack the fields that this takes")
-    if note:
-        title["subtitle"] = [*title["subtitle"], note]
-    return alt.vconcat(*panels, title=title).resolve_scale(
-        color="independent", shape="independent", strokeDash="independent"
-    )
+    return Design(titled(title.text, *title.notes, note), [Grid(panels)], own_legends=True)

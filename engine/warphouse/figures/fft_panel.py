@@ -2,14 +2,18 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import altair as alt
 import polars as pl
 
-from warphouse.figures.data import Chart, chart, in_order
-from warphouse.figures.scales import axis_title, fitting_axis, labels, scaled, spans_a_decade
-from warphouse.figures.theme import GREY, panel_title, series
+from warphouse.figures.data import chart, in_order
+from warphouse.figures.design import Axis, Legend, Listing, Panel, Plot, Title, titled
+from warphouse.figures.scales import axis_title, bar_floor, fitting_axis, labels, scaled
+from warphouse.figures.theme import (
+    GREY,
+    series,
+)
 from warphouse.figures.tooltips import constant, tooltips
 
 X_TITLES = {"lengths": "Transform length", "batch": "Batch size", "placeness": "Placement", "ndev": "Devices"}
@@ -60,7 +64,7 @@ def _grouped(rows: pl.DataFrame, x: str) -> pl.DataFrame:
     return rows.with_columns(group=pl.when(variant > 1).then(numbered).otherwise("group").replace("", "plain"))
 
 
-def suite_panel(suite: str, rows: pl.DataFrame, x: str, names: list[str], measure: Measure) -> Chart:
+def suite_panel(suite: str, rows: pl.DataFrame, x: str, names: list[str], measure: Measure) -> Panel:
     notes, tokens = [rows["caption"][0] or ""], rows["token"].unique(maintain_order=True)
     as_bars = x == "placeness" or (rows["figtype"][0] or "").lower() == "bargraph"
     if (every := math.ceil(len(tokens) / (60 if as_bars else _MOST_CASES))) > 1:
@@ -79,8 +83,8 @@ def suite_panel(suite: str, rows: pl.DataFrame, x: str, names: list[str], measur
     values = _Values(title, measure.neutral, names, tips, ", ".join(filter(None, shared)))
     if not as_bars and len(groups) > len(_DASHES):
         notes.append("A line joins only cases that are otherwise alike.")
-    panel = _bars(rows, values) if as_bars else _lines(rows, x, values)
-    return panel.properties(width=520, title=panel_title(suite, " ".join(filter(None, notes))))
+    caption = titled(suite, " ".join(filter(None, notes)))
+    return _bars(rows, values, caption) if as_bars else _lines(rows, x, values, caption)
 
 
 def _extent(rows: pl.DataFrame, neutral: float | None) -> list[float]:
@@ -91,73 +95,69 @@ def _neutral_line(values: _Values) -> alt.Chart:
     return chart(pl.DataFrame({"y": [values.neutral]})).mark_rule(color=GREY, strokeWidth=1.2)
 
 
-def _bars(rows: pl.DataFrame, values: _Values) -> Chart:
+def _bars(rows: pl.DataFrame, values: _Values, title: Title) -> Listing:
     """A row for each case, so that its name can be read at any width."""
     rows = pl.concat([own.sort("x") for own in rows.partition_by("group")])
     name = pl.format("{}, {}", "group", "tick") if rows["group"].n_unique() > 1 else pl.col("tick")
     rows = rows.with_columns(name=labels(rows.select(name).to_series()))
-    extent = _extent(rows, values.neutral)
-    axis = fitting_axis(extent, zero=not values.neutral)
-    x, low = (alt.X(f"{column}:Q", title=values.title, **axis) for column in ("y", "low"))
-    base = (
-        chart(rows)
-        .transform_calculate(shared=constant(values.shared))
-        .encode(
-            y=alt.Y("name:N", title=None, scale=alt.Scale(domain=in_order(rows, "name"))).axis(ticks=False),
-            yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=values.names)),
-            tooltip=values.tips,
-        )
-    )
-    floor = values.neutral or (axis["scale"]["domain"][0] if spans_a_decade(extent) else 0)
-    layers = [
-        *([_neutral_line(values).encode(x=x)] if values.neutral else []),
-        base.mark_bar().encode(x=x, x2=alt.X2Datum(floor), color=series(values.names)["color"]),
+    x = fitting_axis(values.title, _extent(rows, values.neutral), zero=not values.neutral)
+    base = chart(rows).transform_calculate(shared=constant(values.shared))
+    base = base.encode(y="name:N", yOffset="series:N", tooltip=values.tips)
+    marks = [
+        *([_neutral_line(values).encode(x="y:Q")] if values.neutral else []),
+        base.mark_bar().encode(x="y:Q", x2=alt.X2Datum(values.neutral or bar_floor(x)), color="series:N"),
         # These lie on their bars, and have the same tooltip.
         base.transform_filter("isValid(datum.low)")
         .mark_rule(color=GREY, strokeWidth=1.6)
-        .encode(x=low, x2=alt.X2("high:Q")),
+        .encode(x="low:Q", x2="high:Q"),
     ]
-    return alt.layer(*layers).properties(height=alt.Step(max(11, 18 // len(values.names))))
+    return Listing(
+        marks=marks,
+        x=x,
+        names=in_order(rows, "name"),
+        bars=values.names,
+        step=max(11, 18 // len(values.names)),
+        width=520,
+        title=title,
+        legends={"color": series(values.names)["color"]},
+    )
 
 
-def _lines(rows: pl.DataFrame, x: str, values: _Values) -> Chart:
-    marks, groups = series(values.names), in_order(rows, "group")
-    axis = fitting_axis(_extent(rows, values.neutral))
-    y, low = (alt.Y(f"{column}:Q", title=values.title, **axis) for column in ("y", "low"))
-    base = chart(rows).encode(x=_x_axis(rows, x), color=marks["color"])
-    lines = base.mark_line(strokeWidth=1.6).encode(y=y, detail=alt.Detail("group:N"))
+def _lines(rows: pl.DataFrame, x: str, values: _Values, title: Title) -> Plot:
+    legends, groups = series(values.names), in_order(rows, "group")
+    column, axis = _x_axis(rows, x)
+    base = chart(rows).encode(x=column, color="series:N")
+    lines = base.mark_line(strokeWidth=1.6).encode(y="y:Q", detail="group:N")
     if 1 < len(groups) <= len(_DASHES):
-        dashes = alt.StrokeDash("group:N", title=None, scale=alt.Scale(domain=groups, range=_DASHES))
-        lines = lines.encode(strokeDash=dashes.legend(symbolType="stroke", symbolSize=700, symbolStrokeColor=GREY))
+        lines = lines.encode(strokeDash="group:N")
+        symbols = {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeColor": GREY}
+        legends["strokeDash"] = Legend(groups, _DASHES, column="group", options=symbols)
     points = base.transform_calculate(shared=constant(values.shared)).mark_point(filled=True, size=42, opacity=1)
-    layers = [
-        *([_neutral_line(values).encode(y=y)] if values.neutral else []),
+    marks = [
+        *([_neutral_line(values).encode(y="y:Q")] if values.neutral else []),
         lines,
-        base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=1.4).encode(y=low, y2=alt.Y2("high:Q")),
-        points.encode(y=y, shape=marks["shape"], tooltip=values.tips),
+        base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=1.4).encode(y="low:Q", y2="high:Q"),
+        points.encode(y="y:Q", shape="series:N", tooltip=values.tips),
     ]
-    return alt.layer(*layers).properties(height=260)
+    y = fitting_axis(values.title, _extent(rows, values.neutral))
+    return Plot(marks=marks, x=axis, y=y, width=520, height=260, title=title, legends=legends)
 
 
-def _x_axis(rows: pl.DataFrame, x: str) -> alt.X:
+def _x_axis(rows: pl.DataFrame, x: str) -> tuple[alt.X, Axis]:
     ticks = rows.select("x", "tick").unique().sort("x", "tick")
     is_flat = not ticks["tick"].str.contains("×").any()
     angle = 0 if is_flat else -50
     if ticks["x"].is_duplicated().any():  # 64×32 and 32×64 have one size, so they get a place each.
-        return alt.X(
-            "tick:O",
-            sort=ticks["tick"].to_list(),
-            title=X_TITLES[x],
-            axis=alt.Axis(labelAngle=angle, labelOverlap="greedy"),
-        )
-    channel = fitting_axis(ticks["x"])
+        column = alt.X("tick:O", sort=ticks["tick"].to_list())
+        return column, Axis(X_TITLES[x], ticks=alt.Axis(labelAngle=angle, labelOverlap="greedy"))
+    axis = fitting_axis(X_TITLES[x], ticks["x"])
     if ticks.height <= 16 or not is_flat:
-        texts = json.dumps(dict(ticks.rows()))
-        channel["axis"] = alt.Axis(
+        written = alt.Axis(
             values=ticks["x"].to_list(),
-            labelExpr=f"{texts}[datum.value]",
+            labelExpr=f"{json.dumps(dict(ticks.rows()))}[datum.value]",
             labelAngle=angle,
             labelOverlap="greedy" if is_flat or ticks.height > 12 else False,
             labelSeparation=4,
         )
-    return alt.X("x:Q", title=X_TITLES[x], **channel)
+        axis = replace(axis, ticks=written)
+    return alt.X("x:Q"), axis

@@ -1,13 +1,13 @@
 """What a kernel's warps wait for, before and after a change."""
 
-import altair as alt
 import polars as pl
 
 from warphouse.analyses import kernel_diff
 from warphouse.errors import capitalised
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Legend, Listing, Title, titled
 from warphouse.figures.scales import labels, scaled
-from warphouse.figures.theme import BLUE, GREY, panel_title
+from warphouse.figures.theme import BLUE, GREY
 from warphouse.figures.tooltips import constant, tooltips
 from warphouse.render.kernel_diff import cause_name
 from warphouse.units import quantity
@@ -15,7 +15,7 @@ from warphouse.units import quantity
 _MOST_KERNELS, _MOST_REASONS = 6, 6
 
 
-def kernel_stalls(data: Data) -> Chart:
+def kernel_stalls(data: Data) -> Design:
     base, new = data.runs
     settings = data.options.settings
     sides = kernel_diff.sides(data.session, base, new, data.options.subject, None, settings.renames)
@@ -37,8 +37,8 @@ def kernel_stalls(data: Data) -> Chart:
             for each in causes[pair["pair"]][:1]
         )
         times = f"{quantity(pair['base_s'], 's')} → {quantity(pair['new_s'], 's')}"
-        panel = _panel(rows, base, new).transform_calculate(kernel=constant(pair["new_kernel"]))
-        panels.append(panel.properties(title=panel_title(f"{name}: {times}", cause)))
+        rows = rows.with_columns(series=pl.when("is_new").then(pl.lit(new)).otherwise(pl.lit(base)))
+        panels.append(_panel(rows, data.runs, pair["new_kernel"], titled(f"{name}: {times}", cause)))
     notes = ["Each kernel's time, shared out by what its warps were waiting for."]
     if stalls["reason"].n_unique() <= _MOST_REASONS * 2:
         notes.append("A details page names only the weightiest reasons; the raw page has all.")
@@ -46,24 +46,27 @@ def kernel_stalls(data: Data) -> Chart:
         notes.append(f"The {_MOST_REASONS} weightiest reasons of each kernel.")
     if len(pairs) > _MOST_KERNELS:
         notes.append(f"The {_MOST_KERNELS} of {len(pairs):,} kernels whose time changed most.")
-    return alt.concat(*panels, columns=2, title=heading("Stall reasons, before and after", *notes))
+    return Design.of(titled("Stall reasons, before and after", *notes), *panels, columns=2)
 
 
-def _panel(rows: pl.DataFrame, base: str, new: str) -> alt.Chart:
+def _panel(rows: pl.DataFrame, runs: list[str], kernel: str, title: Title) -> Listing:
     rows, unit = scaled(rows, "s", time="time_s")
-    rows = rows.select("reason", "time", "cycles", series=pl.when("is_new").then(pl.lit(new)).otherwise(pl.lit(base)))
-    runs = in_order(pl.DataFrame({"run": [base, new]}), "run")
+    rows, sides = rows.select("reason", "time", "cycles", "series"), pl.DataFrame({"series": runs})
     tips = {"kernel": "Kernel", "series": "Run", "reason": "Reason", "time": f"Time ({unit})"}
     tips["cycles"] = "Cycles per issued instruction"
-    bars = (
-        chart(rows)
-        .mark_bar()
-        .encode(
-            x=alt.X("time:Q", title=f"Time ({unit})"),
-            y=alt.Y("reason:N", sort=in_order(rows, "reason"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
-            yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=runs)),
-            color=alt.Color("series:N", title="Run", scale=alt.Scale(domain=runs, range=[GREY, BLUE])),
-            tooltip=tooltips(rows, **tips),
-        )
+    bars = chart(rows).transform_calculate(kernel=constant(kernel)).mark_bar()
+    marks = [bars.encode(x="time:Q", color="series:N", tooltip=tooltips(rows, **tips))]
+    expected = rows.select("reason").unique(maintain_order=True).join(sides, how="cross")
+    if (missing := expected.join(rows, on=["reason", "series"], how="anti")).height:
+        marks.insert(0, chart(missing).mark_text(text="not recorded", align="left", x=3, color=GREY))
+    names = in_order(sides, "series")
+    return Listing(
+        marks=[mark.encode(y="reason:N", yOffset="series:N") for mark in marks],
+        x=Axis(f"Time ({unit})"),
+        names=in_order(rows, "reason"),
+        bars=names,
+        step=11,
+        width=280,
+        title=title,
+        legends={"color": Legend(names, [GREY, BLUE], "Run")},
     )
-    return bars.properties(width=280, height=alt.Step(10))

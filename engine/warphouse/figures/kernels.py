@@ -5,16 +5,20 @@ import polars as pl
 
 from warphouse.analyses import kernels
 from warphouse.errors import UsageError, listed
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Listing, Title, titled
 from warphouse.figures.scales import axis_title, labels, scaled
-from warphouse.figures.theme import BLUE, GREY, panel_title
+from warphouse.figures.theme import (
+    BLUE,
+    GREY,
+)
 from warphouse.figures.tooltips import tooltips
 
 _MOST_KERNELS = 20
 
 
-def _kernel_axis(rows: pl.DataFrame) -> alt.Y:
-    return alt.Y("name:N", sort=in_order(rows, "name"), title=None, axis=alt.Axis(ticks=False, labelPadding=6))
+def _listing(rows: pl.DataFrame, marks: list[alt.Chart], x: Axis, title: Title) -> Listing:
+    return Listing(marks=marks, x=x, names=in_order(rows, "name"), step=22, width=460, title=title)
 
 
 def _first(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -22,7 +26,7 @@ def _first(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     return rows.head(_MOST_KERNELS).with_columns(name=labels(rows["short_name"].head(_MOST_KERNELS))), note
 
 
-def kernel_time(data: Data) -> Chart:
+def kernel_time(data: Data) -> Design:
     chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
     times = data.rows(
         kernels.times(chosen), "it has no kernel durations. ncu collects them with --metrics gpu__time_duration.sum"
@@ -34,17 +38,14 @@ def kernel_time(data: Data) -> Chart:
         title = axis_title("Total time", unit)
         tips = tooltips(rows, kernel="Kernel", launches="Launches", time=title, percent="Share of all kernel time (%)")
         # With room for the labels on the right.
-        x = alt.X("time:Q", title=title, scale=alt.Scale(domain=[0, max(rows["time"]) * 1.2], nice=False))
-        base = chart(rows).encode(x=x.axis(tickCount=6), y=_kernel_axis(rows), tooltip=tips)
+        x = Axis(title, alt.Scale(domain=[0, max(rows["time"]) * 1.2], nice=False), alt.Axis(tickCount=6))
+        base = chart(rows).encode(x="time:Q", y="name:N", tooltip=tips)
         shares = base.mark_text(align="left", dx=4).encode(text=alt.Text("share:Q", format=".1%"))
-        panel = alt.layer(base.mark_bar(color=BLUE), shares).properties(width=460, height=alt.Step(22))
-        panels.append(panel.properties(title=panel_title(str(tool), note)))
-    return alt.vconcat(
-        *panels, title=heading("Time by kernel", f"{data.runs[-1]}. Labels give the share of all kernel time.")
-    )
+        panels.append(_listing(rows, [base.mark_bar(color=BLUE), shares], x, titled(str(tool), note)))
+    return Design.of(titled("Time by kernel", f"{data.run}. Labels give the share of all kernel time."), *panels)
 
 
-def kernel_metric(data: Data) -> Chart:
+def kernel_metric(data: Data) -> Design:
     run = data.runs[-1]
     metric = data.options.metric or kernels.duration_metric(data.session, run)
     if metric is None:
@@ -63,12 +64,12 @@ def kernel_metric(data: Data) -> Chart:
         title = axis_title(name, unit)
         mean, least, greatest = (axis_title(each, unit) for each in ("Mean", "Least", "Greatest"))
         tips = tooltips(rows, kernel="Kernel", mean=mean, min=least, max=greatest, n="Launches")
-        base = chart(rows).encode(y=_kernel_axis(rows), tooltip=tips)
-        panel = alt.layer(
-            base.mark_rule(color=GREY, strokeWidth=2).encode(x=alt.X("min:Q", title=title), x2=alt.X2("max:Q")),
-            base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x=alt.X("mean:Q", title=title)),
-        )
+        base = chart(rows).encode(y="name:N", tooltip=tips)
+        marks = [
+            base.mark_rule(color=GREY, strokeWidth=2).encode(x="min:Q", x2="max:Q"),
+            base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x="mean:Q"),
+        ]
         caption = ". ".join(part for part in (tool, section, label.strip(), name) if part)
-        panels.append(panel.properties(width=460, height=alt.Step(22), title=panel_title(caption, note)))
+        panels.append(_listing(rows, marks, Axis(title), titled(caption, note)))
     title = f"{listed(in_order(stats, 'metric'), 2)} by kernel"
-    return alt.vconcat(*panels, title=heading(title, f"{run}. The mean of the launches, with their range."))
+    return Design.of(titled(title, f"{run}. The mean of the launches, with their range."), *panels)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 from warphouse.analyses.comparison import Comparison
-from warphouse.analyses.history import History
 from warphouse.analyses.shaders.diff import Diff
 from warphouse.analyses.variants import Variants
 from warphouse.errors import UsageError
@@ -28,7 +27,6 @@ class FigureOptions:
     # Answers that the report has already worked out.
     comparison: Comparison | None = None
     variants: Variants | None = None
-    history: History | None = None
     shader_diff: Diff | None = None
     baseline: str | None = None
     step_number: int | None = None

@@ -1,12 +1,16 @@
 """Figures in HTML pages, and the templates of those pages, which escape everything that they are given."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import altair as alt
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from warphouse.figures import bundle
-from warphouse.figures.layout import Room, laid_out, natural_width, plots_across
-from warphouse.figures.specs import Spec
+from warphouse.figures.charts import as_chart
+from warphouse.figures.design import Design
+from warphouse.figures.layout import Layout, Room, laid_out
 from warphouse.figures.style import Style
 from warphouse.figures.theme import THEMES
 
@@ -14,26 +18,37 @@ from warphouse.figures.theme import THEMES
 _SCREENS = (1000, 640, 330)
 
 
-def embedded(figure: Spec) -> Spec:
-    """What a page's script needs to draw a figure in a window of any width."""
-    natural = natural_width(figure)
-    layouts = [_layout(laid_out(figure), natural, fills=False)] * (natural <= _SCREENS[0])
-    layouts += [_layout(laid_out(figure, Room(width)), width, fills=True) for width in _SCREENS if width < natural]
-    return {"datasets": figure["datasets"], "layouts": layouts}
+def embedded(design: Design, fixed: Layout | None = None) -> dict[str, Any]:
+    """What a page's script needs to draw a figure in a window of any width, or else in the `fixed` layout.
+
+    The marks are written once, and the script puts them into the empty panels of the layout that it chooses.
+    """
+    layouts = [fixed] if fixed else [laid_out(design, Room(width)) for width in _SCREENS]
+    with alt.utils.schemapi.debug_mode(False):
+        marks = alt.LayerChart(layer=[mark for panel in design.panels for mark in panel.marks]).to_dict(validate=False)
+    return {
+        "marks": {key: marks[key] for key in ("layer", "data") if key in marks},
+        "markCounts": [len(panel.marks) for panel in design.panels],
+        "datasets": marks["datasets"],
+        "legends": {name: each.column for each in design.legends if len(each.names) > 1 for name in each.names},
+        "layouts": [{"spec": _empty(each), "width": each.width, "plots": each.plots("width")} for each in layouts],
+        "fills": not fixed,
+    }
 
 
-def _layout(spec: Spec, width: float, *, fills: bool) -> Spec:
-    bare = {key: value for key, value in spec.items() if key not in ("datasets", "config")}
-    return {"spec": bare, "width": width, "plots": plots_across(spec), "fills": fills}
+def _empty(layout: Layout) -> dict[str, Any]:
+    blocks = [
+        replace(block, frames=[replace(frame, panel=replace(frame.panel, marks=[])) for frame in block.frames])
+        for block in layout.blocks
+    ]
+    return as_chart(replace(layout, blocks=blocks)).to_dict(validate=False, context={"top_level": False})
 
 
-def figure_page(drawn: Spec, finished: Spec, style: Style) -> str:
-    figure = embedded(drawn)
-    if style.is_sized:
-        figure["layouts"] = [_layout(finished, 0, fills=False)]
+def figure_page(layout: Layout, style: Style) -> str:
+    design = layout.design
     return template(Path(__file__).parent / "templates" / "figure.html").render(
-        title=drawn.get("title", {}).get("text", "Figure"),
-        figure=figure,
+        title=design.title.text if design.title else "Figure",
+        figure=embedded(design, layout if style.is_sized else None),
         theme=style.theme,
         themes={style.theme: THEMES[style.theme]},
     )

@@ -5,17 +5,20 @@ import polars as pl
 
 from warphouse.analyses import kernels
 from warphouse.errors import listed
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.roofs import legend_below, named_series, series_colours, under_roofs
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Design, Legend, titled
+from warphouse.figures.roofs import BELOW, named_series, series_colours, under_roofs
 from warphouse.figures.scales import labels
-from warphouse.figures.theme import GREY, SHAPES
+from warphouse.figures.theme import (
+    SHAPES,
+)
 from warphouse.units import quantity
 
 _LEAST_SHARE_OF_WORK = 0.01
 _HOW_TO_RECORD = "ncu records the counters with --set roofline --print-details all"
 
 
-def kernel_roofline(data: Data) -> Chart:
+def kernel_roofline(data: Data) -> Design:
     chosen = kernels.condition(data.session, data.runs[-1], data.options.subject)
     rows = data.rows(kernels.roofline_points(chosen), f"it has no roofline metrics. {_HOW_TO_RECORD}")
     # The little that a tensor-core kernel does elsewhere would put it at the foot of the chart.
@@ -29,14 +32,16 @@ def kernel_roofline(data: Data) -> Chart:
     roofs = points.group_by("precision").agg(peak=pl.col("peak_flop_per_s").max()).filter(pl.col("peak") > 0)
     roofs = roofs.sort("peak", "precision")
     bandwidth = points.select(pl.col("peak_bytes_per_s").max()).item()
-    figure = under_roofs(points, roofs, bandwidth, _dots(points))
+    points = points.with_columns(series=named_series(points["short_name"], "other kernels"))
+    shapes = Legend(in_order(points, "precision"), SHAPES, "Precision", "precision", BELOW)
+    legends = {"color": series_colours(points, "Kernel"), "shape": shapes}
 
     slope = f"The slope is DRAM's {quantity(bandwidth, 'byte/s')}." if bandwidth else "The file gives no memory roof."
     if roofless := [name for name in in_order(points, "precision") if name not in roofs["precision"]]:
         slope += f" The file gives no roof for {listed(roofless)}."
     advice = [f"{_HOW_TO_RECORD}."] if counted.height < rows.height else []
-    title = heading("Roofline", f"{data.runs[-1]}. {slope}", *left_out, *advice)
-    return figure.properties(title=title)
+    title = titled("Roofline", f"{data.runs[-1]}. {slope}", *left_out, *advice)
+    return Design.of(title, under_roofs(points, roofs, bandwidth, _dots(points), legends))
 
 
 def _left_out(rows: pl.DataFrame, points: pl.DataFrame) -> list[str]:
@@ -58,19 +63,14 @@ def _left_out(rows: pl.DataFrame, points: pl.DataFrame) -> list[str]:
 
 def _dots(points: pl.DataFrame) -> alt.Chart:
     points = points.with_columns(
-        series=named_series(points["short_name"], "other kernels"),
         teraflops=pl.col("flop_per_s") / 1e12,
         gigaflop=pl.col("flop_per_launch") / 1e9,
         of_peak=pl.col("flop_per_s") / pl.col("peak_flop_per_s"),
     )
-    precisions = in_order(points, "precision")
-    shapes = legend_below(symbolFillColor=GREY)
     dots: alt.Chart = chart(points.reverse()).mark_point(filled=True, size=100, opacity=0.9)
     return dots.encode(
-        color=series_colours(points, "Kernel"),
-        shape=alt.Shape(
-            "precision:N", title="Precision", scale=alt.Scale(domain=precisions, range=SHAPES), legend=shapes
-        ),
+        color="series:N",
+        shape="precision:N",
         tooltip=[
             alt.Tooltip("short_name:N", title="kernel"),
             "precision:N",

@@ -1,37 +1,52 @@
 """The compute and memory roofs, over the dots of kernels or of operators."""
 
 import math
-from typing import Any
+from collections.abc import Mapping
 
 import altair as alt
 import polars as pl
 
-from warphouse.figures.data import Chart, chart, in_order
+from warphouse.figures.data import chart, in_order
+from warphouse.figures.design import Legend, Plot, Ramp
 from warphouse.figures.scales import labels, log_axis
-from warphouse.figures.theme import GREY, PALETTE
+from warphouse.figures.theme import (
+    GREY,
+    PALETTE,
+)
 
-_WIDTH, _HEIGHT = 600, 380
+# Where the legends stand.
+BELOW = {"orient": "bottom", "direction": "vertical"}
 # The share of the height that a roof's label needs, where the figure is at its smallest.
 _LABEL_SHARE = 0.055
 _MOST_NAMED = 7
 
 
-def under_roofs(points: pl.DataFrame, roofs: pl.DataFrame, bandwidth: float | None, dots: alt.Chart) -> Chart:
+def under_roofs(
+    points: pl.DataFrame,
+    roofs: pl.DataFrame,
+    bandwidth: float | None,
+    dots: alt.Chart,
+    legends: Mapping[str, Legend | Ramp],
+) -> Plot:
     """`points` have intensity and flop_per_s, and `dots` teraflops. `roofs` have precision and peak, the lowest first."""
     spread = [*points["intensity"], *(roofs["peak"] / bandwidth if bandwidth else [])]
     heights = [*points["flop_per_s"], *roofs["peak"]]
     left, right, bottom, top = min(spread) / 4, max(spread) * 4, min(heights) / 3, max(heights) * 3
-    axes: dict[str, Any] = {
-        "x": alt.X("intensity:Q", title="Arithmetic intensity (FLOP/byte)", **log_axis(left, right)),
-        "y": alt.Y("teraflops:Q", title="Performance (TFLOP/s)", **log_axis(bottom / 1e12, top / 1e12)),
-    }
     lines = _roof_lines(roofs, bandwidth, left, right, bottom)
     names = _roof_labels(roofs, right, (top / bottom) ** _LABEL_SHARE)
-    return alt.layer(
-        chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail=alt.Detail("precision:N"), **axes),
-        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text=alt.Text("label:N"), **axes),
-        dots.encode(**axes),
-    ).properties(width=_WIDTH, height=_HEIGHT)
+    marks = (
+        chart(lines).mark_line(color=GREY, strokeWidth=1.6).encode(detail="precision:N"),
+        chart(names).mark_text(align="right", baseline="bottom", dy=-2).encode(text="label:N"),
+        dots,
+    )
+    return Plot(
+        marks=[mark.encode(x="intensity:Q", y="teraflops:Q") for mark in marks],
+        x=log_axis("Arithmetic intensity (FLOP/byte)", left, right),
+        y=log_axis("Performance (TFLOP/s)", bottom / 1e12, top / 1e12),
+        width=600,
+        height=380,
+        legends=legends,
+    )
 
 
 def named_series(names: pl.Series, others: str) -> pl.Expr:
@@ -40,14 +55,9 @@ def named_series(names: pl.Series, others: str) -> pl.Expr:
     return pl.when(pl.lit(names).is_in(named)).then(labels(names, 60)).otherwise(pl.lit(others))
 
 
-def legend_below(**options: Any) -> alt.Legend:
-    return alt.Legend(orient="bottom", direction="vertical", offset=32, **options)
-
-
-def series_colours(points: pl.DataFrame, title: str) -> alt.Color:
+def series_colours(points: pl.DataFrame, title: str) -> Legend:
     colours = [*(colour for colour in PALETTE if colour != GREY), GREY]
-    scale = alt.Scale(domain=in_order(points, "series"), range=colours)
-    return alt.Color("series:N", title=title, scale=scale, legend=legend_below())
+    return Legend(in_order(points, "series"), colours, title, options=BELOW)
 
 
 def _roof_lines(roofs: pl.DataFrame, bandwidth: float | None, left: float, right: float, bottom: float) -> pl.DataFrame:

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate, groupby, pairwise
-from typing import Any
 
 import altair as alt
 import polars as pl
 
+from warphouse.figures.design import Axis
 from warphouse.render.text import visible
 from warphouse.units import readable_scale
 
@@ -63,28 +63,28 @@ def _shortened(pieces: list[str], forks: list[bool], varies: list[bool], most: i
     return label
 
 
-def log_axis(low: float, high: float) -> dict[str, Any]:
-    """The scale and axis of a logarithmic channel, with round ticks."""
+def log_axis(title: str, low: float, high: float) -> Axis:
+    """With round ticks."""
     decades = math.log10(high / low)
     steps = (1,) if decades > 3.2 else (1, 2, 5)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [float(f"{step}e{power}") for power in powers for step in steps]
-    return {
-        "scale": alt.Scale(type="log", domain=[low, high], nice=False),
-        "axis": alt.Axis(
-            values=[tick for tick in ticks if low <= tick <= high], format=",~r" if 1e-4 < low < high < 1e7 else "~s"
-        ),
-    }
+    written = ",~r" if 1e-4 < low < high < 1e7 else "~s"
+    return Axis(
+        title,
+        alt.Scale(type="log", domain=[low, high], nice=False),
+        alt.Axis(values=[tick for tick in ticks if low <= tick <= high], format=written),
+    )
 
 
-def spans_a_decade(values: Iterable[float]) -> bool:
-    known = [value for value in values if value is not None]
-    return bool(known) and min(known) > 0 and max(known) >= 10 * min(known)
-
-
-def fitting_axis(values: Iterable[float], *, zero: bool = False) -> dict[str, Any]:
+def fitting_axis(title: str, values: Iterable[float], *, zero: bool = False) -> Axis:
     """Logarithmic where the values span a factor of ten."""
     known = [value for value in values if value is not None]
-    if spans_a_decade(known):
-        return log_axis(min(known) / 1.25, max(known) * 1.25)
-    return {"scale": alt.Scale(zero=zero, padding=0 if zero else 12), "axis": alt.Axis(tickCount=6)}
+    if known and min(known) > 0 and max(known) >= 10 * min(known):
+        return log_axis(title, min(known) / 1.25, max(known) * 1.25)
+    return Axis(title, alt.Scale(zero=zero, padding=0 if zero else 12), alt.Axis(tickCount=6))
+
+
+def bar_floor(axis: Axis) -> float:
+    """Zero, which a logarithmic axis lacks, or else that axis's low end."""
+    return float(axis.scale["domain"][0]) if axis.scale["type"] == "log" else 0

@@ -6,9 +6,12 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.scaling import NO_POINTS, table
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Plot, titled
 from warphouse.figures.scales import log_axis
-from warphouse.figures.theme import series
+from warphouse.figures.theme import (
+    series,
+)
 from warphouse.figures.tooltips import tooltips
 
 # Each vendor's own hue, in shades that show on white and on a dark background.
@@ -29,7 +32,7 @@ _TIPS = {
 }
 
 
-def scaling(data: Data) -> Chart:
+def scaling(data: Data) -> Design:
     points = data.rows(table(data.run, "point"), NO_POINTS)
     points = points.select(series="label").hstack(points["vendor", "grid_size", "n", "fps", "speedup"])
     rows = points.filter(pl.col("fps") > 0)
@@ -42,16 +45,15 @@ def scaling(data: Data) -> Chart:
         used[vendor] += 1
     sizes, rates = sorted(in_order(rows, "grid_size")), rows["fps"].to_list()
     ticks = alt.Axis(values=sizes, labelOverlap=True) if len(sizes) <= 16 else alt.Axis(tickMinStep=1)
-    marks = series(in_order(rows, "series"), "Fastest first", colours)
-    base = chart(rows).encode(
-        x=alt.X("grid_size:Q", title="Actor grid size", axis=ticks).scale(
-            domain=[sizes[0] - 1, sizes[-1] + 1], nice=False
-        ),
-        y=alt.Y("fps:Q", title="Compute frames per second", **log_axis(min(rates) / 1.6, max(rates) * 1.6)),
-        color=marks["color"],
-    )
+    base = chart(rows).encode(x="grid_size:Q", y="fps:Q", color="series:N")
     dots = base.mark_point(size=70, opacity=1, strokeWidth=1.8)
-    dots = dots.encode(shape=marks["shape"], tooltip=tooltips(rows, **_TIPS))
+    panel = Plot(
+        marks=[base.mark_line(strokeWidth=1.8), dots.encode(shape="series:N", tooltip=tooltips(rows, **_TIPS))],
+        x=Axis("Actor grid size", alt.Scale(domain=[sizes[0] - 1, sizes[-1] + 1], nice=False), ticks),
+        y=log_axis("Compute frames per second", min(rates) / 1.6, max(rates) * 1.6),
+        width=480,
+        height=320,
+        legends=series(in_order(rows, "series"), "Fastest first", colours),
+    )
     note = "Points at 0 frames per second are left out." if rows.height < points.height else ""
-    title = heading("Collision Simulation Performance", note)
-    return alt.layer(base.mark_line(strokeWidth=1.8), dots).properties(width=480, height=320, title=title)
+    return Design.of(titled("Collision Simulation Performance", note), panel)

@@ -8,9 +8,14 @@ import polars as pl
 from warphouse.analyses.shaders import lists
 from warphouse.analyses.shaders.diff import Diff, diff
 from warphouse.analyses.shaders.runs import statistic
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, HeatMap, Listing, Plot, Ramp, Title, titled
 from warphouse.figures.scales import labels
-from warphouse.figures.theme import BLUE, VERMILION, panel_title
+from warphouse.figures.theme import (
+    BLUE,
+    VERMILION,
+    coloured,
+)
 from warphouse.figures.tooltips import tooltips
 from warphouse.units import number, quantity
 
@@ -25,8 +30,8 @@ def _diff(data: Data) -> Diff:
     return data.options.shader_diff or diff(data.session, data.runs[0], data.run)
 
 
-def _title(data: Data, text: str, *notes: str) -> alt.TitleParams:
-    return heading(text, " ".join([f"{data.runs[0]} → {data.runs[-1]}.", *notes]))
+def _title(data: Data, text: str, *notes: str) -> Title:
+    return titled(text, " ".join([f"{data.runs[0]} → {data.runs[-1]}.", *notes]))
 
 
 def _changes(rows: pl.DataFrame) -> pl.DataFrame:
@@ -37,11 +42,7 @@ def _changes(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _verdicts(*names: str) -> alt.Color:
-    return alt.Color("series:N", title=None, scale=alt.Scale(domain=list(names), range=[BLUE, VERMILION]))
-
-
-def shader_totals(data: Data) -> Chart:
+def shader_totals(data: Data) -> Design:
     totals = data.rows(_diff(data).table("stat", only_changed=True), _UNCHANGED)
     totals = totals["stat", "base", "new", "ratio", "better", "helped", "hurt"]
     percent = (pl.col("ratio") - 1) * 100
@@ -55,28 +56,29 @@ def shader_totals(data: Data) -> Chart:
     ]
     rows = rows.with_columns(
         name=pl.Series(names),
-        label=pl.format("{} {}", "change", pl.when(pl.col("gain") != 0).then("series").otherwise(pl.lit(""))),
+        label=pl.concat_str("change", pl.when(pl.col("gain") != 0).then("series"), separator=", ", ignore_nulls=True),
         end=pl.col("percent").clip(0),
         is_cut=percent.abs() > reach * 1.1,
     )
-    base = chart(rows).encode(
-        y=alt.Y("name:N", sort=in_order(rows, "name"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
-        tooltip=tooltips(rows, **_TOTAL_TIPS, helped="Shaders helped", hurt="Shaders hurt"),
-    )
+    tips = tooltips(rows, **_TOTAL_TIPS, helped="Shaders helped", hurt="Shaders hurt")
+    base = chart(rows).encode(y="name:N", tooltip=tips)
     # With room for the labels on the right.
     low, high = min(0, *rows["percent"]), max(0, *rows["percent"])
     scale = alt.Scale(domain=[low, high + (high - low or 1) / 2], nice=False)
-    x_title, colour = "Change in the total (%)", _verdicts("better", "worse").legend(orient="bottom")
-    bars = base.mark_bar(fillOpacity=alt.ExprRef("datum.is_cut ? 0.45 : 1")).encode(
-        x=alt.X("percent:Q", title=x_title, scale=scale, axis=alt.Axis(tickCount=6)), color=colour
+    bars = base.mark_bar(fillOpacity=alt.ExprRef("datum.is_cut ? 0.45 : 1")).encode(x="percent:Q", color="series:N")
+    panel = Listing(
+        marks=[bars, base.mark_text(align="left", dx=4).encode(x="end:Q", text="label:N")],
+        x=Axis("Change in the total (%)", scale, alt.Axis(tickCount=6)),
+        names=in_order(rows, "name"),
+        step=22,
+        width=440,
+        legends=coloured({"better": BLUE, "worse": VERMILION}, orient="bottom"),
     )
-    texts = base.mark_text(align="left", dx=4).encode(x=alt.X("end:Q", title=x_title), text=alt.Text("label:N"))
     notes = ["A faint bar is cut off, as it grew from zero or far more than the others."] * rows["is_cut"].any()
-    title = _title(data, "Shader totals", *notes)
-    return alt.layer(bars, texts).properties(width=440, height=alt.Step(22), title=title)
+    return Design.of(_title(data, "Shader totals", *notes), panel)
 
 
-def shader_changes(data: Data) -> Chart:
+def shader_changes(data: Data) -> Design:
     found = _diff(data)
     chosen = [statistic(data.session, data.runs, data.options.metric)] if data.options.metric else []
     commonest = sorted(
@@ -99,22 +101,20 @@ def shader_changes(data: Data) -> Chart:
     )
     scale = alt.Scale(domain=[min(ticks[0], *rows["low"]), ticks[-1] + 1], nice=False)
     panels = [
-        chart(own)
-        .mark_bar()
-        .encode(
-            x=alt.X("low:Q", title="Change per shader (%)", axis=axis, scale=scale),
-            x2=alt.X2("high:Q"),
-            y=alt.Y("shaders:Q", title="Shaders", axis=alt.Axis(tickMinStep=1, tickCount=4, format=",d")),
-            y2=alt.Y2Datum(0),
-            color=_verdicts("helped", "hurt"),
-            tooltip=tooltips(own, stat="Statistic", range="Change", series="Verdict", shaders="Shaders"),
-        )
-        .properties(width=360, height=130, title=panel_title(stat))
+        _histogram(own, Axis("Change per shader (%)", scale, axis), titled(stat))
         for stat in stats
         if (own := rows.filter(stat=stat)).height
     ]
     title = _title(data, "Changes per shader", "Unchanged shaders are left out. The last bin holds all above +100%.")
-    return alt.concat(*panels, columns=2, title=title)
+    return Design.of(title, *panels, columns=2)
+
+
+def _histogram(bins: pl.DataFrame, x: Axis, title: Title) -> Plot:
+    tips = tooltips(bins, stat="Statistic", range="Change", series="Verdict", shaders="Shaders")
+    bars = chart(bins).mark_bar().encode(x="low:Q", x2="high:Q", y="shaders:Q", y2=alt.Y2Datum(0), color="series:N")
+    y = Axis("Shaders", ticks=alt.Axis(tickMinStep=1, tickCount=min(4, bins["shaders"].sort()[-1]), format=",d"))
+    legends = coloured({"helped": BLUE, "hurt": VERMILION})
+    return Plot(marks=[bars.encode(tooltip=tips)], x=x, y=y, width=360, height=130, title=title, legends=legends)
 
 
 def _edge_name(place: int) -> str:
@@ -127,7 +127,7 @@ def _bin_name(place: int) -> str:
     return f"{inner}% to {_edge_name(place)}%" if abs(place) < len(_EDGES) else f"beyond {inner}%"
 
 
-def shader_apps(data: Data) -> Chart:
+def shader_apps(data: Data) -> Design:
     every = data.rows(lists.changed_apps(_diff(data)), _UNCHANGED)
     rows, notes = _changes(every).with_columns(gain=pl.col("gain").clip(-1000, 1000)), []
     for column, weight, most, noun in (
@@ -141,14 +141,14 @@ def shader_apps(data: Data) -> Chart:
     notes += [f"Colours are strongest from ±{reach:.3g}% on."] * (rows["gain"].abs() > reach).any()
     rows = rows.with_columns(name=labels(rows["app"], 32), text=pl.Series(map(_cell_text, rows["ratio"])))
     scale = alt.Scale(domain=[-reach, 0, reach], range=["#f0935a", "#f7f7f7", "#62b0dd"], clamp=True, interpolate="rgb")
-    legend = alt.Legend(values=[-reach, reach], labelExpr="datum.value < 0 ? 'worse' : 'better'", gradientLength=90)
-    colour = alt.Color("gain:Q", title=None, scale=scale, legend=legend)
+    ends = {"values": [-reach, reach], "labelExpr": "datum.value < 0 ? 'worse' : 'better'", "gradientLength": 90}
+    colour = Ramp(None, scale, ends)
     stats = rows["stat"].unique(maintain_order=True)
     panels = [
         _cells(rows.filter(pl.col("stat").is_in(stats.slice(first, _STATS_A_PANEL).implode())), rows, colour)
         for first in range(0, len(stats), _STATS_A_PANEL)
     ]
-    return alt.concat(*panels, columns=2, title=_title(data, "Change by application", *notes))
+    return Design.of(_title(data, "Change by application", *notes), *panels, columns=2)
 
 
 def _cell_text(ratio: float) -> str:
@@ -156,16 +156,19 @@ def _cell_text(ratio: float) -> str:
     return "from 0" if math.isinf(ratio) else f"{percent:+.0f}%" if abs(percent) >= 10 else f"{percent:+.2g}%"
 
 
-def _cells(rows: pl.DataFrame, every: pl.DataFrame, colour: alt.Color) -> Chart:
+def _cells(rows: pl.DataFrame, every: pl.DataFrame, colour: Ramp) -> HeatMap:
     """A few statistics, with a row for each application of any panel."""
     stats, apps = in_order(rows, "stat"), in_order(every.sort("name"), "name")
     names = alt.Axis(orient="top", labelAngle=-30, ticks=False, domain=False)
-    base = chart(rows).encode(
-        x=alt.X("stat:N", title=None, axis=names, scale=alt.Scale(domain=stats, paddingInner=0.03)),
-        y=alt.Y("name:N", title=None, axis=alt.Axis(ticks=False, labelPadding=6)).scale(domain=apps, paddingInner=0.08),
-        tooltip=tooltips(rows, app="Application", **_TOTAL_TIPS),
+    base = chart(rows).encode(x="stat:N", y="name:N", tooltip=tooltips(rows, app="Application", **_TOTAL_TIPS))
+    return HeatMap(
+        # The cells are light in every theme, so their text is dark.
+        marks=[base.mark_rect().encode(color="gain:Q"), base.mark_text(color="#1f2328").encode(text="text:N")],
+        x=Axis(None, alt.Scale(domain=stats, paddingInner=0.03), names),
+        names=apps,
+        step=19,
+        padding=0.08,
+        width=64 * len(stats),
+        title=titled(stats[0] if len(stats) == 1 else f"{stats[0]} to {stats[-1]}"),
+        legends={"color": colour},
     )
-    # The cells are light in every theme, so their text is dark.
-    layers = base.mark_rect().encode(color=colour), base.mark_text(color="#1f2328").encode(text=alt.Text("text:N"))
-    title = panel_title(stats[0] if len(stats) == 1 else f"{stats[0]} to {stats[-1]}")
-    return alt.layer(*layers).properties(width=64 * len(stats), height=alt.Step(19), title=title)

@@ -1,12 +1,10 @@
 """The one look of all figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from typing import Any
 
-import altair as alt
-
-from warphouse.render.text import visible
+from warphouse.figures.design import Legend
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
@@ -48,6 +46,7 @@ def _config(
         },
         "style": {"group-title": {"fontSize": heading}, "panel-title": {"fontSize": title}},
         "axis": labels | {"titleFontWeight": "normal", "gridColor": grid, "domainColor": soft, "tickColor": soft},
+        **{kind: {"labelOverlap": "greedy", "labelSeparation": 6} for kind in ("axisXQuantitative", "axisXTemporal")},
         "legend": labels
         | {
             "symbolOpacity": 1,
@@ -69,19 +68,14 @@ PAPER = _config("black", "#333333", "#e3e3e3", "white", heading=12, title=32 / 3
 THEMES = {"light": LIGHT, "dark": DARK, "paper": PAPER}
 
 
-def series(names: Sequence[str], title: str | None = None, colours: Sequence[str] = PALETTE) -> dict[str, Any]:
+def series(names: Sequence[str], title: str | None = None, colours: Sequence[str] = PALETTE) -> dict[str, Legend]:
     """Colour and shape for the column `series`, so that colour never carries the meaning alone."""
-
-    def scale(choices: Sequence[str]) -> alt.Scale:
-        return alt.Scale(domain=list(names), range=list(islice(cycle(choices), len(names))))
-
     return {
-        "color": alt.Color("series:N", title=title, scale=scale(colours)),
-        "shape": alt.Shape("series:N", title=title, scale=scale(SHAPES)),
+        channel: Legend(names, list(islice(cycle(looks), len(names))), title)
+        for channel, looks in (("color", colours), ("shape", SHAPES))
     }
 
 
-def panel_title(text: str, *notes: str) -> alt.TitleParams:
-    subtitle = [visible(note) for note in notes if note] or alt.Undefined
-    style = ["group-title", "panel-title"]
-    return alt.TitleParams(visible(text), subtitle=subtitle, style=style, anchor="start", frame="bounds", offset=6)
+def coloured(colours: Mapping[str, str], title: str | None = None, **options: Any) -> dict[str, Legend]:
+    """A colour alone, for each name in the column `series`."""
+    return {"color": Legend(list(colours), list(colours.values()), title, options=options)}

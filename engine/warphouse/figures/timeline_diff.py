@@ -5,9 +5,15 @@ import polars as pl
 
 from warphouse.analyses.timeline import diff
 from warphouse.errors import counted
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Listing, titled
 from warphouse.figures.scales import labels
-from warphouse.figures.theme import BLUE, GREY, VERMILION
+from warphouse.figures.theme import (
+    BLUE,
+    GREY,
+    VERMILION,
+    coloured,
+)
 from warphouse.figures.timeline_steps import NO_STEPS
 from warphouse.units import quantity, readable_scale
 
@@ -17,7 +23,7 @@ _LEAST_SHARE = 0.01
 _COLOURS = {"slower": VERMILION, "faster": BLUE}
 
 
-def timeline_diff(data: Data) -> Chart:
+def timeline_diff(data: Data) -> Design:
     parts = data.rows(diff.parts(data.runs[0], data.run, data.options.step), NO_STEPS)
     parts, on_phase = _one_phase(parts)
     parts = parts.sort(-pl.col("change_s").abs(), "kind", "part")
@@ -45,33 +51,23 @@ def timeline_diff(data: Data) -> Chart:
     links = path.with_columns(next=pl.col("row").shift(-1)).drop_nulls()
 
     # The axis need not start at zero, as the steps are points and only changes have a length.
-    x = alt.X(
-        "end:Q", title=f"Time of a step ({unit})", scale=alt.Scale(zero=False, padding=14), axis=alt.Axis(tickCount=7)
+    x = Axis(f"Time of a step ({unit})", alt.Scale(zero=False, padding=14), alt.Axis(tickCount=7))
+    changes = chart(bars).encode(
+        y="row:N", tooltip=[alt.Tooltip("name:N", title="part"), "base:N", "new:N", "change:N"]
     )
-    y = alt.Y(
-        "row:N",
-        title=None,
-        scale=alt.Scale(domain=in_order(path, "row"), paddingInner=0.25),
-        axis=alt.Axis(ticks=False, labelPadding=6),
-    )
-    colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
-    changes = chart(bars).encode(y=y, tooltip=[alt.Tooltip("name:N", title="part"), "base:N", "new:N", "change:N"])
-    steps = chart(ends).encode(x=x, y=y, tooltip=[alt.Tooltip("row:N", title="step"), "time:N"])
-    layers = (
-        chart(links).mark_rule(color=GREY).encode(x=x, y=y, y2=alt.Y2("next:N")),
-        changes.mark_bar().encode(
-            x=x,
-            x2=alt.X2("start:Q"),
-            color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top")),
-        ),
-        changes.mark_text(align="left", dx=5).encode(x=alt.X("right:Q"), text=alt.Text("change:N")),
+    steps = chart(ends).encode(x="end:Q", y="row:N", tooltip=[alt.Tooltip("row:N", title="step"), "time:N"])
+    marks = (
+        chart(links).mark_rule(color=GREY).encode(x="end:Q", y="row:N", y2="next:N"),
+        changes.mark_bar().encode(x="end:Q", x2="start:Q", color="series:N"),
+        changes.mark_text(align="left", dx=5).encode(x="right:Q", text="change:N"),
         steps.mark_point(filled=True, shape="diamond", size=130, opacity=1, color=GREY),
-        steps.mark_text(align="left", dx=10, fontWeight="bold").encode(text=alt.Text("time:N")),
+        steps.mark_text(align="left", dx=10, fontWeight="bold").encode(text="time:N"),
     )
+    legends = coloured(_COLOURS, orient="top")
+    panel = Listing(marks=marks, x=x, names=in_order(path, "row"), step=22, padding=0.25, width=460, legends=legends)
     note = f"{data.runs[-1]} against {data.runs[0]}: {_signed(new - base)}. Means per step and GPU."
     caveat = "The traces are too damaged for these parts to be believed." * bool(parts["is_withheld"].any())
-    title = heading("What changed in a step", note, on_phase, caveat)
-    return alt.layer(*layers).properties(width=460, height=alt.Step(22), title=title)
+    return Design.of(titled("What changed in a step", note, on_phase, caveat), panel)
 
 
 def _one_phase(parts: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -4,15 +4,20 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.timeline import memory, recorded
-from warphouse.figures.data import Chart, Data, NothingToDrawError, chart, heading
-from warphouse.figures.theme import BLUE, GREY
+from warphouse.figures.data import Data, NothingToDrawError, chart
+from warphouse.figures.design import Axis, Design, Plot, titled
+from warphouse.figures.theme import (
+    BLUE,
+    GREY,
+    coloured,
+)
 from warphouse.units import quantity, readable_scale
 
 _STRETCHES = 400
 _COLOURS = {"allocated": BLUE, "reserved": GREY}
 
 
-def timeline_memory(data: Data) -> Chart:
+def timeline_memory(data: Data) -> Design:
     if cause := recorded.why_no_memory(data.session, data.run):
         raise NothingToDrawError(f"nothing to draw: {cause}")
     peaks = data.rows(memory.peaks(data.run))
@@ -29,18 +34,18 @@ def timeline_memory(data: Data) -> Chart:
         )
     )
     levels = levels.drop_nulls().unique(maintain_order=True).sort("time", maintain_order=True)
-    axes = {
-        "x": alt.X("time:Q", title=f"Time into the trace ({time_unit})", axis=alt.Axis(tickCount=8)),
-        "y": alt.Y("size:Q", title=f"Memory ({size_unit})"),
-    }
-    colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     lines = chart(levels).mark_line(interpolate="step-after", strokeWidth=1.6)
     top = pl.DataFrame({"time": [peak["at_s"] / seconds], "size": [peak["allocated_bytes"] / size]})
     tips = [alt.Tooltip("size:Q", title=f"peak ({size_unit})", format=",.4~r")]
-    figure = alt.layer(
-        lines.encode(color=alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top")), **axes),
-        chart(top).mark_point(filled=True, size=70, color=BLUE, opacity=1).encode(tooltip=tips, **axes),
+    dot = chart(top).mark_point(filled=True, size=70, color=BLUE, opacity=1).encode(tooltip=tips)
+    panel = Plot(
+        marks=[mark.encode(x="time:Q", y="size:Q") for mark in (lines.encode(color="series:N"), dot)],
+        x=Axis(f"Time into the trace ({time_unit})", ticks=alt.Axis(tickCount=8)),
+        y=Axis(f"Memory ({size_unit})"),
+        width=600,
+        height=280,
+        legends=coloured(_COLOURS, orient="top"),
     )
     which = f" This is {peak['gpu']}, which needs most." * (peaks.height > 1)
     note = f"{data.run}. The dot is the peak, of {quantity(peak['allocated_bytes'], 'byte')}.{which}"
-    return figure.properties(width=600, height=280, title=heading("Memory over time", note))
+    return Design.of(titled("Memory over time", note), panel)

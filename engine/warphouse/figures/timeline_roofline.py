@@ -4,8 +4,9 @@ import altair as alt
 import polars as pl
 
 from warphouse.analyses.timeline import operators
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
-from warphouse.figures.roofs import legend_below, named_series, series_colours, under_roofs
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Design, Legend, Ramp, titled
+from warphouse.figures.roofs import BELOW, named_series, series_colours, under_roofs
 from warphouse.units import quantity
 
 _MOST_DOTS = 300
@@ -14,7 +15,7 @@ _NO_POINTS = (
 )
 
 
-def timeline_roofline(data: Data) -> Chart:
+def timeline_roofline(data: Data) -> Design:
     points = data.rows(operators.roofline_points(data.run, data.options.step).limited(_MOST_DOTS), _NO_POINTS)
     peaks = data.rows(operators.roofs(data.run, in_order(points, "operator")))
     bandwidth = peaks.filter(roof="memory").select(pl.max("peak")).item()
@@ -22,23 +23,24 @@ def timeline_roofline(data: Data) -> Chart:
     slope = f"The slope is the memory's {quantity(bandwidth, 'byte/s')}." if bandwidth else ""
     unknown = "`warphouse hardware` lacks a peak of this GPU." * (roofs.is_empty() or not bandwidth)
     drawn = quantity(points.select(pl.sum("share")).item(), "fraction")
-    title = heading(
+    title = titled(
         "Roofline of operators",
         " ".join(filter(None, [f"{data.run}. A dot is an operator at one shape.", slope, unknown])),
         f"They take {drawn} of the GPU's time. Work with no counted FLOP is not drawn.",
     )
-    return under_roofs(points, roofs, bandwidth, _dots(points)).properties(title=title)
-
-
-def _dots(points: pl.DataFrame) -> alt.Chart:
     points = points.with_columns(
         series=named_series(points["operator"], "other operators"), teraflops=pl.col("flop_per_s") / 1e12
     )
-    sizes = legend_below(format=".1~%", tickCount=3)
+    sizes = Ramp("Share of GPU time", alt.Scale(range=[25, 320]), {**BELOW, "format": ".1~%", "tickCount": 3})
+    legends: dict[str, Legend | Ramp] = {"color": series_colours(points, "Operator"), "size": sizes}
+    return Design.of(title, under_roofs(points, roofs, bandwidth, _dots(points), legends))
+
+
+def _dots(points: pl.DataFrame) -> alt.Chart:
     dots: alt.Chart = chart(points).mark_point(filled=True, opacity=0.75)
     return dots.encode(
-        color=series_colours(points, "Operator"),
-        size=alt.Size("share:Q", title="Share of GPU time", scale=alt.Scale(range=[25, 320]), legend=sizes),
+        color="series:N",
+        size="share:Q",
         tooltip=[
             "operator:N",
             "shapes:N",

@@ -7,17 +7,25 @@ import polars as pl
 
 from warphouse.analyses.timeline import split
 from warphouse.errors import counted
-from warphouse.figures.data import Chart, Data, chart, heading, in_order
+from warphouse.figures.data import Data, chart, in_order
+from warphouse.figures.design import Axis, Design, Grid, Listing, Plot, titled
 from warphouse.figures.scales import scaled
-from warphouse.figures.theme import BLUE, GREEN, GREY, ORANGE, panel_title
+from warphouse.figures.theme import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    coloured,
+)
 from warphouse.units import quantity
 
 PART_COLOURS = dict(zip(split.PARTS.values(), (BLUE, ORANGE, GREEN, GREY), strict=True))
+_LEGENDS = coloured(PART_COLOURS, orient="top")
 NO_STEPS = "no GPU work was launched within a step. --step names other ranges as steps"
 _MOST_GPUS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 16, 32, 300, 800
 
 
-def timeline_steps(data: Data) -> Chart:
+def timeline_steps(data: Data) -> Design:
     steps = data.rows(split.steps(data.run, data.options.step), NO_STEPS)
     means = counting(steps).group_by("phase", maintain_order=True).agg(pl.mean("duration_s")).rows()
     mean = " ".join(f"A {split.step_name(phase)} takes {quantity(time, 's')} on average." for phase, time in means)
@@ -34,10 +42,10 @@ def timeline_steps(data: Data) -> Chart:
     )
     parts, unit = scaled(parts, "s", total="duration_s", time="part_s", end="end_s")
     parts = parts.select("gpu", "step", "series", "total", "time", "end", start=pl.col("end") - pl.col("time"))
-    figure = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
+    grid = (_as_rows if steps.height <= _MOST_ROWS else _as_columns)(steps, parts, unit)
     note = f"{data.runs[-1]}. {mean} Communication and copies count where nothing hides them."
-    title = heading("Where each step's time goes", note, on_flaws, f"{on_gpus} {on_steps}".strip())
-    return figure.properties(title=title)
+    title = titled("Where each step's time goes", note, on_flaws, f"{on_gpus} {on_steps}".strip())
+    return Design(title, [grid])
 
 
 def counting(steps: pl.DataFrame) -> pl.DataFrame:
@@ -77,7 +85,6 @@ def _slowest_steps(steps: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 
 
 def _bars(parts: pl.DataFrame, unit: str) -> alt.Chart:
-    colours = alt.Scale(domain=list(PART_COLOURS), range=list(PART_COLOURS.values()))
     tips = [
         alt.Tooltip("gpu:N", title="GPU"),
         alt.Tooltip("step:O"),
@@ -85,41 +92,39 @@ def _bars(parts: pl.DataFrame, unit: str) -> alt.Chart:
         alt.Tooltip("time:Q", title=f"time ({unit})", format=",.4~r"),
         alt.Tooltip("total:Q", title=f"whole step ({unit})", format=",.4~r"),
     ]
-    colour = alt.Color("series:N", title=None, scale=colours, legend=alt.Legend(orient="top"))
-    return chart(parts).mark_bar().encode(color=colour, tooltip=tips)
+    return chart(parts).mark_bar().encode(color="series:N", tooltip=tips)
 
 
-def _as_rows(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
+def _as_rows(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Grid:
     name = pl.format("step {}, {}", "step", "gpu") if steps["gpu"].n_unique() > 1 else pl.format("step {}", "step")
     parts = parts.with_columns(row=name)
-    y = alt.Y(
-        "row:N", sort=in_order(steps.select(row=name), "row"), title=None, axis=alt.Axis(ticks=False, labelPadding=6)
-    )
-    x = alt.X("end:Q", title=f"Time ({unit})", axis=alt.Axis(tickCount=8))
     totals = parts.unique("row", maintain_order=True).select("row", "total", end="total")
-    return alt.layer(
-        _bars(parts, unit).encode(x=x, x2=alt.X2("start:Q"), y=y),
-        chart(totals).mark_text(align="left", dx=4).encode(x=x, y=y, text=alt.Text("total:Q", format=",.4r")),
-    ).properties(width=560, height=alt.Step(20))
+    marks = (
+        _bars(parts, unit).encode(x="end:Q", x2="start:Q", y="row:N"),
+        chart(totals)
+        .mark_text(align="left", dx=4)
+        .encode(x="end:Q", y="row:N", text=alt.Text("total:Q", format=",.4r")),
+    )
+    x, names = Axis(f"Time ({unit})", ticks=alt.Axis(tickCount=8)), in_order(steps.select(row=name), "row")
+    return Grid([Listing(marks=marks, x=x, names=names, step=20, width=560, legends=_LEGENDS)])
 
 
-def _as_columns(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Chart:
+def _as_columns(steps: pl.DataFrame, parts: pl.DataFrame, unit: str) -> Grid:
     gpus, numbers = steps["gpu"].unique(maintain_order=True), in_order(steps, "step")
     across = 1 if len(gpus) <= 2 else 2
-    x = alt.X(
-        "step:O",
-        title="Step",
-        scale=alt.Scale(domain=numbers, paddingInner=0.1 if len(numbers) <= 40 else 0),
-        axis=alt.Axis(values=numbers[:: math.ceil(len(numbers) / 8)], labelAngle=0),
+    x = Axis(
+        "Step",
+        alt.Scale(domain=numbers, paddingInner=0.1 if len(numbers) <= 40 else 0),
+        alt.Axis(values=numbers[:: math.ceil(len(numbers) / 8)], labelAngle=0),
     )
     scale = alt.Scale(domain=[0, parts.select(pl.max("total")).item()], nice=True)
-    y = alt.Y("end:Q", title=f"Time ({unit})", scale=scale, axis=alt.Axis(tickCount=4))
+    y = Axis(f"Time ({unit})", scale, alt.Axis(tickCount=4))
     # Bars of whole pixels leave no seams between them.
     width = max(720 // across // len(numbers), 1) * len(numbers)
-    panels = [
-        _bars(parts.filter(gpu=gpu), unit)
-        .encode(x=x, y=y, y2=alt.Y2("start:Q"))
-        .properties(width=width, height=180 // across, title=panel_title(gpu))
-        for gpu in gpus
-    ]
-    return alt.concat(*panels, columns=across, spacing=12)
+    panels = []
+    for gpu in gpus:
+        marks = [_bars(parts.filter(gpu=gpu), unit).encode(x="step:O", y="end:Q", y2="start:Q")]
+        panels.append(
+            Plot(marks=marks, x=x, y=y, width=width, height=180 // across, title=titled(gpu), legends=_LEGENDS)
+        )
+    return Grid(panels, across)

@@ -3,33 +3,38 @@
 from dataclasses import replace
 from typing import Any
 
-import altair as alt
 import polars as pl
 
 from warphouse.analyses import variants as analysis
 from warphouse.analyses.compare import Rule
 from warphouse.analyses.variants import Variants
 from warphouse.errors import UsageError
-from warphouse.figures.data import Chart, Data, heading, in_order
-from warphouse.figures.panels import Look, along, by_name, cut_note
+from warphouse.figures.data import Data, in_order
+from warphouse.figures.design import Design, Grid, titled
+from warphouse.figures.panels import Look, along, by_name, cut_note, side_by_side
 from warphouse.figures.scales import axis_title, labels, scaled
-from warphouse.figures.theme import panel_title, series
+from warphouse.figures.theme import (
+    series,
+)
 from warphouse.render.text import visible
 
 _MOST_PANELS, _MOST_SETTINGS = 12, 40
 
 
-def variants(data: Data) -> Chart:
+def variants(data: Data) -> Design:
     answer, rows = _answer(data)
     first = _first(answer)
-    rows, symbol = scaled(rows, first["unit"], value="value", half="half")
-    half = pl.col("half").fill_null(0)
-    rows = rows.with_columns(low=pl.col("value") - half, high=pl.col("value") + half)
+    rows, symbol = scaled(rows, first["unit"], value="value")
+    # The verdict's interval is that of the ratio to the baseline, which so has none of its own.
+    value, ratio = pl.col("value"), pl.when(pl.col("ratio") > 0).then("ratio")
+    rows = rows.with_columns(
+        **{end: (value * pl.col(f"ratio_{end}") / ratio).fill_null(value) for end in ("low", "high")}
+    )
     title = f"{first['metric']} by {answer.parameter}"
-    return _figure(rows, _look(rows, answer, first["metric"], symbol), title, _note(rows, first["better"]))
+    return _figure(rows, _look(rows, answer, first["metric"], symbol), title, _note(rows, answer))
 
 
-def variant_ratios(data: Data) -> Chart:
+def variant_ratios(data: Data) -> Design:
     answer, rows = _answer(data)
     first = _first(answer)
     baseline = f"{answer.parameter}={answer.baseline}" if answer.baseline[0].isdigit() else answer.baseline
@@ -40,7 +45,7 @@ def variant_ratios(data: Data) -> Chart:
     rows = rows.with_columns(
         value="ratio", low=pl.coalesce("ratio_low", "ratio"), high=pl.coalesce("ratio_high", "ratio")
     )
-    return _figure(rows, look, f"{first['metric']} against {baseline}", _note(rows, first["better"]))
+    return _figure(rows, look, f"{first['metric']} against {baseline}", _note(rows, answer))
 
 
 def _answer(data: Data) -> tuple[Variants, pl.DataFrame]:
@@ -68,12 +73,13 @@ def _look(rows: pl.DataFrame, answer: Variants, name: str, unit: str) -> Look:
     return Look(title, series(in_order(rows.sort("position"), "series"), visible(answer.parameter)), tips)
 
 
-def _note(rows: pl.DataFrame, better: str | None) -> str:
-    ranges = "Bars are 90% intervals." if (rows["low"] < rows["high"]).any() else "Single values, untested."
+def _note(rows: pl.DataFrame, answer: Variants) -> str:
+    better, is_tested = _first(answer)["better"], (rows["low"] < rows["high"]).any()
+    ranges = f"Bars are 90% intervals of the ratio to {answer.baseline}." if is_tested else "Single values, untested."
     return f"{better.capitalize()} is better. {ranges}" if better else ranges
 
 
-def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Chart:
+def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Design:
     """Lines along the numeric parameter, with a panel for each setting of the rest. Other settings go by name."""
     is_line = pl.col("x").drop_nulls().n_unique().over("panel", "x_name") > 1
     rows = rows.with_columns(is_line=is_line & pl.col("x").is_not_null())
@@ -82,17 +88,15 @@ def _figure(rows: pl.DataFrame, look: Look, title: str, note: str) -> Chart:
     drawn = groups[:_MOST_PANELS]
     kept = ["series", "setting", "verdict", "x", "value", "low", "high"]
     panels = [
-        along(own[kept], own["x_name"][0], look, covering=lines).properties(
-            width=300 if len(groups) > 1 else 520, title=panel_title(own["panel"][0] or f"By {own['x_name'][0]}")
-        )
+        along(own[kept], own["x_name"][0], look, titled(own["panel"][0] or f"By {own['x_name'][0]}"), covering=lines)
         for own in drawn
     ]
     notes = [f"{_MOST_PANELS} of {len(groups):,} panels; --subject picks others."] * (len(groups) > _MOST_PANELS)
-    parts = [alt.concat(*panels, columns=2).resolve_scale(y="shared")] if panels else []
+    grids = [replace(side_by_side(panels), shares_y=True)] if panels else []
     if named.height:
         shown = named.filter(pl.col("setting").is_first_distinct().cum_sum() <= _MOST_SETTINGS)
         notes += [f"The first {_MOST_SETTINGS} settings; --subject picks others."] * (shown.height < named.height)
-        panel = by_name(shown.with_columns(x=labels(shown["setting"]))[kept], look)
-        parts.append(panel.properties(title=panel_title("By setting")))
+        panel = by_name(shown.with_columns(x=labels(shown["setting"]))[kept], look, titled("By setting"))
+        grids.append(Grid([panel]))
         drawn.append(shown)
-    return alt.vconcat(*parts, title=heading(title, note, *notes, cut_note(pl.concat(drawn))))
+    return Design(titled(title, note, *notes, cut_note(pl.concat(drawn))), grids)

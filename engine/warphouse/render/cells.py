@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from warphouse.render.text import shortened_apart, visible
-from warphouse.results import Column, Rows
+from warphouse.results import Rows
 from warphouse.units import quantity
 
 _NUMBER = float | int | Decimal
@@ -54,7 +54,7 @@ def shown_columns(rows: Rows) -> list[ShownColumn]:
         full = [plain(value) for value in values_of(column.full_column)] if column.full_column else None
         if column.is_name:
             texts, full = shortened_apart(texts, _LONGEST_NAME), full or texts
-        plainly = _shown(_heading(column), values, texts, full)
+        plainly = _shown(column.title, values, texts, full)
         shown.append(replace(plainly, groups=column.groups, below=column.below, name=column.name))
     return shown
 
@@ -86,10 +86,6 @@ def _with_unit(value: Any, unit: str | None) -> str:
     if unit == "×" and isinstance(value, list):
         return "×".join(map(str, value))
     return visible(quantity(float(value), unit or "")) if _is_number(value) else plain(value)
-
-
-def _heading(column: Column) -> str:
-    return column.name.replace("_", " ") if column.heading is None else column.heading
 
 
 def _shown(heading: str, values: list[Any], texts: list[str], full: list[str] | None) -> ShownColumn:

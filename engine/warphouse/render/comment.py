@@ -59,11 +59,13 @@ def comparison_document(comparison: Comparison, style: Style) -> Document:
         document.append(commits)
     if comparison.warnings:
         document.append("\n".join(f"Warning: {warning}" for warning in comparison.warnings))
+    # Links make rows about twice as long.
+    room = _MOST_FOLDED // len(parts) // (2 if comparison.settings.site else 1)
     for name, part in parts:
         if comparison.parts:
             document.append(Heading(f"On {name}." + f" {words.headline(part)}" * (len(parts) > 1)))
             document += [_how_judged(part)] if part.base else []
-        document += _listings(part, style, _MOST_FOLDED // len(parts)) if part.base else []
+        document += _listings(part, style, room) if part.base else []
     if comparison.passed:
         document += _next_step(comparison, style)
     if style.offers_entry and comparison.code == FAILED and (entries := acceptances(comparison.cases.records())):
@@ -93,7 +95,7 @@ def _worst(comparison: Comparison, where: str) -> Iterator[str]:
     if case["family"] == "timeline":
         for parts in timeline_diff.by_phase(comparison.step_parts):
             if case["subject"] == step_name(parts[0]["phase"]):
-                sentences += list(timeline_diff.findings(parts))[1:]
+                sentences += timeline_diff.beside_a_verdict(parts)
     yield " ".join(sentences)
 
 
@@ -188,7 +190,7 @@ def _listing(comparison: Comparison, heading: Heading, cases: Cases, groups: lis
         if own_groups := [group for group in groups if words.is_shift(group) == is_shared]:
             yield "\n".join(map(words.group_text, own_groups))
         if own := [case for case in cases if bool(case["shared"]) == is_shared]:
-            yield words.case_table(comparison, own, LONGEST_NAME)
+            yield words.case_table(comparison, own, LONGEST_NAME, comparison.settings.site)
 
 
 def _folded(comparison: Comparison, rest: dict[str, Cases], room: int) -> Folded:

@@ -2,7 +2,7 @@
 
 from warphouse.analyses.commits import Span
 from warphouse.checkout import HASH, is_same_commit
-from warphouse.links import Link, Linked, commit_address, range_address
+from warphouse.links import Linked, commit_address, range_address
 
 
 def short(commit: str) -> str:
@@ -10,7 +10,7 @@ def short(commit: str) -> str:
 
 
 def commit_link(span: Span) -> Linked:
-    return Linked(Link(short(span.newer), span.repository and commit_address(span.repository, span.newer)))
+    return Linked.to(short(span.newer), span.repository and commit_address(span.repository, span.newer))
 
 
 def range_link(span: Span) -> Linked:
@@ -18,7 +18,7 @@ def range_link(span: Span) -> Linked:
     if not span.older or is_same_commit(span.older, span.newer) or len(span.commits or ()) == 1:
         return commit_link(span)
     address = span.repository and range_address(span.repository, span.older, span.newer)
-    return Linked(Link(f"{short(span.older)}..{short(span.newer)}", address))
+    return Linked.to(f"{short(span.older)}..{short(span.newer)}", address)
 
 
 def blamed(span: Span) -> Linked:

@@ -6,7 +6,7 @@ from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, Comparison, key_of
 from warphouse.errors import counted, listed
-from warphouse.links import Linked
+from warphouse.links import Linked, to_series
 from warphouse.render.text import shortened
 from warphouse.results import Column, Rows
 from warphouse.settings import margin_text
@@ -123,14 +123,18 @@ def with_verdict(comparison: Comparison, verdict: str) -> list[dict[str, Any]]:
     return Rows(names, [row for row in comparison.cases.values if row[at] == verdict]).records()
 
 
-def case_table(comparison: Comparison, cases: list[dict[str, Any]], longest_name: int | None = None) -> Rows:
-    """Cases as people see them, each with why it is so."""
+def case_table(
+    comparison: Comparison, cases: list[dict[str, Any]], longest_name: int | None = None, site: str | None = None
+) -> Rows:
+    """Cases as people see them, each with why it is so, and with a link to its history at `site`."""
     values = []
     for case in cases:
         name = case_name(case)
         full_name = name if case["label"] == case["subject"] else f"{case['subject']} · {case['metric']}"
         within = None if case["ratio_low"] is None else (case["ratio_high"] - case["ratio_low"]) / 2 or None
-        shown = shortened(name, longest_name or len(name))
+        shown = to_series(
+            shortened(name, longest_name or len(name)), case, None if case["verdict"] == "added" else site
+        )
         values.append((*case.values(), shown, full_name, within, why(comparison, case)))
     are_worse = all(case["verdict"] == "worse" for case in cases)
     columns = [

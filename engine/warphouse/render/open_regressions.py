@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from warphouse.analyses.history_answer import HistoryAnswer, needs_triage
 from warphouse.errors import counted, listed
-from warphouse.links import Linked
+from warphouse.links import Linked, to_series
 from warphouse.render import entries
 from warphouse.render.commits import blamed, short
-from warphouse.render.steps import Change, as_changes, listing, notes
+from warphouse.render.steps import Change, Step, as_changes, listing, notes
 from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.results import Code, Column, Heading, Part, Rows, grouped
 from warphouse.settings import FILE_NAME
@@ -52,7 +53,7 @@ def by_commit(answer: HistoryAnswer, most_commits: int | None, most_rows: int | 
         runs = listed(dict.fromkeys(change[0]["run"] for change in own), 3)
         origin = Linked(blamed(span), f" ({runs})" * (runs != short(span.newer))) if span else runs
         yield Heading(Linked("Open at ", origin, f", {first['placed_at']:%Y-%m-%d}"))
-        yield from listing(own, _table, most_rows)
+        yield from listing(own, partial(_table, site=answer.history.settings.site), most_rows)
     if rest := groups[len(shown) :]:
         yield f"With --open, it also lists the other {counted(sum(map(len, rest)), 'regression')}."
     if texts := list(_entries(answer, shown)):
@@ -75,20 +76,24 @@ def _entries(answer: HistoryAnswer, groups: list[list[Change]]) -> Iterator[str]
             yield entries.triage(waiting, names_cases=answer.history.is_partial or entries.origin(waiting[0]) in marked)
 
 
-def _table(changes: list[Change]) -> Rows:
+def _table(changes: list[Change], site: str | None) -> Rows:
     values = [
         (
-            shortened(change[0]["name"], LONGEST_NAME),
+            to_series(shortened(change[0]["name"], LONGEST_NAME), change[0], site),
             *map(change[0].get, ("before", "now", "unit", "ratio")),
-            _note(change),
+            note(change),
         )
         for change in changes
     ]
     return Rows(["case", "before", "now", "unit", "ratio", "note"], values, _COLUMNS)
 
 
-def _note(change: Change) -> Linked:
+def note(change: Change, *more: str) -> Linked:
     step = change[0]
     has_moved = step["ratio"] and step["step_ratio"] and abs(step["ratio"] / step["step_ratio"] - 1) > 0.02
     own = f"the step itself was {quantity(step['step_ratio'], 'change')}" if has_moved else ""
-    return notes(change, own, _PENDING.get(step["pending_direction"], ""), step["excused"])
+    return notes(change, *more, own, pending_text(step), step["excused"])
+
+
+def pending_text(regression: Step) -> str:
+    return _PENDING.get(regression["pending_direction"], "")

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from warphouse.analyses.commits import Span
-from warphouse.links import Link, Linked
+from warphouse.links import Linked
 from warphouse.render.commits import blamed, short
 from warphouse.results import Part, Rows, grouped
 from warphouse.units import quantity
@@ -91,4 +91,4 @@ def _shift_text(shift: list[Change]) -> str:
 def _triage_text(step: Step) -> Linked:
     reason, link = step["triage_reason"], step["triage_link"]
     said = _TRIAGES[step["triage"]] + f": {reason}" * bool(reason)
-    return Linked(said, " ", Link(link, link)) if link else Linked(said)
+    return Linked(said, " ", Linked.to(link, link)) if link else Linked(said)

@@ -15,6 +15,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+_NUMBER, _LONGEST_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[-+]?\d+)?"), 24
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -72,7 +73,18 @@ def shortened(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     tail = (most - 1) * 2 // 5
-    return f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"
+    return f"{text[: _number_around(text, most - 1 - tail)[0]]}…{text[_number_around(text, len(text) - tail)[1] :]}"
+
+
+def start_of(text: str, most: int) -> str:
+    """At most this long. The end goes."""
+    return text if len(text) <= most else f"{text[: _number_around(text, most - 1)[0]]}…"
+
+
+def _number_around(text: str, at: int) -> tuple[int, int]:
+    """The two ends of the number that a cut here would go through, or else this place twice."""
+    near = _NUMBER.finditer(text, max(at - _LONGEST_NUMBER, 0), at + _LONGEST_NUMBER)
+    return next((found.span() for found in near if found.start() < at < found.end()), (at, at))
 
 
 def shortened_apart(names: list[str], most: int) -> list[str]:
@@ -81,11 +93,14 @@ def shortened_apart(names: list[str], most: int) -> list[str]:
     for name in (name for name in names if len(name) > most):
         alike[name[: most - 1]].add(name)
     short = {}
-    for start, group in alike.items():
+    for group in alike.values():
         shared = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False)))
         parting = max(shared - 4, most - 8)
         for number, name in enumerate(sorted(group), 1):
-            is_told = sum(other[: parting + 12] == name[: parting + 12] for other in group) == 1
-            ending = f"…{name[parting : parting + 12]}…" if is_told else f"… #{number}"
-            short[name] = f"{start}…" if len(group) == 1 else start[: most - len(ending)] + ending
+            left, right = _number_around(name, parting)[0], _number_around(name, parting + 12)[1]
+            is_told = sum(other[:right] == name[:right] for other in group) == 1
+            ending = name[left:right] + "…" * (right < len(name)) if is_told else f" #{number}"
+            short[name] = (
+                start_of(name, most) if len(group) == 1 else start_of(name, max(most - len(ending), 1)) + ending
+            )
     return [short.get(name, name) for name in names]

@@ -5,7 +5,7 @@ from typing import Any
 
 from warphouse.analyses.timeline.split import step_name
 from warphouse.errors import counted, listed
-from warphouse.render.text import shortened
+from warphouse.render.text import shortened, start_of
 from warphouse.results import Column, Document, Heading, Rows, grouped
 from warphouse.units import quantity
 
@@ -52,17 +52,36 @@ def _of_phase(parts: Sequence[Part], shown: Sequence[Column], limit: int | None)
 
 def findings(parts: Sequence[Part]) -> Iterator[str]:
     """The time of one phase's step before and after, and the sentences that explain the change."""
-    base, new, change = (_total(parts, name) for name in _TIMES)
-    if parts and parts[0]["is_withheld"]:
+    if _is_withheld(parts):
         yield "The traces are too damaged to say what changed."
-        yield "What they lack, or what the profiler added, could be the whole change. Record them again."
-        return
+    else:
+        yield _step_change(parts)
+    yield from _causes(parts)
+
+
+def beside_a_verdict(parts: Sequence[Part]) -> list[str]:
+    """As `findings`, without the step's times and their ratio. A verdict has its own, of geometric means."""
+    return list(findings(parts) if _is_withheld(parts) else _causes(parts))
+
+
+def _is_withheld(parts: Sequence[Part]) -> bool:
+    return bool(parts and parts[0]["is_withheld"])
+
+
+def _step_change(parts: Sequence[Part]) -> str:
+    base, new, change = (_total(parts, name) for name in _TIMES)
     step = step_name(parts[0]["phase"] if parts else None)
     if abs(change) < 1e-12:
-        yield f"A {step} takes {quantity(base, 's')} in both runs."
-    else:
-        relative = f", {quantity(new / base, 'change')}" if base else ""
-        yield f"A {step} went from {quantity(base, 's')} to {quantity(new, 's')} ({_signed(change)}{relative})."
+        return f"A {step} takes {quantity(base, 's')} in both runs."
+    relative = f", {quantity(new / base, 'change')}" if base else ""
+    return f"A {step} went from {quantity(base, 's')} to {quantity(new, 's')} ({_signed(change)}{relative})."
+
+
+def _causes(parts: Sequence[Part]) -> Iterator[str]:
+    base, new, change = (_total(parts, name) for name in _TIMES)
+    if _is_withheld(parts):
+        yield "What they lack, or what the profiler added, could be the whole change. Record them again."
+        return
     if parts and (before := parts[0]["base_tokens"]) and (after := parts[0]["new_tokens"]):
         tokens = f"{before:,.0f}" + f", and then {after:,.0f}," * (round(before) != round(after))
         yield f"With {tokens} tokens a step, a token went from {quantity(base / before, 's')} to {quantity(new / after, 's')}."
@@ -109,7 +128,7 @@ def _why(part: Part) -> str:
         return f"new, with {_count(part['new_calls'])} a step"
     if not part["new_calls"]:
         return f"gone, from {_count(part['base_calls'])} a step"
-    gone, came = (listed((name[:32] + "…" * (len(name) > 32) for name in part[side]), 1) for side in _KERNELS)
+    gone, came = (listed((start_of(name, 33) for name in part[side]), 1) for side in _KERNELS)
     swap = f"{gone} → {came}" if gone and came else f"adds {came}" if came else f"drops {gone}" if gone else ""
     return "; ".join(filter(None, [_calls(part), swap]))
 

@@ -32,16 +32,20 @@ def peak_sentence(memory: Memory) -> str:
 def holders_table(memory: Memory, limit: int | None = None) -> Rows:
     """Of the highest peak."""
     peak = memory.peaks.records()[0]
-    own = [row for row in memory.holders.records() if (row["path"], row["device"]) == (peak["path"], peak["device"])]
-    named: list[dict[str, Any]] = [
-        row | {"operator": "before the trace" if row["is_earlier"] else row["operator"] or "(none)"} for row in own
-    ]
+    own = [row for row in named(memory.holders) if (row["path"], row["device"]) == (peak["path"], peak["device"])]
     limit = _MOST_ROWS if limit is None else limit
-    lines, rest = named[:limit], named[limit:]
+    lines, rest = own[:limit], own[limit:]
     if rest:
         sums = {column: sum(row[column] or 0 for row in rest) for column in ("bytes", "share", "blocks")}
         lines.append({"operator": f"{len(rest):,} more", **sums})
     return Rows.of(lines, memory.holders.shown)
+
+
+def named(holders: Rows) -> list[dict[str, Any]]:
+    return [
+        row | {"operator": "before the trace" if row["is_earlier"] else row["operator"] or "(none)"}
+        for row in holders.records()
+    ]
 
 
 def _when(peak: Mapping[str, Any]) -> str:

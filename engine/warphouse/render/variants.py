@@ -38,16 +38,29 @@ def grids(answer: Variants) -> dict[tuple[str, str, str], Grid]:
 
 
 def _section(answer: Variants, key: tuple[str, str, str], grid: Grid, most: int) -> Iterator[Heading | str | Rows]:
-    cells = [cell for row in grid.values() for cell in row.values()]
-    better = cells[0]["better"]
-    direction = f"{better} is better" if better else "no known direction"
-    yield Heading(f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}")
-    if len(grid) == 1:
-        yield _listing(next(iter(grid.values())), answer)
-    else:
-        yield _table(dict(list(grid.items())[:most]), [row["variant"] for row in _means(answer, key)], answer.baseline)
+    yield Heading(title(answer, key, grid))
+    yield table(answer, key, dict(list(grid.items())[:most]), is_single=len(grid) == 1)
     lines = [f"The first {most:,} of {counted(len(grid), 'setting')}; -n shows more."] * (len(grid) > most)
-    yield "\n".join([*lines, _legend(cells, better), *findings(answer, key, grid)])
+    yield "\n".join([*lines, legend(grid), *findings(answer, key, grid)])
+
+
+def title(answer: Variants, key: tuple[str, str, str], grid: Grid) -> str:
+    direction = f"{better} is better" if (better := _cells(grid)[0]["better"]) else "no known direction"
+    return f"{key[1]} by {answer.parameter} ({direction}), with ratios to {answer.baseline}"
+
+
+def table(answer: Variants, key: tuple[str, str, str], grid: Grid, *, is_single: bool) -> Rows:
+    if is_single:
+        return _listing(next(iter(grid.values()), {}), answer)
+    return _table(grid, variant_names(answer, key), answer.baseline)
+
+
+def variant_names(answer: Variants, key: tuple[str, str, str]) -> list[str]:
+    return [row["variant"] for row in _means(answer, key)]
+
+
+def _cells(grid: Grid) -> list[Cell]:
+    return [cell for row in grid.values() for cell in row.values()]
 
 
 def _listing(row: Mapping[str, Cell], answer: Variants) -> Rows:
@@ -60,12 +73,9 @@ def _listing(row: Mapping[str, Cell], answer: Variants) -> Rows:
 
 def _table(grid: Grid, variants: Sequence[str], baseline: str) -> Rows:
     names, shown = ["setting"], [Column("setting", optional=True)]
-    for place, variant in enumerate(variants):
-        names += [f"value {place}", f"unit {place}", f"mark {place}"]
-        shown += [
-            Column(f"value {place}", variant, unit_column=f"unit {place}"),
-            Column(f"mark {place}", "", optional=True),
-        ]
+    for variant in variants:
+        names += (own := [f"{variant}_{part}" for part in ("value", "unit", "mark")])
+        shown += [Column(own[0], variant, unit_column=own[1]), Column(own[2], "", optional=True)]
     values = []
     for setting, row in grid.items():
         winners = sum(bool(cell["is_best"]) for cell in row.values())
@@ -85,8 +95,9 @@ def _cell(cell: Cell | None, winners: int, is_baseline: bool) -> tuple[float | N
     return cell["value"], cell["unit"], " ".join(words).rstrip()
 
 
-def _legend(cells: Sequence[Cell], better: str | None) -> str:
-    if not better:
+def legend(grid: Grid) -> str:
+    cells = _cells(grid)
+    if not cells[0]["better"]:
         return "No winner is named. Give the metric a direction, as in --metric NAME:UNIT:lower or in warphouse.toml."
     verdicts = Counter(cell["verdict"] for cell in cells)
     if not any(verdicts[each] for each in ("better", "worse", "same", "undecided")):

@@ -4,16 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison
+from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison, key_of
+from warphouse.analyses.timeline.split import step_name
 from warphouse.errors import capitalised, counted, listed
+from warphouse.links import view_address
 from warphouse.render import comparison as words
+from warphouse.render import timeline_diff
+from warphouse.render.steps import size
 from warphouse.render.text import LONGEST_NAME, shortened
+from warphouse.report.dashboard import Board
+from warphouse.report.series import Addresses
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 
 # How many cases of each kind the first screen has room for. A suspect is undecided, but may be much worse.
 _ROOM = {"worse": 5, "suspect": 3, "removed": 2, "better": 2}
-_MOST_GROUPS = 2
+_MOST_GROUPS, _MOST_CAUSES = 2, 2
 
 
 @dataclass(frozen=True)
@@ -25,22 +31,29 @@ class Line:
     change: str = ""
     lost: str = ""
     why: str = ""
-    # The verdict under which the table has the rest.
-    more: str = ""
+    # Where the page has the case's history, or a table has the rest.
+    address: str = ""
 
 
 @dataclass
 class Answer:
-    headline: str
+    headline: str = ""
     # One of worse, better, undecided and plain.
     tone: str = "plain"
+    # What a trace says of the cause, and of what to fix first.
+    leads: list[str] = field(default_factory=list)
     compared: str = ""
     lines: list[Line] = field(default_factory=list)
+    boards: list[Board] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     note: str = ""
 
 
-def answer(judged: Mapping[str, Comparison], parts: Mapping[str, Comparison], uncompared: int) -> Answer:
+def answer(
+    judged: Mapping[str, Comparison], parts: Mapping[str, Comparison], uncompared: int, addresses: Addresses
+) -> Answer:
     """`judged` has the gate's answer for each new side, the gravest first, and `parts` the comparisons within them."""
     if not judged:
         return Answer("Nothing could be compared.", "undecided")
@@ -59,8 +72,28 @@ def answer(judged: Mapping[str, Comparison], parts: Mapping[str, Comparison], un
         compared, note = f"{compared} The margin is {margin_text(gravest.settings.margin)}.", ""
     if gravest.code == UNDECIDED:
         compared = f"{capitalised(gravest.reason)}. {compared}"
-    lines = [line for kind in _ROOM for line in _lines(parts, kind)]
-    return Answer(headline, tone, compared if parts else "", lines, _warnings(judged), note)
+    lines = [line for kind in _ROOM for line in _lines(parts, kind, addresses)]
+    leads = list(_step_causes(parts))[:_MOST_CAUSES]
+    return Answer(headline, tone, leads, compared if parts else "", lines, warnings=_warnings(judged), note=note)
+
+
+def _step_causes(parts: Mapping[str, Comparison]) -> Iterator[str]:
+    """Why each step that got slower, or may have, did so."""
+    for name, part in parts.items():
+        slower = (
+            {case["subject"]: case for case in part.cases.records() if _is_slower_step(case)} if part.step_parts else {}
+        )
+        for of_phase in timeline_diff.by_phase(part.step_parts):
+            if case := slower.get(step_name(of_phase[0]["phase"])):
+                said = [
+                    f"A {case['subject']} went from {' to '.join(_sides(case))} ({quantity(case['ratio'], 'change')})."
+                ]
+                yield f"{name}: " * (len(parts) > 1) + " ".join(said + timeline_diff.beside_a_verdict(of_phase))
+
+
+def _is_slower_step(case: words.Case) -> bool:
+    is_step = (case["family"], case["metric"]) == ("timeline", "time")
+    return bool(is_step and case["ratio"] and (case["verdict"] == "worse" or case["suspect"]))
 
 
 def _headline(judged: Mapping[str, Comparison], code: int) -> str:
@@ -80,7 +113,7 @@ def _warnings(judged: Mapping[str, Comparison]) -> list[str]:
     return [text if len(runs) == len(judged) else f"{listed(runs, 3)}: {text}" for text, runs in runs_of.items()]
 
 
-def _lines(parts: Mapping[str, Comparison], kind: str) -> Iterator[Line]:
+def _lines(parts: Mapping[str, Comparison], kind: str, addresses: Addresses) -> Iterator[Line]:
     verdict = "undecided" if kind == "suspect" else kind
     groups: list[Line] = []
     cases: list[tuple[int, Line]] = []
@@ -88,22 +121,37 @@ def _lines(parts: Mapping[str, Comparison], kind: str) -> Iterator[Line]:
     for name, part in parts.items():
         prefix = f"{name}: " * (len(parts) > 1)
         own_groups, own = words.groups_and_cases(part, verdict)
-        own = [case for case in own if case["suspect"] or kind != "suspect"]
+        if kind == "suspect":
+            own, own_groups = (
+                sorted((case for case in own if _may_be_much_worse(part, case)), key=size, reverse=True),
+                [],
+            )
         count += len(own)
-        groups += [Line(kind, prefix + words.group_text(group)) for group in own_groups if kind != "suspect"]
+        groups += [Line(kind, prefix + words.group_text(group)) for group in own_groups]
         leading = words.beside_groups(own, own_groups)[: _ROOM[kind]]
-        cases += [(place, _line(part, case, kind, prefix)) for place, case in enumerate(leading)]
+        cases += [(place, _line(part, case, kind, prefix, addresses)) for place, case in enumerate(leading)]
     # Each comparison's weightiest case comes before any one's second.
     shown = [line for _, line in sorted(cases, key=lambda each: each[0])][: _ROOM[kind]]
     yield from groups[:_MOST_GROUPS]
     yield from shown
     if count > len(shown):
-        yield Line(kind, f"and {count - len(shown):,} more", more=verdict)
+        yield Line("more", f"and {count - len(shown):,} more", address=view_address(table="all-changes", only=verdict))
 
 
-def _line(part: Comparison, case: words.Case, kind: str, prefix: str) -> Line:
-    base, new = (None if case[side] is None else quantity(case[side], case["unit"]) for side in ("base", "new"))
-    change = f"{base} → {new}" if base and new else ""
+def _may_be_much_worse(part: Comparison, case: words.Case) -> bool:
+    """A suspect, or a case that moved far for the worse, although its drift or its samples could explain that."""
+    if case["suspect"] or key_of(case) not in part.far:
+        return bool(case["suspect"])
+    return bool(case["better"] != ("higher" if case["new"] > case["base"] else "lower"))
+
+
+def _sides(case: words.Case) -> list[str]:
+    return [quantity(case[side], case["unit"]) for side in ("base", "new") if case[side] is not None]
+
+
+def _line(part: Comparison, case: words.Case, kind: str, prefix: str, addresses: Addresses) -> Line:
+    change = " → ".join(sides) if len(sides := _sides(case)) == 2 else ""
     change += f" ({quantity(case['ratio'], 'change')})" if case["ratio"] is not None else ""
     lost = f"{quantity(case['time_lost_s'], 's')} lost" if (case["time_lost_s"] or 0) > 0 else ""
-    return Line(kind, prefix + shortened(words.case_name(case), LONGEST_NAME), change, lost, words.why(part, case))
+    name = prefix + shortened(words.case_name(case), LONGEST_NAME)
+    return Line(kind, name, change, lost, words.why(part, case), addresses.of({**case, "run": part.new[-1]}))

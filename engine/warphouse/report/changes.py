@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warphouse.analyses.cases import CaseFilter
+from warphouse.analyses.compare import cases_of_all, summaries_of_all
 from warphouse.analyses.comparison import CODES, Comparison
 from warphouse.analyses.judgements import Judgements
 from warphouse.errors import listed
@@ -43,7 +44,7 @@ def add_comparisons(page: Page, judgements: Judgements) -> None:
     for part in parts.values():
         page.bases |= {run: list(part.base) for run in part.new}
         page.gravity |= dict.fromkeys(part.new, len(CODES) - CODES.index(part.code))
-    page.answer = answer(judged, parts, sum(map(len, failures.values())))
+    page.answer = answer(judged, parts, sum(map(len, failures.values())), page.addresses)
     page.answer.warnings += [f"{listed(runs)}: {cause}" for cause, runs in failures.items()]
     if page.rule.chosen:
         page.answer.compared += f" Only cases with {_in_words(page.rule.chosen)} are judged."
@@ -85,7 +86,7 @@ def _add_table(page: Page, parts: Mapping[str, Comparison]) -> None:
         "Every metric of every case; the headline counts a benchmark once, by its leading metric. A case is worse or "
         f"better only if it is beyond the margin and its drift at a false discovery rate of {page.rule.settings.alpha:.3g}."
     )
-    page.listing("Changes", Rows(names, values, _SHOWN), [part.query for part in parts.values()], note)
+    page.listing("Changes", Rows(names, values, _SHOWN), cases_of_all(parts), note, name="all-changes")
 
 
 def _place(case: words.Case) -> tuple[Any, ...]:
@@ -94,12 +95,17 @@ def _place(case: words.Case) -> tuple[Any, ...]:
 
 
 def _add_overview(page: Page, parts: Mapping[str, Comparison]) -> None:
-    names = ["run", "answer", "against", "notes"]
-    values = [
-        (name, words.headline(part), listed(part.base, 2), " ".join([words.mean_text(part), *words.footnotes(part)]))
+    lines = [
+        {
+            "comparison": name,
+            **part.counts,
+            "gate": part.code,
+            "answer": words.headline(part),
+            "against": listed(part.base, 2),
+            "notes": " ".join([words.mean_text(part), *words.footnotes(part)]),
+        }
         for name, part in parts.items()
     ]
-    queries = [part.query for part in parts.values()]
-    page.listing(
-        "Each comparison", Rows(names, values, [*map(Column, names[:3]), Column("notes", below=True)]), queries
-    )
+    shown = [Column("comparison", "run"), Column("answer"), Column("against"), Column("notes", below=True)]
+    rows = Rows(list(lines[0]), [tuple(line.values()) for line in lines], shown)
+    page.listing("Each comparison", rows, summaries_of_all(parts, page.rule.strict))

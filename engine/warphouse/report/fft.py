@@ -1,8 +1,8 @@
 """The section on FFT timings."""
 
 from warphouse.analyses import fft
-from warphouse.errors import UsageError, counted
-from warphouse.report.page import Page
+from warphouse.errors import UsageError, capitalised, counted
+from warphouse.report.page import Page, Row
 from warphouse.units import quantity
 
 
@@ -21,7 +21,12 @@ def add_section(page: Page, family: str) -> None:
         if (base := bases[run]) and run in timed:
             _fft_speedups(page, base, run)
         elif run in timed:
-            page.table(f"Cases of {run}", fft.cases(session, run, every), "low to high is the median's 95% interval.")
+            page.table(
+                f"Cases of {run}",
+                fft.cases(session, run, every),
+                "low to high is the median's 95% interval.",
+                case=_case,
+            )
             count, best = fft.count_and_best(session, run)
             page.finding(
                 counted(count, "transform") + (f", at up to {quantity(best * 1e9, 'FLOP/s')}." if best else "."), run
@@ -30,6 +35,10 @@ def add_section(page: Page, family: str) -> None:
             f"Speed-ups that {run} reports", fft.reported(session, run, every), "Bounds are of single samples."
         ):
             page.figure("fft-speedup", run)
+
+
+def _case(row: Row) -> Row:
+    return {"family": "fft", "subject": row["token"]}
 
 
 def _fft_speedups(page: Page, base: str, run: str) -> None:
@@ -43,7 +52,8 @@ def _fft_speedups(page: Page, base: str, run: str) -> None:
         f"Speed-up of {run} by suite", fft.suite_speedups(page.session, base, run, fft.TransformFilter()), notice or ""
     )
     cases, faster, slower = (sum(row[name] for row in suites) for name in ("cases", "faster", "slower"))
-    page.finding(f"Of {counted(cases, 'transform')}, {faster:,} got faster and {slower:,} slower than in {base}.", run)
+    tally = f"Of {counted(cases, 'transform')}, {faster:,} got faster and {slower:,} slower than in {base}."
+    page.finding(f"{tally} {capitalised(notice).rstrip('.')}." if notice else tally, run)
     if cases >= 20:
         page.figure("fft-histogram", base, run)
-    page.table(f"Speed-up of {run} by case", fft.speedups(page.session, base, run, fft.TransformFilter()))
+    page.table(f"Speed-up of {run} by case", fft.speedups(page.session, base, run, fft.TransformFilter()), case=_case)

@@ -2,42 +2,51 @@
 
 from dataclasses import replace
 
-from warphouse.analyses import history_answer
+from warphouse.analyses import history_answer, history_series
 from warphouse.analyses.history import FEWEST_RUNS, History
+from warphouse.analyses.history_answer import HistoryAnswer
 from warphouse.errors import UsageError, capitalised, counted
 from warphouse.families import COMPARABLE
-from warphouse.links import Linked
+from warphouse.links import Linked, view_address
 from warphouse.render import open_regressions
 from warphouse.render.commits import range_link
-from warphouse.render.steps import as_changes, run_name, size
-from warphouse.render.text import shortened
-from warphouse.report.page import Page
+from warphouse.report import dashboard, series
+from warphouse.report.page import Page, Part
 from warphouse.results import Rows
-from warphouse.units import quantity
 
 _NOTE = "A step is a new level that held for about three runs. A pending one has held for one or two."
 _OPEN_NOTE = "Each of these cases has been worse ever since that step. The change is from before the step to now."
 _FLIPS_NOTE = "A smaller step may not show in them."
 # Two runs are a comparison, of which nobody expects a history.
-_FEWEST_TO_MENTION = 3
+_FEWEST_TO_DRAW = 3
 
 
 def add_history(page: Page) -> None:
+    """It comes before any other section is added, as their rows lead to its series."""
     wanted = [family.casefold() for family in page.rule.chosen.families] or COMPARABLE
-    counts = {family: len(page.holding(family, among=page.all_runs)) for family in wanted}
-    if max(counts.values()) < _FEWEST_TO_MENTION:
+    counts = {family: len(page.holding(family, among=page.all_runs)) for family in wanted if family not in page.parted}
+    if (most := max(counts.values(), default=0)) < _FEWEST_TO_DRAW:
         return
     page.section("history", "History")
-    if not (families := [family for family, count in counts.items() if count >= FEWEST_RUNS]):
-        page.paragraph(f"A step shows in {FEWEST_RUNS} runs or more, and this report has {max(counts.values())} alike.")
+    fewest = FEWEST_RUNS if page.base_runs or most >= FEWEST_RUNS else _FEWEST_TO_DRAW
+    if most < FEWEST_RUNS:
+        page.paragraph(f"A step shows in {FEWEST_RUNS} runs or more, and this report has {most} alike.")
+    if not (families := [family for family, count in counts.items() if count >= fewest]):
         return
     try:
         chosen = replace(page.rule.chosen, families=families)
-        _add_steps(
-            page, _by_machine(page, History.of(page.session, page.all_runs, {}, page.by, page.rule.settings, chosen))
-        )
+        history = _by_machine(page, History.of(page.session, page.all_runs, {}, page.by, page.rule.settings, chosen))
+        answer = history_answer.answer(page.session, history)
     except UsageError as error:
         _say(page, f"There is no history: {error}")
+        return
+    points = page.session.frame(history_series.EVERY_POINT)
+    page.addresses = series.Addresses(points)
+    if answer.is_long_enough:
+        page.followed = families
+        _add_dashboard(page, answer, points.height)
+    page.explorer("series", series.as_json(page.session, points, answer))
+    _add_tables(page, answer)
 
 
 def _by_machine(page: Page, history: History) -> History:
@@ -60,32 +69,35 @@ def _by_machine(page: Page, history: History) -> History:
     return history
 
 
-def _add_steps(page: Page, history: History) -> None:
-    answer = history_answer.answer(page.session, history)
-    page.figure("history", *page.all_runs, history=history)
-    page.listing(
-        "Open regressions, worst first", _linked(answer.open, history), [history.open_regressions()], _OPEN_NOTE
-    )
-    largest_first = history.steps(largest_first=True)
-    steps = _linked(page.session.rows(largest_first), history)
-    page.listing("Steps, largest first", steps, [largest_first], f"{_NOTE} {history.rule()}")
-    page.listing("Cases that flip between two levels", answer.flips, [history.flips()], _FLIPS_NOTE)
-    leading = [step for step, *_ in as_changes(answer.steps.records())]
-    confirmed = [step for step in leading if step["verdict"] != "pending"]
-    for step in sorted(confirmed, key=size, reverse=True)[:3]:
-        change = f"{quantity(step['before'], step['unit'])} to {quantity(step['after'], step['unit'])}"
-        said = f"{shortened(step['name'], 70)} stepped from {change} at "
-        page.finding(Linked(said, run_name(step, history.spans), "."))
-    if answer.steps:
-        page.finding(open_regressions.headline(answer))
-    if pending := len(leading) - len(confirmed):
-        page.finding(f"{counted(pending, 'step')} in the last two runs may yet prove an outlier (pending).")
-    if answer.handovers:
-        page.finding(answer.handovers[0])
+def _add_dashboard(page: Page, answer: HistoryAnswer, count: int) -> None:
+    """It opens the page, unless a comparison does."""
+    recent = history_series.latest_runs(page.session, dashboard.RECENT_RUNS)
+    boards, headline = dashboard.boards(answer, recent, page.addresses), open_regressions.headline(answer)
+    if page.base_runs:
+        _say(page, headline)
+        page.add(Part("boards", content=boards))
+    else:
+        every = Linked.to(counted(count, "series", "series"), view_address(table="every-series"))
+        extent = f" in {counted(len(page.runs), 'run')}, up to {page.runs[-1]}. {answer.history.rule()}"
+        page.answer.headline, page.answer.compared, page.answer.boards = headline, Linked(every, extent), boards
+        page.answer.tone = "worse" if answer.gate[0] else "plain"
+    for warning in answer.handovers[:1]:
+        page.finding(warning)
+    if not (answer.steps or answer.handovers):
+        _say(page, f"{capitalised(answer.history.why_no_steps(page.session))}.")
+
+
+def _add_tables(page: Page, answer: HistoryAnswer) -> None:
+    history = answer.history
+    page.table("Every series", history_series.listing(history), "Choose a row to draw it above.", name="every-series")
+    title = "Open regressions, worst first"
+    page.listing(title, _linked(answer.open, history), history.open_regressions(), _OPEN_NOTE, name="open-regressions")
+    latest_first = history.steps(latest_first=True)
+    steps = _linked(page.session.rows(latest_first), history)
+    page.listing("Steps, latest first", steps, latest_first, f"{_NOTE} {history.rule()}", name="steps")
+    page.listing("Cases that flip between two levels", answer.flips, history.flips(), _FLIPS_NOTE)
     for warning in filter(None, [*answer.handovers, answer.ended]):
         page.paragraph(warning)
-    if not (answer.steps or answer.handovers):
-        _say(page, f"{capitalised(history.why_no_steps(page.session))}.")
 
 
 def _linked(rows: Rows, history: History) -> Rows:

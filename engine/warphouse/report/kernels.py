@@ -2,7 +2,7 @@
 
 from warphouse.analyses import kernels
 from warphouse.errors import capitalised, counted, listed
-from warphouse.report.page import Page
+from warphouse.report.page import Page, Row
 from warphouse.units import quantity
 
 
@@ -14,13 +14,17 @@ def add_section(page: Page, family: str) -> None:
         _add_lines(page, run)
         _add_roofline(page, run)
         _add_advice(page, run)
-        page.table("Metrics, longest kernel first", kernels.stats_by_time(run))
+        page.table("Metrics, longest kernel first", kernels.stats_by_time(run), case=_case)
+
+
+def _case(row: Row) -> Row:
+    return {"family": "kernels", "subject": row["kernel"], "run": row["run"]}
 
 
 def _add_times(page: Page, run: str) -> None:
     page.figure("kernel-time", run)
     note = "SM and mem: compute and memory throughput. occ: occupancy. L1, L2: hit rates. All weighted by time."
-    times = page.table("Kernels by time", kernels.top(page.session, run), note, note_needs="memory_percent")
+    times = page.table("Kernels by time", kernels.top(page.session, run), note, note_needs="memory_percent", case=_case)
     for first in {row["tool"]: row for row in reversed(times)}.values():
         if first["share"] is None:
             how = " ncu records them with --metrics gpu__time_duration.sum." * (first["tool"] == "ncu")
@@ -41,7 +45,7 @@ def _add_times(page: Page, run: str) -> None:
 def _add_lines(page: Page, run: str) -> None:
     if not kernels.why_no_lines(page.session, run):
         note = "The ten lines of each kernel at which ncu's sampler found the most warps."
-        page.table("Source lines", kernels.lines(page.session, run, most=10), note)
+        page.table("Source lines", kernels.lines(page.session, run, most=10), note, case=_case)
 
 
 def _add_roofline(page: Page, run: str) -> None:
@@ -49,7 +53,7 @@ def _add_roofline(page: Page, run: str) -> None:
         page.paragraph("To see a roofline, record the kernels with ncu --set roofline --print-details all.")
         return
     page.figure("kernel-roofline", run)
-    work = page.table("Arithmetic by precision", kernels.roofline(run))
+    work = page.table("Arithmetic by precision", kernels.roofline(run), case=_case)
     if uncounted := list(dict.fromkeys(row["short_name"] for row in work if row["not_counted"])):
         page.finding(f"The profile did not count all the arithmetic of {listed(uncounted)}.", run)
 
@@ -57,6 +61,6 @@ def _add_roofline(page: Page, run: str) -> None:
 def _add_advice(page: Page, run: str) -> None:
     if kernels.has_advice(page.session, run):
         note = "ncu's own estimates. They overlap, so never add them; a local one is not of the kernel's time."
-        page.table("Advice", kernels.advice(page.session, run), note)
+        page.table("Advice", kernels.advice(page.session, run), note, case=_case)
     else:
         page.paragraph("To see ncu's advice, record the kernels with ncu --set full --csv --page details.")

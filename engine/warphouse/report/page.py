@@ -1,6 +1,6 @@
 """The parts of a report, and how a section adds them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,27 +12,29 @@ from warphouse.families import figure_named
 from warphouse.figures.data import NothingToDrawError, draw
 from warphouse.figures.options import FigureOptions
 from warphouse.figures.pages import embedded
-from warphouse.render.cells import shown_columns
 from warphouse.render.text import visible
 from warphouse.report import tables
 from warphouse.report.answer import Answer
+from warphouse.report.series import Addresses
 from warphouse.results import Query, Rows
 from warphouse.store.session import Session
 
 # A section has the figures and tables of so many runs. The comparison and the history cover all.
 MOST_RUNS_IN_DETAIL = 3
 
+Row = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Part:
-    """A table, a figure, a heading or a paragraph."""
+    """A heading, a paragraph, a table, a figure, a history's boards, or the explorer of its series or of a trace."""
 
     kind: str
-    text: str
+    text: str = ""
     id: str = ""
     note: str = ""
     sql: str = ""
-    table: tables.Table | None = None
+    content: Any = None
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,20 @@ class Page:
         self.runs = [run for run in self._families if run in self.bases]
         self.base_runs = [run for run in self._families if run in of_bases]
         self.all_runs = [run for run in self._families if run in self.bases or run in of_bases]
-        self.answer = Answer("")
+        # The runs that some section shows.
+        self.detailed: list[str] = []
+        # The families that have a history, and those whose runs are parts of one measurement.
+        self.followed: list[str] = []
+        self.parted: list[str] = []
+        self.addresses = Addresses()
+        self.answer = Answer()
         self.sections: list[Section] = []
         # What stands out, as (the section's id, its title, a sentence); and in the same form what had no room.
         self.findings: list[tuple[str, str, str]] = []
         self.omissions: list[tuple[str, str, str]] = []
-        # What the page's script needs, by block: its name and figure, and its rows.
+        # What the page's script needs, by block: its name and figure, and the bulk, which is packed.
         self.data: dict[str, dict[str, Any]] = {}
-        self.cells: dict[str, dict[str, Any]] = {}
+        self.bulk: dict[str, dict[str, Any]] = {}
         self._heading = ""
 
     def holding(self, family: str, among: list[str] | None = None) -> list[str]:
@@ -72,13 +80,18 @@ class Page:
         """The latest run of its base that holds this family."""
         return next(reversed(self.holding(family, among=self.bases[run])), None)
 
-    def in_detail(self, family: str) -> list[str]:
-        """The runs of a family that a section has room for: the worst, or else the latest. It names the others."""
-        runs = self.holding(family)
-        ranked = sorted(runs, key=lambda run: self.gravity.get(run, 0))[::-1]
-        chosen = [run for run in runs if run in ranked[:MOST_RUNS_IN_DETAIL]]
-        if left_out := ranked[MOST_RUNS_IN_DETAIL:]:
-            self.omission(f"Of {len(runs):,} runs, the section shows {listed(chosen)}.")
+    def gravest_first(self, family: str) -> list[str]:
+        """A family's runs: the worst against their base, and then the latest."""
+        return sorted(self.holding(family), key=lambda run: self.gravity.get(run, 0))[::-1]
+
+    def in_detail(self, family: str, most: int = MOST_RUNS_IN_DETAIL) -> list[str]:
+        """The runs of a family that a section has room for, oldest first. It names the others."""
+        ranked = self.gravest_first(family)
+        chosen = self.holding(family, among=ranked[:most])
+        self.detailed += chosen
+        if left_out := ranked[most:]:
+            if family not in self.followed:  # Else the history covers them.
+                self.omission(f"Of {len(ranked):,} runs, the section shows {listed(chosen)}.")
             self.paragraph(f"This shows {listed(chosen)}. Name a run to see it here instead: {listed(left_out)}.")
         return chosen
 
@@ -94,32 +107,55 @@ class Page:
 
     def heading(self, text: str) -> None:
         self._heading = text
-        self._add(Part("heading", visible(text)))
+        self.add(Part("heading", visible(text)))
 
     def paragraph(self, text: str) -> None:
-        self._add(Part("paragraph", visible(text)))
+        self.add(Part("paragraph", visible(text)))
 
     def finding(self, text: str, run: str | None = None) -> None:
-        text = f"{run}: {text}" if run and len(self.runs) > 1 else text
-        self.findings.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
+        self.findings.append((self.sections[-1].id, self.sections[-1].title, visible(self.of_run(text, run))))
+
+    def of_run(self, text: str, run: str | None) -> str:
+        return f"{run}: {text}" if run and len(self.runs) > 1 else text
 
     def omission(self, text: str) -> None:
         self.omissions.append((self.sections[-1].id, self.sections[-1].title, visible(text)))
 
-    def table(self, title: str, query: Query, note: str = "", note_needs: str = "") -> list[dict[str, Any]]:
-        """Add a table, unless it is empty, and give its rows. The note may need a column to have values."""
+    def table(
+        self,
+        title: str,
+        query: Query,
+        note: str = "",
+        *,
+        note_needs: str = "",
+        case: Callable[[Row], Row] | None = None,
+        name: str = "",
+    ) -> list[dict[str, Any]]:
+        """Add a table, unless it is empty, and give its rows. The note may need a column to have values.
+
+        `case` gives the case of a row that does not name its own. `name` is what addresses call the table.
+        """
         rows = self.session.rows(query.limited(tables.MOST_ROWS))
-        total = len(rows)
-        if total == tables.MOST_ROWS:
-            total = catalog.count(self.session, query)
+        total = catalog.count(self.session, query) if len(rows) == tables.MOST_ROWS else len(rows)
         records = rows.records()
         if note_needs and all(row[note_needs] is None for row in records):
             note = ""
-        self.listing(title, rows, [query], note, total)
+        cases = [*map(case, records)] if case and self.addresses else records
+        self.listing(title, rows, query, note, total=total, cases=cases, name=name)
         return records
 
-    def listing(self, title: str, rows: Rows, queries: list[Query], note: str = "", total: int = 0) -> None:
-        """Add a table of rows that are already fetched, the weightiest first. They may be the first of `total`."""
+    def listing(
+        self,
+        title: str,
+        rows: Rows,
+        query: Query,
+        note: str = "",
+        *,
+        total: int = 0,
+        cases: Sequence[Row] = (),
+        name: str = "",
+    ) -> None:
+        """Add a table of the query's rows, which are already fetched, the weightiest first. They may be the first of `total`."""
         if not rows.values:
             return
         total, rows = max(total, len(rows)), replace(rows, values=rows.values[: tables.MOST_ROWS])
@@ -127,9 +163,10 @@ class Page:
             kept = f"holds the first {len(rows):,} of {total:,} rows, and its SQL gives them all."
             self.omission(f"“{title}” {kept}")
             note = f"{note} The table {kept}".strip()
-        shown = shown_columns(rows)
-        block = self._keep(title, tables.cells(rows, shown))
-        self._add(Part("table", visible(title), block, visible(note), _sql(queries), tables.Table(shown, len(rows))))
+        table = tables.Table.of(rows)
+        histories = [*map(self.addresses.of, cases[: len(rows)] or rows.records())] if self.addresses else []
+        block = self._keep(tables.cells(rows, table.columns, histories), name, kind="table", title=title)
+        self.add(Part("table", visible(title), block, visible(note), _sql(query), table))
 
     def figure(self, name: str, *runs: str, **options: Any) -> None:
         """Add a figure, unless these runs have nothing for it."""
@@ -139,19 +176,22 @@ class Page:
             drawn = draw(self.session, figure, list(runs), asked)
         except NothingToDrawError:
             return
-        _, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
-        cells = tables.cells(Rows(main.columns, main.rows()), [])
-        block = self._keep(f"{name} {options.get('metric') or ''} figure", cells, figure=embedded(drawn.spec))
-        self._add(Part("figure", figure.summary, block, sql=_sql([query for query, _ in drawn.queries])))
+        query, main = max(drawn.queries, key=lambda each: each[1].height * each[1].width)
+        cells, title = tables.cells(Rows(main.columns, main.rows()), []), f"{name} {options.get('metric') or ''} figure"
+        block = self._keep(cells, kind="figure", title=title, figure=embedded(drawn.design))
+        self.add(Part("figure", figure.summary, block, sql=_sql(query)))
 
-    def _keep(self, name: str, cells: dict[str, Any], **data: Any) -> str:
-        block = f"{self.sections[-1].id}-{len(self.data) + 1}"
-        self.data[block], self.cells[block] = {"name": f"{self._heading} {name}", **data}, cells
+    def explorer(self, kind: str, content: dict[str, Any], note: str = "") -> None:
+        self.add(Part(kind, id=self._keep(content, kind=kind), note=note))
+
+    def add(self, part: Part) -> None:
+        self.sections[-1].blocks.append(part)
+
+    def _keep(self, bulk: dict[str, Any], name: str = "", *, title: str = "", **data: Any) -> str:
+        block = name or f"{self.sections[-1].id}-{len(self.data) + 1}"
+        self.data[block], self.bulk[block] = {"name": f"{self._heading} {title}", **data}, bulk
         return block
 
-    def _add(self, block: Part) -> None:
-        self.sections[-1].blocks.append(block)
 
-
-def _sql(queries: list[Query]) -> str:
-    return visible("\n\n".join(query.pasteable() for query in queries), keep="\n")
+def _sql(query: Query) -> str:
+    return visible(query.pasteable(), keep="\n")

@@ -11,7 +11,7 @@ def add_section(page: Page) -> None:
     files = page.table("Files", catalog.files(page.all_runs))
     note = "From the hardware registry. Baseline rows count as idle power only."
     page.table("Exclusions", power.exclusions(page.all_runs), note)
-    if not page.table("Notices", catalog.notices(page.all_runs)):
+    if not page.table("Notices", catalog.notices(page.all_runs), name="notices"):
         page.paragraph("Nothing was skipped or assumed in reading these files.")
     if not page.answer.headline:
         page.answer.headline = f"{counted(len(page.runs), 'run')} from {counted(len(files), 'file')}"

@@ -1,6 +1,5 @@
 """The tables of a shader diff."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ PAIR = "base_run = $base AND new_run = $new"
 _CHANGE = [Column("base"), Column("new"), Column("ratio", "change", "change")]
 _TOTALS = [Column("stat", "statistic"), *_CHANGE, Column("helped"), Column("hurt")]
 _VIEW = r"\{(shader_\w+)\}"
+_LARGEST = f"abs(ratio - 1) DESC, abs(new - base) DESC, {SHADER}"
 TABLES = ("stat", "app", "stage", "shader", "unmatched", "coverage", "compile-time")
 
 # How much a change counts in each ranking.
@@ -78,22 +78,6 @@ class Diff:
         changed = [row["stat"] for row in self.changed]
         return next((stat for stat in (*self.stats, "Instructions", "Code size", *changed) if stat in changed), None)
 
-    def most_changed_statistic(self, verdict: str) -> str | None:
-        """Of the statistics in which shaders were `hurt`, or `helped`, the one whose total went furthest that way."""
-
-        def reach(total: dict[str, Any]) -> float:
-            base, new = total["base"], total["new"]
-            growth = (
-                math.log(new / base)
-                if min(base, new) > 0
-                else math.copysign(math.inf, new - base)
-                if new != base
-                else 0
-            )
-            return growth if (total["better"] == "lower") == (verdict == "hurt") else -growth
-
-        return next((row["stat"] for row in sorted(self.changed, key=reach, reverse=True) if row[verdict]), None)
-
     def coverage_text(self) -> str:
         return "{matched:,} shaders matched, {affected:,} affected, {lost:,} lost, {gained:,} gained".format(
             **self.coverage
@@ -122,10 +106,9 @@ class Diff:
         table = self.table(by)
         if choose("table", by, TABLES) != "shader":
             return table.limited(most)
-        order = f"abs(ratio - 1) DESC, abs(new - base) DESC, {SHADER}"
         return self.query(
             f"""SELECT * FROM {{shader_diffs}} WHERE {self.chosen}
-                QUALIFY row_number() OVER (PARTITION BY stat ORDER BY {order}) <= $most ORDER BY stat, {order}""",
+                QUALIFY row_number() OVER (PARTITION BY stat ORDER BY {_LARGEST}) <= $most ORDER BY stat, {_LARGEST}""",
             table.shown,
             most=most,
         )
@@ -139,6 +122,17 @@ class Diff:
             [*NAME, *_CHANGE],
             stat=stat,
             verdict=verdict,
+        )
+
+    def movers_by_statistic(self, verdict: str, most: int) -> Query:
+        """The largest changes in each statistic. The one with most such shaders comes first."""
+        return self.query(
+            f"""SELECT {SHADER}, stat, base, new, ratio FROM {{shader_diffs}} WHERE {PAIR} AND verdict = $verdict
+                QUALIFY row_number() OVER (PARTITION BY stat ORDER BY {_LARGEST}) <= $most
+                ORDER BY count(*) OVER (PARTITION BY stat) DESC, stat, {_LARGEST}""",
+            [Column("stat", "statistic"), *NAME, *_CHANGE],
+            verdict=verdict,
+            most=most,
         )
 
     def affected(self) -> Query:

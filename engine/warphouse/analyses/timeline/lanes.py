@@ -20,8 +20,8 @@ def bars(run: str, pattern: str | None, step: Mapping[str, Any], lead_s: float, 
     """From `lead_s` before the step to its end. Events that are shorter than one in `cells` of that are merged."""
     span = {"start": step["start_s"] - lead_s, "finish": step["start_s"] + step["duration_s"]}
     return Query(
-        f"""SELECT lane, lane_name, kind, left(name, 120) AS name, operator, events, left_s, shown_s, duration_s
+        f"""SELECT lane, level, lane_name, kind, name, operator, events, left_s, shown_s, duration_s
             FROM _timeline_bars($run, $path, $device, $start::DOUBLE, $finish::DOUBLE, {cells}, $pattern::VARCHAR)
-            ORDER BY lane, left_s, kind""",
+            ORDER BY lane, level, left_s, kind""",
         {**step, **span, "run": run, "pattern": pattern},
     )

@@ -1,21 +1,14 @@
 // The page holds every table's rows, as tables.py packs them. Filter, sort and download cover all of a table's rows,
 // and only those that the reader scrolls to are drawn.
 const ROWS_AT_ONCE = 50;
-const LONGEST_NAME = 72;
-const LONGEST_PROSE = 160;
 
-async function unpacked(packed) {
-  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
-  const tables = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-  for (const table of Object.values(tables)) {
-    const texts = [];
-    const spelled = (column) => column.map((cell) => (typeof cell === "number" ? texts[cell] : texts[texts.push(cell) - 1]));
-    table.csv = table.csv.map(spelled);
-    table.heading = table.csv.map((column) => column.shift());
-    for (const column of table.shown) Object.assign(column, { texts: spelled(column.texts), full: spelled(column.full) });
-    table.rows = [...table.csv[0].keys()];
-  }
-  return tables;
+function spelledOut(table) {
+  const texts = [];
+  const spelled = (column) => column.map((cell) => (typeof cell === "number" ? texts[cell] : texts[texts.push(cell) - 1]));
+  table.csv = table.csv.map(spelled);
+  table.heading = table.csv.map((column) => column.shift());
+  for (const column of table.shown) Object.assign(column, { texts: spelled(column.texts), full: spelled(column.full) });
+  return Object.assign(table, { histories: spelled(table.histories), rows: [...table.csv[0].keys()] });
 }
 
 function asCsv(table, rows) {
@@ -24,23 +17,18 @@ function asCsv(table, rows) {
   return lines.map((cells) => `${cells.map(quoted).join(",")}\n`).join("");
 }
 
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
+function drawnCell(column, row) {
+  const [text, full] = [column.texts[row], column.full[row] ?? column.texts[row]];
+  const opened = () => element("details", {}, element("summary", {}, text), element("code", {}, full));
+  const className = column.numbers !== null ? "n" : column.heading === "verdict" ? text : text.length > 26 ? "long" : "";
+  const cell = element("td", { className }, full === text ? link({ text, address: column.links[row] }) : opened());
+  cell.classList.toggle("pinned", column.heading === "change");
+  return cell;
 }
 
-function drawnCell(column, row) {
-  const text = column.texts[row];
-  const full = column.full[row] ?? text;
-  let short = text;
-  // The middle of a name goes, as names tend to differ at their ends.
-  if (column.full.length && text.length > LONGEST_NAME) short = `${text.slice(0, LONGEST_NAME - 29)}…${text.slice(-28)}`;
-  if (column.isProse && text.length > LONGEST_PROSE) short = `${text.slice(0, LONGEST_NAME).replace(/ \S*$/, "")}…`;
-  const plain = column.links[row] ? Object.assign(element("a", short), { href: column.links[row], rel: "noreferrer" }) : short;
-  const cell = element("td", full === short ? plain : element("details", element("summary", short), element("code", full)));
-  cell.className = column.numbers !== null ? "n" : column.isVerdict ? text : short.length > 26 ? "long" : "";
-  return cell;
+function historyCell(address, trendOf) {
+  if (!address) return element("td");
+  return element("td", {}, element("a", { className: "trend", href: address, ariaLabel: "History" }, trendOf(address)));
 }
 
 // Empty cells come last either way.
@@ -54,38 +42,67 @@ function sorted(table, column, sign) {
   });
 }
 
-// Returns a function that gives the rows that pass the filters, in their order, and the filters' words.
-function enableTable(card, table) {
-  const [box, body, filter, verdict] = [".rows", "tbody", "input", "select"].map((part) => card.querySelector(part));
-  const verdicts = table.shown.find((column) => column.isVerdict)?.texts;
-  const count = (rows) => rows.length.toLocaleString("en");
+// Tab stops at one of a table's headings and links, and the arrow keys lead on from there.
+function enableArrowKeys(box) {
+  box.querySelector("th button").tabIndex = 0;
+  box.addEventListener("keydown", (event) => {
+    const controls = [...box.querySelectorAll("button, a, summary")];
+    const at = controls.indexOf(event.target);
+    if (at < 0 || event.altKey) return;
+    const [before, after] = [controls.slice(0, at).reverse(), controls.slice(at + 1)];
+    const own = event.target.closest("th, td");
+    const inColumn = (control) => control.closest("th, td").cellIndex === own.cellIndex;
+    const inOtherRow = (control) => control.closest("tr") !== own.parentElement;
+    const along = (others) => others.find(inColumn) ?? others.find(inOtherRow);
+    const next = { ArrowLeft: before[0], ArrowRight: after[0], ArrowUp: along(before), ArrowDown: along(after) }[event.key];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+  });
+}
+
+// Gives `chosen`, for the rows that pass the filters and those filters' words, and `show`, for a view of the page.
+function enableTable(card, table, trendOf) {
+  const [box, body, filter, choice] = [".rows", "tbody", "input", "select"].map((part) => card.querySelector(part));
+  const choices = table.shown[choice?.dataset.column]?.texts ?? [];
   let ordered = table.rows;
   let passing = ordered;
   let searched;
 
   function drawMore() {
     for (const row of passing.slice(body.rows.length, body.rows.length + ROWS_AT_ONCE)) {
-      body.append(element("tr", ...table.shown.map((column) => drawnCell(column, row))));
+      const line = element("tr", {}, ...table.shown.map((column) => drawnCell(column, row)));
+      if (table.histories.length) line.prepend(historyCell(table.histories[row], trendOf));
+      for (const control of line.querySelectorAll("a, summary")) control.tabIndex = -1;
+      body.append(line);
     }
-    const isCut = body.rows.length < passing.length;
-    card.querySelector(".printed").textContent = isCut ? `The first ${count(body.rows)} of ${count(passing)} rows.` : "";
+    const cut = `The first ${counted(body.rows.length)} of ${counted(passing.length)} rows.`;
+    card.querySelector(".printed").textContent = body.rows.length < passing.length ? cut : "";
   }
 
   function update() {
-    const words = filter?.value.toLowerCase().split(/\s+/).filter(Boolean) ?? [];
+    const words = wordsOf(filter?.value ?? "");
     const textOf = (row) => table.shown.map(({ texts, full }) => `${texts[row]} ${full[row] ?? ""}`).join(" ").toLowerCase();
     if (words.length) searched ??= table.rows.map(textOf);
-    const hasVerdict = (row) => !verdict?.value || verdicts[row] === verdict.value;
-    passing = ordered.filter((row) => hasVerdict(row) && words.every((word) => searched[row].includes(word)));
+    const isChosen = (row) => !choice?.value || choices[row] === choice.value;
+    passing = ordered.filter((row) => isChosen(row) && words.every((word) => searched[row].includes(word)));
     body.replaceChildren();
     drawMore();
-    const some = passing.length < table.rows.length ? `${count(passing)} of ` : "";
-    if (filter) card.querySelector(".count").textContent = `${some}${count(table.rows)} rows`;
+    const some = passing.length < table.rows.length ? `${counted(passing.length)} of ` : "";
+    if (filter) card.querySelector(".count").textContent = `${some}${counted(table.rows.length)} rows`;
   }
 
   function restart() {
     box.scrollTop = 0;
     update();
+  }
+
+  function show(view) {
+    if (view.table !== card.id) return false;
+    if (filter) filter.value = "";
+    if (choice) choice.value = choices.includes(view.only) ? view.only : "";
+    restart();
+    return true;
   }
 
   const headings = [...card.querySelectorAll("th")];
@@ -96,11 +113,16 @@ function enableTable(card, table) {
     ordered = sorted(table, table.shown[index], sign);
     restart();
   }));
-  for (const name of new Set(verdict ? verdicts.filter(Boolean) : [])) {
-    verdict.add(new Option(`${name} (${count(verdicts.filter((each) => each === name))})`, name));
+  if (table.histories.length) headings[0].before(element("th", { scope: "col", className: "history" }, "history"));
+  for (const [name, own] of Map.groupBy(choices.filter(Boolean), String)) {
+    choice.add(new Option(`${name} (${counted(own.length)})`, name));
   }
-  for (const control of [filter, verdict]) control?.addEventListener("input", restart);
+  for (const control of [filter, choice]) control?.addEventListener("input", restart);
   box.addEventListener("scroll", () => box.scrollTop + 2 * box.clientHeight > box.scrollHeight && drawMore());
+  body.addEventListener("click", ({ target }) => {
+    if (!target.closest("a, details") && getSelection().isCollapsed) target.closest("tr")?.querySelector(".trend")?.click();
+  });
+  enableArrowKeys(box);
   update();
-  return () => ({ rows: passing, words: `${verdict?.value ?? ""} ${filter?.value ?? ""}` });
+  return { show, chosen: () => ({ rows: passing, words: `${choice?.value ?? ""} ${filter?.value ?? ""}` }) };
 }

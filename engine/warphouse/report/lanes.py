@@ -1,0 +1,81 @@
+"""A run's timeline, as the page's script draws it, and the table of gaps that leads into it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from warphouse.analyses.timeline import events
+from warphouse.analyses.timeline.events import Events
+from warphouse.figures.timeline import COLOURS, PREFIXES, SERIES
+from warphouse.links import Linked, view_address
+from warphouse.render.text import shortened_apart, visible
+from warphouse.report.page import Page
+from warphouse.results import Column
+from warphouse.units import quantity
+
+_LONGEST_NAME = 44
+
+
+def add_timeline(page: Page, run: str, first_gpu: str) -> None:
+    found = events.events(page.session, run, page.rule.chosen.step, first_gpu)
+    note = f"It has all {found.total:,} events, of a limit of {events.MOST_EVENTS:,}."
+    if not found.is_whole:
+        note = (
+            f"It has {found.placed.height:,} of {found.total:,} events, as the limit is about {events.MOST_EVENTS:,}: "
+            "the slowest steps, the most typical ones and the ends of the longest gaps. The rest is hatched."
+        )
+        page.omission(f"The timeline of {run} has its slowest and its most typical steps.")
+    page.explorer("trace", _as_json(found, run, first_gpu), note)
+    _add_gaps(page, run, {(gpu["path"], gpu["device"]): gpu["name"] for gpu in found.gpus})
+
+
+def _as_json(found: Events, run: str, first_gpu: str) -> dict[str, Any]:
+    """The events stay one JSON text, as they are many. Each start is counted from the one before it in its row."""
+    start = pl.col("start_ns")
+    rows = (
+        found.placed.group_by("file_id", "device", "is_host", "lane", "lane_name", "level")
+        .agg(starts=start.diff().fill_null(start), durations="duration_ns", kinds="number")
+        .sort("is_host", "lane", "level")
+    )
+    kinds = found.kinds.with_columns(pl.col("name", "label", "operator").fill_null("").map_elements(visible, pl.String))
+    kinds = kinds.with_columns(pl.col("label").str.replace(PREFIXES, ""), series=pl.col("kind").replace(SERIES))
+    gpus = [gpu | {"name": visible(gpu["name"]), "isFirst": gpu["gpu"] == first_gpu} for gpu in found.gpus]
+    return {
+        "run": run,
+        "gpus": gpus,
+        "rows": rows.write_json(),
+        "kinds": kinds.write_json(),
+        "colours": COLOURS,
+        "isWhole": found.is_whole,
+    }
+
+
+def _add_gaps(page: Page, run: str, gpu_names: Mapping[tuple[str, int], str]) -> None:
+    rows = page.session.rows(query := events.longest_gaps(run, page.rule.chosen.step))
+    gaps = rows.records()
+
+    def link(text: str, gap: Mapping[str, Any], lane: str, at_ns: int) -> str:
+        gpu = visible(gpu_names[gap["path"], gap["device"]])
+        return Linked.to(visible(text), view_address(trace=run, gpu=gpu, lane=lane, at=at_ns))
+
+    befores, afters = (
+        shortened_apart([(gap[side] or "").removeprefix("void ") for gap in gaps], _LONGEST_NAME)
+        for side in ("before", "after")
+    )
+    lines = []
+    for gap, before, after in zip(gaps, befores, afters, strict=True):
+        start, end = round(gap["start_s"] * 1e9), round((gap["start_s"] + gap["duration_s"]) * 1e9)
+        links = {
+            "duration_s": link(quantity(gap["duration_s"], "s"), gap, "idle", start),
+            "before": link(before, gap, "stream", start - 1) if before else "the step's edge",
+            "after": link(after, gap, "stream", end) if after else "the step's edge",
+        }
+        lines.append(gap | links)
+    shown = [
+        *(each for each in rows.shown if each.name not in ("host_call", "start_s")),
+        Column("before"),
+        Column("after"),
+    ]
+    note = "Each gap, and the activities on either side of it, lead to their place in the timeline."
+    page.listing("The longest gaps", rows.shown_as(lines, shown), query, note)

@@ -1,0 +1,214 @@
+// The card that explores a run's timeline.
+const SHORTEST_VIEW_NS = 100;
+const LONGEST_TOOLTIP_NAME = 200;
+// Gestures that follow each other this closely are one entry for Back.
+const SETTLING_MS = 250;
+
+function lengthOf(step) {
+  return step.to - step.from;
+}
+
+function typicalStep(steps) {
+  const sound = steps.some((step) => !step.flaw) ? steps.filter((step) => !step.flaw) : steps;
+  return sound.toSorted((a, b) => lengthOf(a) - lengthOf(b))[(sound.length - 1) >> 1];
+}
+
+function isKept(step, gpu) {
+  return gpu.kept.some(([from, to]) => from <= step.from && to >= (step.from + step.to) / 2);
+}
+
+function stepOptions(gpu) {
+  const slowest = gpu.steps.reduce((most, step) => (lengthOf(step) > lengthOf(most) ? step : most), gpu.steps[0]);
+  return gpu.steps.map((step) => {
+    const ranks = gpu.steps.length > 2 ? [step === slowest && "slowest", step === gpu.typical && "typical"] : [];
+    const words = [quantity(lengthOf(step) / 1e9, "s"), step.phase, ...ranks, step.flaw, !isKept(step, gpu) && "left out"];
+    return new Option(`step ${step.step}: ${words.filter(Boolean).join(", ")}`, step.step);
+  });
+}
+
+function eventFacts({ row, at }, kinds) {
+  const { kind, name, operator, bytes } = kinds[row.kinds[at]];
+  const [start, time] = [row.starts[at] / 1e9, (row.ends[at] - row.starts[at]) / 1e9];
+  const moved = bytes && `${quantity(bytes, "byte")}${time ? ` at ${quantity(bytes / time, "byte/s")}` : ""}`;
+  const place = `${kind}, ${(start * 1e3).toLocaleString("en", { maximumFractionDigits: 6 })} ms into the trace`;
+  return { name, facts: [quantity(time, "s"), moved, place, operator && `launched by ${operator}`].filter(Boolean) };
+}
+
+// Gives `show`, for a view of the page, and `draw`. The view has a `trace`, its `gpu`, a `step` or the times `from` and
+// `to`, the words to `find`, and the `lane` and the time `at` which an event is chosen.
+function enableTrace(card, packed) {
+  const [stage, chosenText, search] = [".stage", ".chosen", "input"].map((part) => card.querySelector(part));
+  const [gpuChoice, stepChoice] = card.querySelectorAll("select");
+  const [allRows, kinds] = [JSON.parse(packed.rows), JSON.parse(packed.kinds)];
+  const ruler = element("canvas", { className: "ruler" });
+  let gpu, rows, whole, from, to, chosen, settling;
+
+  function chooseGpu(next) {
+    if (gpu === next) return;
+    gpu = next;
+    gpu.lanes ??= lanesOf(gpu, allRows);
+    gpu.typical = typicalStep(gpu.steps.filter((step) => isKept(step, gpu)));
+    rows = gpu.lanes.flatMap((lane) => lane.rows);
+    const ends = [...rows.flatMap((row) => [row.starts[0], row.ends.reduce((a, b) => Math.max(a, b))]), gpu.steps[0]?.from, gpu.steps.at(-1)?.to];
+    whole = { from: Math.min(...ends.filter(Number.isFinite)), to: Math.max(...ends.filter(Number.isFinite)) };
+    chosen = null;
+    gpuChoice.value = gpu.name;
+    stepChoice.replaceChildren(new Option("whole trace", ""), ...stepOptions(gpu));
+    stage.replaceChildren(ruler, ...gpu.lanes.map((lane) => element("div", { className: "lane" }, lane.name, lane.canvas)));
+  }
+
+  function draw() {
+    const style = getComputedStyle(card);
+    const [ink, line] = ["--ink", "--line"].map((name) => style.getPropertyValue(name));
+    const scene = { from, to, width: stage.clientWidth, kept: packed.isWhole ? null : gpu.kept, kinds, chosen, ink, line };
+    drawRuler(ruler, scene);
+    for (const lane of gpu.lanes) drawLane(lane, scene);
+    const middle = (from + to) / 2;
+    stepChoice.value = gpu.steps.find((step) => step.from <= middle && middle < step.to && to - from < 2 * lengthOf(step))?.step ?? "";
+  }
+
+  function describe() {
+    const matches = search.value.trim() ? matching() : null;
+    const time = matches?.reduce((sum, { row, at }) => sum + row.ends[at] - row.starts[at], 0);
+    const found = matches && `Events of that name on this GPU: ${counted(matches.length)}, of ${quantity(time / 1e9, "s")} in all. `;
+    const event = chosen && eventFacts(chosen, kinds);
+    const said = event ? [element("strong", {}, event.facts[0]), ` ${[...event.facts.slice(1), event.name].join(" · ")}`] : [];
+    chosenText.replaceChildren(found || "", ...(event || found ? said : ["Click or tap an event to read it."]));
+    card.querySelector("[data-next]").disabled = !matches?.length;
+  }
+
+  // Within the trace. Says whether the view has moved.
+  function look(start, end) {
+    const length = clamped(end - start, SHORTEST_VIEW_NS, Math.max(whole.to - whole.from, SHORTEST_VIEW_NS));
+    const first = Math.round(clamped((start + end - length) / 2, whole.from, whole.to - length));
+    const hasMoved = first !== from || first + Math.round(length) !== to;
+    [from, to] = [first, first + Math.round(length)];
+    return hasMoved;
+  }
+
+  const lookAround = (start, end, share) => look(start - share * (end - start), end + share * (end - start));
+  const lookAtStep = (step) => lookAround((step ?? whole).from, (step ?? whole).to, 0.02);
+  const lookAtChosen = () => chosen && lookAround(chosen.row.starts[chosen.at], chosen.row.ends[chosen.at], 0.6);
+  const stepNamed = (name) => gpu.steps.find((step) => String(step.step) === name);
+  const timeAt = (x) => from + ((to - from) * x) / stage.clientWidth;
+
+  // After the reader's own change, which the address then follows.
+  function changed(hasMoved = true) {
+    draw();
+    clearTimeout(settling);
+    const event = chosen && { lane: chosen.row.lane.name, level: chosen.row.lane.rows.indexOf(chosen.row), at: chosen.row.starts[chosen.at] };
+    settling = setTimeout(remember, SETTLING_MS, { trace: packed.run, gpu: gpu.name, from, to, find: search.value, ...event });
+    return hasMoved;
+  }
+
+  function choose(event, { zoom }) {
+    chosen = event;
+    if (zoom) lookAtChosen();
+    describe();
+    changed();
+  }
+
+  function find(text) {
+    const words = wordsOf((search.value = text));
+    for (const kind of kinds) {
+      kind.isMatch = words.length ? words.every((word) => kind.name.toLowerCase().includes(word)) : undefined;
+    }
+  }
+
+  // By their start.
+  function matching() {
+    const found = rows.flatMap((row) => row.kinds.flatMap((kind, at) => (kinds[kind].isMatch ? [{ row, at }] : [])));
+    return found.sort((a, b) => a.row.starts[a.at] - b.row.starts[b.at]);
+  }
+
+  function nextMatch(by) {
+    const matches = matching();
+    const place = matches.findIndex(({ row, at }) => row === chosen?.row && at === chosen.at);
+    const inView = Math.max(matches.findIndex(({ row, at }) => row.starts[at] >= from), 0);
+    if (matches.length) choose(matches.at(place < 0 ? inView : (place + by) % matches.length), { zoom: true });
+  }
+
+  function neighbour(by) {
+    const event = chosen ? { row: chosen.row, at: chosen.at + by } : eventAt(rows.slice(0, 1), (from + to) / 2, Infinity);
+    if (event.at in event.row.starts) choose(event, { zoom: true });
+  }
+
+  function under(pointer) {
+    const lane = gpu.lanes.find(({ canvas }) => canvas.getBoundingClientRect().bottom > pointer.clientY);
+    const box = lane?.canvas.getBoundingClientRect();
+    const row = lane?.rows[Math.floor((pointer.clientY - box.top) / ROW_HEIGHT)];
+    const reach = timeAt(pointer.pointerType === "touch" ? 12 : 3) - from;
+    return row ? eventAt([row], timeAt(pointer.clientX - box.left), reach) : null;
+  }
+
+  function zoom(factor, x = stage.clientWidth / 2) {
+    const [at, least] = [timeAt(x), SHORTEST_VIEW_NS / (to - from)];
+    return changed(look(at - (at - from) * Math.max(factor, least), at + (to - at) * Math.max(factor, least)));
+  }
+
+  const pan = (pixels) => changed(look(timeAt(pixels), timeAt(stage.clientWidth + pixels)));
+
+  function show(asked) {
+    const view = asked.trace === packed.run ? asked : {};
+    clearTimeout(settling);
+    chooseGpu(packed.gpus.find(({ name }) => name === view.gpu) ?? packed.gpus.find(({ isFirst }) => isFirst) ?? packed.gpus[0]);
+    const lanes = gpu.lanes.filter(({ name }) => view.lane && name.includes(view.lane));
+    chosen = eventAt(lanes.flatMap((lane) => lane.rows.filter((_, level) => level === Number(view.level ?? level))), Number(view.at), 1);
+    if (Number(view.to) > Number(view.from)) look(Number(view.from), Number(view.to));
+    else if (chosen) lookAtChosen();
+    else lookAtStep(stepNamed(view.step) ?? gpu.typical);
+    find(view.find ?? "");
+    describe();
+    draw();
+    return view === asked;
+  }
+
+  enableGestures(stage, {
+    hover(pointer) {
+      const event = pointer && under(pointer);
+      const { name, facts } = event ? eventFacts(event, kinds) : {};
+      showTooltip(event ? [cutTo(name, LONGEST_TOOLTIP_NAME), ...facts] : [], pointer);
+    },
+    tap: (pointer) => choose(under(pointer), { zoom: false }),
+    drag: (_, x, previous) => pan(previous - x),
+    drop() {},
+    zoom,
+    pan,
+    key: (name) => ({
+      left: () => pan(-stage.clientWidth / 5),
+      right: () => pan(stage.clientWidth / 5),
+      in: () => zoom(0.5),
+      out: () => zoom(2),
+      reset: () => changed(lookAtStep(stepNamed(stepChoice.value))),
+      previous: () => neighbour(-1),
+      next: () => neighbour(1),
+      fit: () => choose(chosen, { zoom: true }),
+    })[name],
+  });
+  stage.addEventListener("dblclick", () => choose(chosen, { zoom: true }));
+  stepChoice.addEventListener("change", () => changed(lookAtStep(stepNamed(stepChoice.value))));
+  gpuChoice.addEventListener("change", () => {
+    const step = stepChoice.value;
+    chooseGpu(packed.gpus[gpuChoice.selectedIndex]);
+    lookAtStep(step ? stepNamed(step) ?? gpu.typical : null);
+    choose(null, { zoom: false });
+  });
+  search.addEventListener("input", () => {
+    find(search.value);
+    choose(null, { zoom: false });
+  });
+  search.addEventListener("keydown", ({ key, shiftKey }) => key === "Enter" && nextMatch(shiftKey ? -1 : 1));
+  card.querySelector("[data-next]").addEventListener("click", () => nextMatch(1));
+  for (const button of card.querySelectorAll("[data-zoom]")) button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
+
+  for (const kind of kinds) kind.colour = packed.colours[kind.series];
+  for (const [series, colour] of Object.entries(packed.colours)) {
+    const swatch = element("span", { className: "swatch" });
+    swatch.style.background = colour;
+    if (kinds.some((kind) => kind.series === series)) card.querySelector(".key").append(element("span", {}, swatch, series));
+  }
+  gpuChoice.append(...packed.gpus.map(({ name }) => new Option(name, name)));
+  card.hidden = false;
+  whenResized(stage, draw);
+  return { show, draw };
+}

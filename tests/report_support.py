@@ -7,6 +7,8 @@ from pathlib import Path
 from support import write
 
 HEADER = "subject,metric,value,unit"
+DESKTOP = {"viewport": {"width": 1200, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
 
 def timings(name, milliseconds):
@@ -33,3 +35,9 @@ def downloaded(card):
         card.get_by_role("button", name="Download CSV").click()
     text = Path(download.value.path()).read_text(encoding="utf-8")
     return download.value.suggested_filename, list(csv.DictReader(io.StringIO(text)))
+
+
+def tooltip_at(page, x, y):
+    """The lines of an explorer's tooltip."""
+    page.mouse.move(x, y)
+    return page.locator("#tooltip:visible div").all_inner_texts()

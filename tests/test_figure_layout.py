@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from warphouse.figures.specs import panels
 
 import warphouse
-from support import opened, write
+from support import opened, panels, write
 
 PHONE = {"width": 390, "height": 800}
 # For each text of each figure: its size on the screen, and whether it is cut short or lies outside its figure.
@@ -52,6 +51,36 @@ def test_on_a_phone_type_keeps_its_size_and_nothing_is_cut(browser, report, sche
     assert len(texts) > 1000
     assert [each for each in texts if each["size"] < 10.5 or each["isOutside"]] == []
     assert [each for each in texts if re.search(r"\d…$", each["text"])] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1400, 800])
+def test_figures_fill_their_card(browser, report, width):
+    with opened(browser, report, viewport={"width": width, "height": 800}) as page:
+        shares = page.locator(".chart svg").evaluate_all(
+            "all => all.map((svg) => svg.clientWidth / svg.closest('.chart').clientWidth)"
+        )
+    assert len(shares) > 20
+    assert min(shares) > 0.93
+
+
+@pytest.mark.slow
+def test_a_legend_looks_clickable_just_where_it_hides_something(browser, samples):
+    marks = "document.querySelectorAll('.mark-symbol.role-mark path').length"
+    # The roofline has four kernels, in one precision.
+    samples.plot("kernel-roofline", "after", output="figure.html")
+    with opened(browser, "figure.html") as page:
+        labels = page.locator(".role-legend-label text")
+        assert labels.evaluate_all("all => all.map((label) => getComputedStyle(label).cursor === 'pointer')") == [
+            *[True] * 4,
+            False,
+        ]
+    # The lengths are a legend of dashes, and of another column than the series.
+    samples.plot("fft-time", "after", x="batch", output="figure.html")
+    with opened(browser, "figure.html") as page:
+        before = page.evaluate(marks)
+        page.locator(".role-legend-label text", has_text="4096").click()
+        page.wait_for_function(f"{marks} === {before - 1}")
 
 
 @pytest.mark.slow

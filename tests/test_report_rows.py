@@ -104,27 +104,15 @@ def test_every_step_and_every_reading_is_there(browser, house):
     with opened(browser, "report.html") as page:
         steps = downloaded(card_of(page, "Steps"))[1]
         assert [row["subject"] for row in steps] == [f"case_{i}" for i in reversed(range(120))]
-        assert "case_119 · time stepped" in page.locator(".findings dd").first.inner_text()
-        assert "Of 6 runs, the section shows night-3, night-4, night-5." in page.locator(".omissions").inner_text()
+        assert page.locator(".board .name").first.inner_text() == "case_119 · time"
+        assert "This shows night-5." in page.locator("#tables").inner_text()
         card_of(page, "Readings").get_by_role("searchbox").fill("power")
         assert column(card_of(page, "Readings"), "mean") == [f"{300 + gpu} W" for gpu in range(8)]
 
 
-def test_shaders_are_listed_in_the_statistic_that_changed_most(browser, house):
-    header = (
-        "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),Stage duration (ns),"
-        "Executable name,Subgroup size,Instructions,VGPRs,Latency"
-    )
-    # Instructions rise by 1%, VGPRs by half in all, and the latency falls by a tenth.
-    for run, shaders in {"old": ["100,40,50"] * 2, "new": ["101,50,45", "101,70,45"]}.items():
-        lines = (f"game.foz,GRAPHICS,{place:016x},1,1,1,fragment,64,{each}" for place, each in enumerate(shaders))
-        house.ingest(write(f"{run}.csv", header, *lines), run=run)
-    trace = "Start (ns),Duration (ns),GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Name"
-    house.ingest(write("trace.csv", trace, "0,100,1,1,1,1,1,1,copy"), run="new")
-    house.report("new", base="old", output="report.html")
+def test_a_profile_of_times_alone_says_what_to_record(browser, house):
+    header = "Start (ns),Duration (ns),GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Name"
+    house.report(write("trace.csv", header, "0,100,1,1,1,1,1,1,copy"), output="report.html")
     with opened(browser, "report.html") as page:
-        assert column(card_of(page, "Most hurt in VGPRs"), "change") == ["+75.00%", "+25.00%"]
-        assert column(card_of(page, "Most helped in Latency"), "change") == ["-10.00%"] * 2
-        # The trace has times alone.
         for absent in ("what bounds each kernel", "a roofline", "ncu's advice"):
             assert f"To see {absent}, record" in page.locator("#kernels").inner_text()

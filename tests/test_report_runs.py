@@ -113,7 +113,7 @@ def test_history_says_when_machines_or_labels_leave_too_few_runs(browser, cli, m
     cli("report", "--db", machines, "-o", "report.html")
     with opened(browser, "report.html") as page:
         assert "The history mixes 2 machines, as none has 6 runs" in page.locator(".findings").inner_text()
-        assert page.locator("#history figure svg").count() == 1
+        assert page.locator(".series-explorer .points").count() == 1
     cli("report", "--label", "machine=a", "--db", machines, "-o", "report.html")
     with opened(browser, "report.html") as page:
         assert column(card_of(page, "Runs"), "run") == ["a4", "a3", "a2", "a1"]

@@ -128,7 +128,7 @@ def test_the_summary_calls_out_spills_and_lost_widths(cli, samples):
         "1 lost",
         "New spills in 2 shaders",
         "A SIMD width was lost by 1 shader",
-        "+inf%",
+        "from 0",
     ):
         assert words in text
     only = cli.rows("shaders", "diff", "before", "after", "--apps", "Harbour", "--by", "coverage")

@@ -7,6 +7,11 @@ import pytest
 from support import write
 
 
+def test_a_discarded_result_is_said(cli, house):
+    assert "discarded the result of 2 statements" in cli("sql", "SELECT 1; FROM runs; SELECT 3").err
+    assert cli("sql", "SET VARIABLE x = 1; CREATE TEMP TABLE t AS SELECT 1; SELECT 3").err == ""
+
+
 def test_several_statements_give_the_rows_of_the_last(cli, house):
     assert cli.rows("sql", "SELECT 1; SELECT now(); SELECT 2 AS two;") == [{"two": 2}]
     statements = "SELECT 1; CREATE TABLE mine (x INT); INSERT INTO mine VALUES (3) RETURNING x; FROM mine"

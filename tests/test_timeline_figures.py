@@ -61,9 +61,9 @@ def test_nested_ranges_get_a_lane_each_and_a_host_that_is_ahead_starts_before_ze
     house.ingest(trace.write("ahead.json"))
     ranges = drawn(house.plot("timeline", "ahead", step_number=1)).filter(series="annotation").drop_nulls("end")
     assert ranges.select("lane", "name", "start").unique(maintain_order=True).rows() == [
-        (1, "ProfilerStep#1", close(-0.4)),
-        (2, "forward", close(-0.4)),
-        (2, "backward", close(-0.1)),
+        ("host annotations", "ProfilerStep#1", close(-0.4)),
+        (" ", "forward", close(-0.4)),
+        (" ", "backward", close(-0.1)),
     ]
 
 
@@ -92,13 +92,7 @@ def test_the_waterfall_leads_from_one_step_time_to_the_other(house):
 
 
 @pytest.mark.slow
-def test_the_report_draws_the_late_rank_and_the_diff(samples):
+def test_the_report_names_the_late_rank_and_draws_the_diff(samples):
     page = samples.report("train-after", base="train-before")
-    for text in (
-        "wait for rank 1",
-        " on rank 1",
-        "Against train-before: A step went",
-        "What changed in a step",
-        "load_batch",
-    ):
+    for text in ("wait for rank 1", "A step went from 16.85 ms", "What changed in a step", "load_batch"):
         assert text in page

@@ -79,8 +79,10 @@ def test_the_figures_draw_each_value_and_ratio_with_its_interval(stored):
     values = samples()["tiled", 64]
     ours = {"series": "tiled", "x": 64}
     (point,) = (row for row in drawn_rows(stored.plot("variants", "t", by="name")) if ours.items() <= row.items())
-    half = stats.t.ppf(0.95, 5) * stats.sem(values)
-    assert [point["low"], point["high"]] == pytest.approx([stats.gmean(values) - half, stats.gmean(values) + half])
+    # The verdict rests on Welch's interval for the logarithms, against the baseline.
+    baseline = samples()["naive", 64]
+    interval = stats.ttest_ind(np.log(values), np.log(baseline), equal_var=False).confidence_interval(0.9)
+    assert [point["low"], point["high"]] == pytest.approx(stats.gmean(baseline) * np.exp(interval), rel=1e-5)
     ratios = drawn_rows(stored.plot("variant-ratios", "t", by="name"))
     (point,) = (row for row in ratios if ours.items() <= row.items())
     assert point["value"] == pytest.approx(stats.gmean(values) / stats.gmean(samples()["naive", 64]))

@@ -72,8 +72,8 @@ CREATE OR REPLACE MACRO _bar_name(kind_, name_) AS
 CASE WHEN kind_ IN ('compute', 'communication') THEN _kernel_stem(name_) ELSE name_ END;
 
 -- One row is a bar of one GPU, cut to from_ and to_ in seconds. Of the host it has the outer ranges of the four busiest
--- threads. Time is cut into this many cells, and the events of a lane that are shorter than a cell and start in the same
--- one merge: into a bar as long as all of them, named after the longest.
+-- threads. Time is cut into this many cells, and the events of a lane that are shorter than a cell and start in the
+-- same one merge: into a bar as long as all of them, named after the longest.
 CREATE OR REPLACE MACRO _timeline_bars(run_, path_, device_, from_, to_, cells_, step_) AS TABLE
 WITH stretch AS MATERIALIZED (
     SELECT file_id, device, origin_ns, origin_ns + (from_ * 1e9)::BIGINT AS from_ns,

@@ -215,7 +215,7 @@ class Storage(Base[R]):
             with statements.as_users(session, must_not_read):
                 *earlier, last = statements.split(session, query)
                 results = [session.rows(Query(text, params or {}, is_users=True)) for text in earlier]
-                if discarded := sum(bool(rows.names) for rows in results):
+                if discarded := sum(map(statements.is_result, results)):
                     self._notify(
                         f"discarded the result of {counted(discarded, 'statement')}, as only the last one's is given. "
                         "Run each by itself, or join them with UNION ALL BY NAME"

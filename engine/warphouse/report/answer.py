@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from warphouse.analyses.comparison import FAILED, PASSED, UNDECIDED, VERDICTS, Comparison, key_of
 from warphouse.analyses.timeline.split import step_name
@@ -17,8 +18,8 @@ from warphouse.report.series import Addresses
 from warphouse.settings import margin_text
 from warphouse.units import quantity
 
-# How many cases of each kind the first screen has room for. A suspect is undecided, but may be much worse.
-_ROOM = {"worse": 5, "suspect": 3, "removed": 2, "better": 2}
+# How many cases of each kind the first screen has room for.
+_ROOM = {"worse": 5, "undecided": 3, "removed": 2, "better": 2}
 _MOST_GROUPS, _MOST_CAUSES = 2, 2
 
 
@@ -72,7 +73,7 @@ def answer(
         compared, note = f"{compared} The margin is {margin_text(gravest.settings.margin)}.", ""
     if gravest.code == UNDECIDED:
         compared = f"{capitalised(gravest.reason)}. {compared}"
-    lines = [line for kind in _ROOM for line in _lines(parts, kind, addresses)]
+    lines = [line for verdict in _ROOM for line in _lines(parts, verdict, addresses)]
     leads = list(_step_causes(parts))[:_MOST_CAUSES]
     return Answer(headline, tone, leads, compared if parts else "", lines, warnings=_warnings(judged), note=note)
 
@@ -113,45 +114,45 @@ def _warnings(judged: Mapping[str, Comparison]) -> list[str]:
     return [text if len(runs) == len(judged) else f"{listed(runs, 3)}: {text}" for text, runs in runs_of.items()]
 
 
-def _lines(parts: Mapping[str, Comparison], kind: str, addresses: Addresses) -> Iterator[Line]:
-    verdict = "undecided" if kind == "suspect" else kind
+def _lines(parts: Mapping[str, Comparison], verdict: str, addresses: Addresses) -> Iterator[Line]:
     groups: list[Line] = []
     cases: list[tuple[int, Line]] = []
     count = 0
     for name, part in parts.items():
         prefix = f"{name}: " * (len(parts) > 1)
         own_groups, own = words.groups_and_cases(part, verdict)
-        if kind == "suspect":
-            own, own_groups = (
-                sorted((case for case in own if _may_be_much_worse(part, case)), key=size, reverse=True),
-                [],
-            )
+        if verdict == "undecided":
+            own_groups, own = [], _notable(part, own)
         count += len(own)
-        groups += [Line(kind, prefix + words.group_text(group)) for group in own_groups]
-        leading = words.beside_groups(own, own_groups)[: _ROOM[kind]]
-        cases += [(place, _line(part, case, kind, prefix, addresses)) for place, case in enumerate(leading)]
+        groups += [Line(verdict, prefix + words.group_text(group)) for group in own_groups]
+        leading = words.beside_groups(own, own_groups)[: _ROOM[verdict]]
+        cases += [(place, _line(part, case, prefix, addresses)) for place, case in enumerate(leading)]
     # Each comparison's weightiest case comes before any one's second.
-    shown = [line for _, line in sorted(cases, key=lambda each: each[0])][: _ROOM[kind]]
+    shown = [line for _, line in sorted(cases, key=lambda each: each[0])][: _ROOM[verdict]]
     yield from groups[:_MOST_GROUPS]
     yield from shown
     if count > len(shown):
         yield Line("more", f"and {count - len(shown):,} more", address=view_address(table="all-changes", only=verdict))
 
 
-def _may_be_much_worse(part: Comparison, case: words.Case) -> bool:
-    """A suspect, or a case that moved far for the worse, although its drift or its samples could explain that."""
-    if case["suspect"] or key_of(case) not in part.far:
-        return bool(case["suspect"])
-    return bool(case["better"] != ("higher" if case["new"] > case["base"] else "lower"))
+def _notable(part: Comparison, undecided: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The suspects, which may be much worse, and the cases that moved far. The largest for the worse come first."""
+    cases = [case for case in undecided if case["suspect"] or key_of(case) in part.far]
+    return sorted(cases, key=lambda case: (_looks_better(case), -size(case)))
+
+
+def _looks_better(case: words.Case) -> bool:
+    return not case["suspect"] and case["better"] == ("higher" if case["new"] > case["base"] else "lower")
 
 
 def _sides(case: words.Case) -> list[str]:
     return [quantity(case[side], case["unit"]) for side in ("base", "new") if case[side] is not None]
 
 
-def _line(part: Comparison, case: words.Case, kind: str, prefix: str, addresses: Addresses) -> Line:
+def _line(part: Comparison, case: words.Case, prefix: str, addresses: Addresses) -> Line:
     change = " → ".join(sides) if len(sides := _sides(case)) == 2 else ""
     change += f" ({quantity(case['ratio'], 'change')})" if case["ratio"] is not None else ""
     lost = f"{quantity(case['time_lost_s'], 's')} lost" if (case["time_lost_s"] or 0) > 0 else ""
     name = prefix + shortened(words.case_name(case), LONGEST_NAME)
+    kind = "suspect" if case["suspect"] and case["verdict"] == "undecided" else case["verdict"]
     return Line(kind, name, change, lost, words.why(part, case), addresses.of({**case, "run": part.new[-1]}))

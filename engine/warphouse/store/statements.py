@@ -10,6 +10,7 @@ import duckdb
 
 from warphouse.errors import QueryError, UsageError
 from warphouse.outputs import check_target
+from warphouse.results import Rows
 from warphouse.store.session import Session
 
 _UNDOES = re.compile(r"\b(rollback|abort)\b", re.IGNORECASE)
@@ -23,6 +24,11 @@ def split(session: Session, query: str) -> list[str]:
     if any(_UNDOES.search(each.query) for each in statements if each.query not in texts):
         raise UsageError("the statements run as one transaction, so they cannot hold a ROLLBACK or ABORT.")
     return texts or [""]
+
+
+def is_result(rows: Rows) -> bool:
+    """Rather than DuckDB's word that a statement was done, or how many rows it changed."""
+    return rows.names not in ([], ["Success"], ["Count"])
 
 
 @contextmanager

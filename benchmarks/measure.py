@@ -57,8 +57,8 @@ sys.exit(status != 0)
 
 
 def once(command: Command) -> None:
-    """A step of the preparation, which is not timed."""
-    for version in _versions(command):
+    """A step of the preparation, which is not timed. This checkout comes last, so that a file that both write is its own."""
+    for version in reversed(_versions(command)):
         _timed(version, command)
 
 

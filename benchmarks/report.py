@@ -16,6 +16,9 @@ def main(folder: Path) -> None:
     baselines = {"`kernels stats` on the file": [WARPHOUSE, "kernels", "stats", profile, "--format", "csv", *database]}
     if REFERENCE.is_dir():
         baselines["analyze_ncu.py"] = [sys.executable, REFERENCE / "analyze_ncu.py", profile]
-    ours, *theirs = best([WARPHOUSE, "report", "--base", "before", "-o", page, *database], *baselines.values())
+    ours, *theirs = best(
+        report := [WARPHOUSE, "report", "--base", "before", "-o", page, *database], *baselines.values()
+    )
+    once(report)
     for name, cost in zip(baselines, theirs, strict=True):
         show(f"`report`, {page.stat().st_size / 1e6:.1f} MB", ours, name, cost)

@@ -21,6 +21,7 @@ NAMES = (
     "compare",
     "variants",
     "report",
+    "pages",
     "scale",
     "repeats",
     "turns",

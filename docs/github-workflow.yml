@@ -191,3 +191,28 @@ jobs:
             gh label create "$LABEL" --force
             gh issue create --title "Open performance regressions" --label "$LABEL" --body-file issue.md
           fi
+
+      - name: Write the report
+        if: vars.PUBLISH_REPORT == 'true'
+        run: |
+          mkdir -p site
+          warphouse report --label branch=main --by machine -o site/index.html
+      - uses: actions/upload-pages-artifact@v4
+        if: vars.PUBLISH_REPORT == 'true'
+        with:
+          path: site
+
+  # It runs once the repository's variable PUBLISH_REPORT is true, and replaces whatever its GitHub Pages site held.
+  publish:
+    needs: keep
+    if: ${{ !cancelled() && needs.keep.result == 'success' && vars.PUBLISH_REPORT == 'true' }}
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+      - id: pages
+        uses: actions/deploy-pages@v4

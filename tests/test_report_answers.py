@@ -86,14 +86,16 @@ def test_a_stall_reason_that_was_not_recorded_says_so(browser, house):
         assert figure.locator("svg text", has_text="not recorded").count() == 8
 
 
-def test_a_large_undecided_change_is_on_the_first_screen(browser, house):
-    # The geometric means of wild are 6 and 11.7, with too few samples for a verdict or a suspicion.
-    calm = [f"calm,time,{ms},ms" for ms in (5, 5.001, 5.002)]
-    base = write("base.csv", HEADER, *calm, "wild,time,3,ms", "wild,time,12,ms")
-    new = write("new.csv", HEADER, *calm, "wild,time,11.7,ms", "wild,time,11.7,ms")
-    house.report(new, base=base, output="report.html")
-    with opened(browser, "report.html") as page:
-        assert "+95.00%" in page.locator(".changes .undecided", has_text="wild").inner_text()
+def test_large_undecided_changes_are_on_the_first_screen_the_worst_first(browser, house):
+    # Each has two samples a side, which settle nothing. A rate that may have risen is no suspect.
+    cases = {"rate,rate,{},GB/s": 1.95, "wild,time,{},ms": 1.95, **{f"mild_{n},time,{{}},ms": 1.6 for n in range(2)}}
+    base = write("base.csv", HEADER, *(line.format(value) for line in cases for value in (4, 9)))
+    new = write("new.csv", HEADER, *(line.format(value * by) for line, by in cases.items() for value in (4, 9)))
+    for subjects, names in ((["wild", "mild"], ["wild", "mild_0", "mild_1"]), (["rate"], ["rate"])):
+        house.report(new, base=base, subject=subjects, output="report.html")
+        with opened(browser, "report.html") as page:
+            assert [text.split()[0] for text in page.locator(".changes .name").all_inner_texts()] == names
+            assert "+95.00%" in page.locator(".changes li").first.inner_text()
 
 
 def test_what_was_left_out_of_a_number_is_on_the_first_screen(browser, house):
@@ -110,6 +112,7 @@ def test_what_was_left_out_of_a_number_is_on_the_first_screen(browser, house):
         ([SAMPLES / side / "fossils.csv" for side in ("before", "after")], "name one as the base"),
         ([SAMPLES / "train-before", SAMPLES / "train-after"], "name one as the base"),
         ([SAMPLES / "power", SAMPLES / "after" / "gbench.json"], None),
+        ([SAMPLES / "after" / "nvbench.csv", SAMPLES / "after" / "gbench.json"], None),
     ],
 )
 def test_runs_that_belong_together_get_a_hint(browser, house, paths, hint):

@@ -150,6 +150,8 @@ def test_main_is_kept_in_a_bucket_and_one_issue_follows_what_is_open(cli, monkey
     assert actions.asked_of_gh() == ["issue list", "label create", "issue create"]
     body = Path("issue.md").read_text(encoding="utf-8")
     assert "1 open regression, from 1 commit." in body
+    assert actions.run("keep", "Write the report") == 0
+    assert "1 open regression, from 1 commit." in Path("site/index.html").read_text(encoding="utf-8")
 
     actions.push()
     actions.measure("h100", 1.05)

@@ -72,14 +72,20 @@ def distinct_notices(session: Session, runs: list[str]) -> list[tuple[str, str]]
 
 
 def are_parts_of_one(session: Session, family: str, runs: list[str]) -> bool | None:
-    """Whether no two of these runs measure the same thing: a rank, a fossil or a subject. None where they have none."""
+    """Whether no two of these runs measure the same thing: a rank, a fossil or a subject.
+
+    None where they have no such things, or are of different tools and so need not belong together.
+    """
     measured = {
         "timeline": "SELECT run, coalesce(rank, -1) AS thing FROM _trace_gpus($runs)",
         "shaders": "SELECT run, database AS thing FROM _shader_groups WHERE list_contains($runs, run)",
     }.get(family, "SELECT run, subject AS thing FROM _case_parts($runs, [$family], NULL)")
-    most = f"SELECT max(runs) = 1 FROM (SELECT count(DISTINCT run) AS runs FROM ({measured}) GROUP BY thing)"
-    answer: bool | None = session.value(most, runs=runs, family=family)
-    return answer
+    most = f"SELECT max(runs) FROM (SELECT count(DISTINCT run) AS runs FROM ({measured}) GROUP BY thing)"
+    if (sharing := session.value(most, runs=runs, family=family)) != 1:
+        return None if sharing is None else False
+    tools = """SELECT count(DISTINCT split_part(reader, '-', 1)) FROM _files
+               WHERE list_contains($runs, run) AND family = $family"""
+    return session.value(tools, runs=runs, family=family) == 1 or None
 
 
 def count(session: Session, query: Query) -> int:

@@ -81,6 +81,12 @@ class _Layer(alt.Chart):
         """Altair copies a layer again for each grid that it joins. Its marks and scales never change, so they are shared."""
         return self.copy(deep=["encoding", "transform"])
 
+    def encode(self, *args: Any, **channels: Any) -> "_Layer":
+        """Altair takes 5 ms to find the class for a channel that is given as text, such as "time:Q"."""
+        texts = {name: given for name, given in channels.items() if isinstance(given, str)}
+        made = {name: getattr(alt, name[0].upper() + name[1:])(text) for name, text in texts.items()}
+        return super().encode(*args, **channels | made)
+
 
 def chart(rows: pl.DataFrame) -> alt.Chart:
     """A chart of these rows, which may be more than Altair's limit for frames."""

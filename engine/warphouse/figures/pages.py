@@ -30,7 +30,7 @@ def embedded(design: Design, fixed: Layout | None = None) -> dict[str, Any]:
         "marks": {key: marks[key] for key in ("layer", "data") if key in marks},
         "markCounts": [len(panel.marks) for panel in design.panels],
         "datasets": marks["datasets"],
-        "legends": {name: each.column for each in design.legends if len(each.names) > 1 for name in each.names},
+        "legends": {name: each.column for each in design.legends for name in each.names},
         "layouts": [{"spec": _empty(each), "width": each.width, "plots": each.plots("width")} for each in layouts],
         "fills": not fixed,
     }

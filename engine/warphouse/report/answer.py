@@ -79,22 +79,15 @@ def answer(
 
 
 def _step_causes(parts: Mapping[str, Comparison]) -> Iterator[str]:
-    """Why each step that got slower, or may have, did so."""
+    """Why each step that got worse, or may have, did so."""
     for name, part in parts.items():
-        slower = (
-            {case["subject"]: case for case in part.cases.records() if _is_slower_step(case)} if part.step_parts else {}
-        )
+        cases = [case for case in part.cases.records() if case["family"] == "timeline"] if part.step_parts else []
+        harmed = {case["subject"] for case in cases if case["verdict"] == "worse" or case["suspect"]}
+        times = {case["subject"]: case for case in cases if case["metric"] == "time" and case["ratio"]}
         for of_phase in timeline_diff.by_phase(part.step_parts):
-            if case := slower.get(step_name(of_phase[0]["phase"])):
-                said = [
-                    f"A {case['subject']} went from {' to '.join(_sides(case))} ({quantity(case['ratio'], 'change')})."
-                ]
-                yield f"{name}: " * (len(parts) > 1) + " ".join(said + timeline_diff.beside_a_verdict(of_phase))
-
-
-def _is_slower_step(case: words.Case) -> bool:
-    is_step = (case["family"], case["metric"]) == ("timeline", "time")
-    return bool(is_step and case["ratio"] and (case["verdict"] == "worse" or case["suspect"]))
+            if (step := step_name(of_phase[0]["phase"])) in harmed & times.keys():
+                change = f"A {step} went from {' to '.join(_sides(times[step]))} ({quantity(times[step]['ratio'], 'change')})."
+                yield f"{name}: " * (len(parts) > 1) + " ".join([change, *timeline_diff.beside_a_verdict(of_phase)])
 
 
 def _headline(judged: Mapping[str, Comparison], code: int) -> str:

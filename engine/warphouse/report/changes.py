@@ -41,9 +41,9 @@ def add_comparisons(page: Page, judgements: Judgements) -> None:
         if part.base
     }
     parts = _gravest_first(parts)
-    for part in parts.values():
+    for place, part in enumerate(parts.values()):
         page.bases |= {run: list(part.base) for run in part.new}
-        page.gravity |= dict.fromkeys(part.new, len(CODES) - CODES.index(part.code))
+        page.gravity |= dict.fromkeys(part.new, len(parts) - place)
     page.answer = answer(judged, parts, sum(map(len, failures.values())), page.addresses)
     page.answer.warnings += [f"{listed(runs)}: {cause}" for cause, runs in failures.items()]
     if page.rule.chosen:

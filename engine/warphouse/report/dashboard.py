@@ -8,7 +8,7 @@ from warphouse.links import Linked, view_address
 from warphouse.render import open_regressions
 from warphouse.render.commits import range_link
 from warphouse.render.steps import Change, Step, as_changes, change_text, notes, size
-from warphouse.render.text import LONGEST_NAME, shortened
+from warphouse.render.text import shortened
 from warphouse.report.series import Addresses
 from warphouse.results import grouped
 from warphouse.units import quantity
@@ -16,6 +16,7 @@ from warphouse.units import quantity
 # A step is recent within so many runs of its family and machine.
 RECENT_RUNS = 30
 _MOST_OPEN, _MOST_OTHERS = 6, 3
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,14 @@ def _entry(changes: list[Change], answer: HistoryAnswer, addresses: Addresses) -
     levels = " → ".join(quantity(whole[side], whole["unit"]) for side in ("before", "now" if is_open else "after"))
     more = "nearly all cases shifted" * step["shared"], step["changed_labels"]
     if is_open and len(changes) > 1:
-        levels += (
-            f" in {len(changes)} steps, of which the largest is {change_text({**step, 'ratio': step['step_ratio']})}"
-        )
+        levels += f" in {len(changes)} steps, the largest {change_text({**step, 'ratio': step['step_ratio']})}"
         note = notes(changes[0], *more, open_regressions.pending_text(step))
     else:
         note = (open_regressions.note if is_open else notes)(change, *more)
     span = answer.history.spans.get((step["previous_run"], step["run"]))
     origin = Linked(" at ", range_link(span) if span else step["run"], f", {step['placed_at']:%Y-%m-%d}")
     return Entry(
-        shortened(whole["name"], LONGEST_NAME),
+        shortened(whole["name"], _LONGEST_NAME),
         addresses.of(step),
         "worse" if is_open else whole["direction"],
         change_text(whole) if whole["ratio"] is not None else "",

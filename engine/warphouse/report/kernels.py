@@ -2,6 +2,7 @@
 
 from warphouse.analyses import kernels
 from warphouse.errors import capitalised, counted, listed
+from warphouse.render.text import LONGEST_NAME, shortened
 from warphouse.report.page import Page, Row
 from warphouse.units import quantity
 
@@ -30,9 +31,10 @@ def _add_times(page: Page, run: str) -> None:
             how = " ncu records them with --metrics gpu__time_duration.sum." * (first["tool"] == "ncu")
             page.finding(f"The {first['tool']} profile has no durations.{how}", run)
             continue
+        name = shortened(first["short_name"], LONGEST_NAME)
         limit = f" It is {first['bound']}-bound." if first["bound"] else ""
         page.finding(
-            f"{first['short_name']} takes {quantity(first['share'], 'fraction')} of the kernel time under {first['tool']}: "
+            f"{name} takes {quantity(first['share'], 'fraction')} of the kernel time under {first['tool']}: "
             f"{quantity(first['total_s'], 's')} in {counted(first['launches'], 'launch', 'launches')}.{limit}",
             run,
         )

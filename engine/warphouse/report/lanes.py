@@ -1,6 +1,5 @@
 """A run's timeline, as the page's script draws it, and the table of gaps that leads into it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -9,17 +8,17 @@ from warphouse.analyses.timeline import events
 from warphouse.analyses.timeline.events import Events
 from warphouse.figures.timeline import COLOURS, PREFIXES, SERIES
 from warphouse.links import Linked, view_address
-from warphouse.render.text import shortened_apart, visible
-from warphouse.report.page import Page
+from warphouse.render.text import shortened, visible
+from warphouse.report.page import Page, Row
 from warphouse.results import Column
-from warphouse.units import quantity
 
 _LONGEST_NAME = 44
+_ACTIVITIES = ("compute", "communication", "copy", "memset")
 
 
 def add_timeline(page: Page, run: str, first_gpu: str) -> None:
     found = events.events(page.session, run, page.rule.chosen.step, first_gpu)
-    note = f"It has all {found.total:,} events, of a limit of {events.MOST_EVENTS:,}."
+    note = f"It has every event: {found.total:,} of a limit of {events.MOST_EVENTS:,}."
     if not found.is_whole:
         note = (
             f"It has {found.placed.height:,} of {found.total:,} events, as the limit is about {events.MOST_EVENTS:,}: "
@@ -27,7 +26,7 @@ def add_timeline(page: Page, run: str, first_gpu: str) -> None:
         )
         page.omission(f"The timeline of {run} has its slowest and its most typical steps.")
     page.explorer("trace", _as_json(found, run, first_gpu), note)
-    _add_gaps(page, run, {(gpu["path"], gpu["device"]): gpu["name"] for gpu in found.gpus})
+    _add_gaps(page, run, found)
 
 
 def _as_json(found: Events, run: str, first_gpu: str) -> dict[str, Any]:
@@ -51,31 +50,26 @@ def _as_json(found: Events, run: str, first_gpu: str) -> dict[str, Any]:
     }
 
 
-def _add_gaps(page: Page, run: str, gpu_names: Mapping[tuple[str, int], str]) -> None:
-    rows = page.session.rows(query := events.longest_gaps(run, page.rule.chosen.step))
-    gaps = rows.records()
+def _add_gaps(page: Page, run: str, found: Events) -> None:
+    gpus = {(gpu["path"], gpu["device"]): visible(gpu["name"]) for gpu in found.gpus}
+    labels = dict(found.kinds.filter(pl.col("kind").is_in(_ACTIVITIES)).select("name", "label").rows())
 
-    def link(text: str, gap: Mapping[str, Any], lane: str, at_ns: int) -> str:
-        gpu = visible(gpu_names[gap["path"], gap["device"]])
-        return Linked.to(visible(text), view_address(trace=run, gpu=gpu, lane=lane, at=at_ns))
+    def with_links(gap: Row) -> Row:
+        def link(name: str | None, lane: str, at_ns: int) -> str:
+            address = view_address(trace=run, gpu=gpus[gap["path"], gap["device"]], lane=lane, at=at_ns)
+            text = name and visible(shortened(labels.get(name, name), _LONGEST_NAME))
+            return Linked.to(text, address) if text else "the step's edge"
 
-    befores, afters = (
-        shortened_apart([(gap[side] or "").removeprefix("void ") for gap in gaps], _LONGEST_NAME)
-        for side in ("before", "after")
-    )
-    lines = []
-    for gap, before, after in zip(gaps, befores, afters, strict=True):
         start, end = round(gap["start_s"] * 1e9), round((gap["start_s"] + gap["duration_s"]) * 1e9)
-        links = {
-            "duration_s": link(quantity(gap["duration_s"], "s"), gap, "idle", start),
-            "before": link(before, gap, "stream", start - 1) if before else "the step's edge",
-            "after": link(after, gap, "stream", end) if after else "the step's edge",
-        }
-        lines.append(gap | links)
+        before, after = link(gap["before"], "stream", start - 1), link(gap["after"], "stream", end)
+        return {**gap, "gap": link("show", "idle", start), "before": before, "after": after}
+
+    rows = page.session.rows(query := events.longest_gaps(run, page.rule.chosen.step))
     shown = [
-        *(each for each in rows.shown if each.name not in ("host_call", "start_s")),
+        Column("gap"),
+        *(each for each in rows.shown if each.name != "host_call"),
         Column("before"),
         Column("after"),
     ]
     note = "Each gap, and the activities on either side of it, lead to their place in the timeline."
-    page.listing("The longest gaps", rows.shown_as(lines, shown), query, note)
+    page.listing("The longest gaps", rows.shown_as([*map(with_links, rows.records())], shown), query, note)

@@ -32,6 +32,10 @@ def _accuracy(errors: list[dict[str, Any]]) -> str:
     if not (fitted and held_out):
         return ""
     return (
-        f" MFU, fitted per data type and batch size, predicts power within {min(fitted):.1f}–{max(fitted):.1f}%,"
-        f" and within {min(held_out):.1f}–{max(held_out):.1f}% for a language model that the fit has not seen."
+        f" MFU, fitted per data type and batch size, predicts power within {_range(fitted)},"
+        f" and within {_range(held_out)} for a language model that the fit has not seen."
     )
+
+
+def _range(percentages: list[float]) -> str:
+    return "–".join(dict.fromkeys(f"{end(percentages):.1f}" for end in (min, max))) + "%"

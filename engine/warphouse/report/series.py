@@ -12,7 +12,7 @@ from warphouse.analyses.history_answer import HistoryAnswer
 from warphouse.figures.data import rounded
 from warphouse.links import Link, series_name, view_address
 from warphouse.render.commits import commit_link, range_link
-from warphouse.render.steps import change_text
+from warphouse.render.steps import change_text, size
 from warphouse.render.text import visible
 from warphouse.store.session import Session
 
@@ -49,7 +49,7 @@ def as_json(session: Session, series: pl.DataFrame, answer: HistoryAnswer) -> di
     names = [series_name(case) for case in series.select(_CASE).iter_rows(named=True)]
     series = series.with_columns(
         pl.col("values").list.eval(rounded(pl.element())),
-        pl.col("label", "metric", "subject", "by_value").map_elements(visible, pl.String),
+        pl.col("label", "metric", "subject", "unit", "by_value").map_elements(visible, pl.String),
         name=pl.Series(names, dtype=pl.String),
     )
     runs = history_series.runs(session)
@@ -76,6 +76,7 @@ def _step(step: Mapping[str, Any], answer: HistoryAnswer) -> dict[str, Any]:
         "series": series_name(step),
         "sequence": step["sequence"],
         "change": change_text(step),
+        "size": min(size(step), 99),
         "direction": step["direction"],
         "isPending": step["verdict"] == "pending",
         "commits": span and _link(range_link(span).parts[0]),

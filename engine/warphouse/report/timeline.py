@@ -113,7 +113,7 @@ def _add_diff(page: Page, base: str, run: str) -> None:
         return
     for of_phase in timeline_diff.by_phase(parts.records()):
         if causes := " ".join(timeline_diff.beside_a_verdict(of_phase)):
-            words = f"In the change of a {split.step_name(of_phase[0]['phase'])} from {base}: {causes}"
+            words = f"A {split.step_name(of_phase[0]['phase'])} against one of {base}. {causes}"
             page.paragraph(words)
             if not any(causes in lead for lead in page.answer.leads):
                 page.finding(words, run)

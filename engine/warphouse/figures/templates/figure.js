@@ -22,7 +22,10 @@ function hoverOnlyOnTooltips(group) {
 function enableFigure(card, figure, themes) {
   const target = card.querySelector(".chart");
   const datasets = Object.entries(figure.datasets).map(([name, rows]) => [name, JSON.parse(rows)]);
-  const columns = new Map(Object.entries(figure.legends));
+  const hasRows = ([name, column]) => datasets.some(([, rows]) => rows.some((row) => row[column] === name));
+  const drawn = Object.entries(figure.legends).filter(hasRows);
+  // A name that is alone in its legend has nothing to make room for.
+  const columns = new Map(drawn.filter(([name, column]) => drawn.some((other) => other[1] === column && other[0] !== name)));
   const hidden = new Set();
   const buttons = new Map();
   let view, room;

@@ -44,8 +44,10 @@ function readableScale(size, unit) {
 // To four digits, or all whole ones.
 function quantity(value, unit) {
   const [divisor, symbol] = readableScale(value, unit);
-  const digits = Math.abs(value / divisor) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
-  return `${(value / divisor).toLocaleString("en", digits)} ${symbol}`.trim();
+  const scaled = value / divisor;
+  const isExact = Math.abs(scaled.toPrecision(4) - scaled) <= 1e-12 * Math.abs(scaled);
+  const four = { minimumSignificantDigits: isExact ? 1 : 4, maximumSignificantDigits: 4 };
+  return `${scaled.toLocaleString("en", Math.abs(scaled) < 1000 ? four : { maximumFractionDigits: 0 })} ${symbol}`.trim();
 }
 
 // About `count` round values between two, each with a text that tells it from its neighbours.

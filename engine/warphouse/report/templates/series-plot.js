@@ -29,6 +29,11 @@ function fittingRange(points) {
   return [near[0] - spare, near.at(-1) + spare];
 }
 
+// Such a unit would take the plot's room if every tick had it.
+function isLong(unit) {
+  return unit.length > 4 && !Object.hasOwn(PAGE.scales, unit);
+}
+
 // Where twice the noise reaches, on either side of a level.
 function noiseBand(line, level) {
   return [-2, 2].map((sigmas) => (line.in_logs ? level * Math.exp(sigmas * line.noise) : level + sigmas * line.noise));
@@ -47,7 +52,7 @@ function plotSeries(lines, hidden, view, chosen, width) {
   const ends = points.length ? shown.filter((own) => own.length).flatMap(fittingRange) : [0, 1];
   const spare = 0.08 * (Math.max(...ends) - Math.min(...ends));
   const [low, high] = [Math.min(...ends) - spare, Math.max(...ends) + spare];
-  const values = ticks(low, high, 6, lines[0].unit);
+  const values = ticks(low, high, 6, isLong(lines[0].unit) ? "" : lines[0].unit);
   const height = width < 500 ? 260 : 340;
   const left = 10 + LETTER_WIDTH * Math.max(...values.map((tick) => tick.text.length));
   const [right, top, bottom] = [width - PLOT_EDGE.right, PLOT_EDGE.top, height - PLOT_EDGE.bottom];
@@ -63,7 +68,7 @@ function plotSeries(lines, hidden, view, chosen, width) {
   drawing.append(...spacedLabels(runLabels(runs.slice(first, last + 1), x), height - 6, width, 40));
   const radius = clamped(stride / 2, 1.6, 3.5);
   shown.forEach((own, place) => drawing.append(...drawnLine(own, place, x, y, stride, radius)));
-  const steps = points.filter((point) => point.step).reverse().map(({ run, step }) => (
+  const steps = points.filter((point) => point.step).sort((a, b) => b.step.size - a.step.size).map(({ run, step }) => (
     { x: x(run) - stride / 2, text: step.change + (step.isPending ? " pending" : ""), tone: step.direction }
   ));
   for (const step of steps) drawing.append(svg("line", { class: `step ${step.tone}`, x1: step.x, x2: step.x, y1: top - 4, y2: bottom }));

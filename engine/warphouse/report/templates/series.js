@@ -104,11 +104,12 @@ function enableSeries(card, linesOf) {
     view = { series: lines[0].name };
     const isKnown = asked.series === view.series;
     if (isKnown) view = { ...asked, hide: isJsonList(asked.hide) ? asked.hide : undefined };
-    const { label, metric, subject, better } = lines[0];
+    const { label, metric, subject, better, unit } = lines[0];
     card.querySelector(".caption").textContent = `${label} · ${metric}`;
     card.querySelector(".about").textContent = [
       asked.series && !isKnown && "This page has no history of the case that the link names, so it shows another.",
       subject !== label && `${subject}.`,
+      isLong(unit) && `In ${unit}.`,
       better && `${better === "lower" ? "Lower" : "Higher"} is better.`,
     ].filter(Boolean).join(" ");
     draw();

@@ -41,7 +41,7 @@ function cleared(canvas, width, height) {
 function drawRuler(canvas, scene) {
   const context = cleared(canvas, scene.width, RULER_HEIGHT);
   context.fillStyle = scene.ink;
-  for (const { value, text } of ticks(scene.from / 1e9, scene.to / 1e9, scene.width / 130, "s")) {
+  for (const { value, text } of ticks(scene.from / 1e9, scene.to / 1e9, Math.max(scene.width / 120, 4), "s")) {
     const x = xAt(value * 1e9, scene);
     context.fillRect(x, 4, 1, RULER_HEIGHT - 4);
     if (x + 4 + context.measureText(text).width < scene.width) context.fillText(text, x + 4, 10);
@@ -96,7 +96,9 @@ function drawRow(context, row, top, scene) {
     context.fillText(cutTo(kind.label, letters), Math.max(left, 0) + 3, top + ROW_HEIGHT / 2);
   }
   fillers.forEach((kind, pixel) => {
-    const strength = kind.isMatch ? 1 : clamped(filled[pixel], 0.3, 1) * (kind.isMatch === false ? 0.2 : 1);
+    // A short activity must be seen, but the latency between kernels must not look like idling.
+    const faintest = kind.kind === "idle" ? 0.06 : 0.3;
+    const strength = kind.isMatch ? 1 : clamped(filled[pixel], faintest, 1) * (kind.isMatch === false ? 0.2 : 1);
     Object.assign(context, { fillStyle: kind.colour, globalAlpha: strength });
     context.fillRect(pixel, top, kind.isMatch ? 2 : 1, ROW_HEIGHT - 1);
   });

@@ -73,6 +73,7 @@ function enableTrace(card, packed) {
     const found = matches && `Events of that name on this GPU: ${counted(matches.length)}, of ${quantity(time / 1e9, "s")} in all. `;
     const event = chosen && eventFacts(chosen, kinds);
     const said = event ? [element("strong", {}, event.facts[0]), ` ${[...event.facts.slice(1), event.name].join(" · ")}`] : [];
+    chosenText.tabIndex = event ? 0 : -1;
     chosenText.replaceChildren(found || "", ...(event || found ? said : ["Click or tap an event to read it."]));
     card.querySelector("[data-next]").disabled = !matches?.length;
   }

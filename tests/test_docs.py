@@ -13,7 +13,7 @@ import pytest
 
 import references
 import warphouse
-from support import ROOT, SAMPLES, TOOLS, close, needs, write
+from support import REAL, ROOT, SAMPLES, TOOLS, close, needs, real_files, write
 from warphouse import readers
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -169,6 +169,15 @@ def test_the_spark_recipe_equals_the_warehouse(samples, with_spark):
 def test_the_references_are_current():
     for name, generated in references.pages().items():
         assert text(ROOT / "docs" / name) == generated, "run `make docs`"
+
+
+@real_files
+def test_the_readme_opens_with_what_real_files_give(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    for block, folder in zip(blocks("text", PAGES[:1]), ("timeline/train", "h100"), strict=True):
+        command, _, shown = block.partition("\n")
+        words = [REAL / folder / word if word.endswith(".gz") else word for word in command.split()[2:]]
+        assert cli(*words).out.startswith(shown)
 
 
 def test_the_readme_lists_every_page():

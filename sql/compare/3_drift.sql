@@ -92,7 +92,7 @@ WITH jumps AS MATERIALIZED (
     SELECT pool, len(sizes) AS shifts, _drift_deviation(sizes, is_same_code) AS shift_deviation FROM pool_shifts
 )
 SELECT id, drift, jumps, has_history, rises, falls,
-       -- What disturbs a machine strikes its restless cases, so those get the heavier tails.
+       -- What disturbs a machine moves its noisy cases furthest, so those get the heavier tails.
        _tail_weight(sizes[2] / nullif(sizes[1], 0), seen)
            * coalesce(2 * drift * drift / nullif(drift * drift + typical * typical, 0), 1) AS tail_weight,
        jumps + CASE WHEN typical IS NULL THEN 0 WHEN jumps = 0 THEN {{only_borrowed_df}} ELSE {{borrowed_jumps}} END

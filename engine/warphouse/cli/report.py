@@ -17,6 +17,7 @@ app = group()
 @command(
     app,
     "report after --base before -o report.html\n"
+    "report --label branch=main -o dashboard.html\n"
     "report latest --base-label branch=main --last 20 --by machine -o report.html",
     prints_rows=False,
 )
@@ -34,8 +35,9 @@ def report(
 ) -> None:
     """Write one HTML page that opens offline.
 
-    It covers all stored runs unless some are named. With a base, it judges each as `compare` would with the same
-    options. It exits with 0 whatever it finds, so that a job can publish the page before it gates.
+    It covers all stored runs unless some are named, and opens as a dashboard where they are a history. With a
+    base, it judges each as `compare` would with the same options. It exits with 0 whatever it finds, so that a job can
+    publish the page before it gates.
     """
     # NAME:UNIT:BETTER describes a file's column, and chooses no cases.
     if described := [text for text in options["metric"] if text.endswith((":lower", ":higher"))]:

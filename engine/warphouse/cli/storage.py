@@ -169,6 +169,7 @@ def sql(
     """Query the warehouse with SQL.
 
     It changes nothing without --write. `warphouse schema` lists the views. Values are in base units, such as seconds.
+    Of several statements, it prints the last one's rows.
     """
     if (query is None) == (file is None):
         raise UsageError("give either a query or --file.")

@@ -102,6 +102,11 @@ def test_what_was_left_out_of_a_number_is_on_the_first_screen(browser, house):
     house.report(write("times.csv", HEADER, "gemm,time,5,ms", "gemm,time,,ms", "gemm,time,7,ms"), output="report.html")
     with opened(browser, "report.html") as page:
         assert "1 cell with no value left out" in page.locator(".answer .notices").inner_text()
+    # That bounds are not read changes no number.
+    house.report(FORMATS / "bencher.json", output="report.html")
+    with opened(browser, "report.html") as page:
+        assert "bounds are not read" in card_of(page, "Notices").inner_text()
+        assert page.locator(".answer .notices").count() == 0
 
 
 @pytest.mark.parametrize(

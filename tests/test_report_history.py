@@ -11,7 +11,7 @@ import pytest
 import warphouse
 from firefox import firefox
 from report_support import DESKTOP, PHONE, card_of, column, timings, tooltip_at
-from support import SAMPLES, opened, write
+from support import SAMPLES, opened, write, write_runs
 
 pytestmark = pytest.mark.slow
 
@@ -68,7 +68,7 @@ def view_of(page):
 
 def boards(page):
     return {
-        board.locator(".caption").inner_text(): board.locator(".name").all_inner_texts()
+        " ".join(board.locator("p span").all_inner_texts()): board.locator(".name").all_inner_texts()
         for board in page.locator("#summary .board").all()
     }
 
@@ -163,9 +163,17 @@ def test_rows_lead_to_their_series_and_a_link_clears_an_old_filter(browser, repo
         steps = card_of(page, "Steps")
         for _ in range(2):  # The second time, the address is already that of the link.
             steps.get_by_role("searchbox").fill("twice")
-            page.locator(".board", has_text="Pending").get_by_role("link", name="1 case").click()
+            page.get_by_role("link", name="All pending steps").click()
             steps.get_by_text("1 of 7 rows").wait_for()
             assert column(steps, "case") == ["fresh · time · fast"]
+
+
+def test_a_spike_at_a_step_does_not_flatten_its_series(browser, house):
+    write_runs({"launch": [8] * 40 + [356] + [14] * 40})
+    house.report("runs.csv", output="report.html")
+    with opened(browser, "report.html") as page:
+        before, after = (level.bounding_box()["y"] for level in page.locator(".series-explorer .level").all())
+    assert before - after > 150
 
 
 def test_an_address_that_names_nothing_says_so(browser, report):

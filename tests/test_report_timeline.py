@@ -70,7 +70,7 @@ def test_a_copy_of_5_microseconds_is_found_zoomed_to_and_read(browser, report, s
     with opened(browser, report, **screen) as page:
         card = page.locator(".trace-explorer")
         card.get_by_role("searchbox").fill("htod")
-        assert "5, of 25 µs in all" in card.locator(".chosen").inner_text()
+        assert "5 × copy, 25 µs in all" in card.locator(".chosen").inner_text()
         start, end = span_after(page, card.get_by_role("button", name="Next match").click)
         # The typical step is the second, whose copy starts at 10,005 + 9,100 µs.
         assert (start + end) / 2 == 19_105 + 2.5
@@ -80,7 +80,7 @@ def test_a_copy_of_5_microseconds_is_found_zoomed_to_and_read(browser, report, s
         assert tooltip_at(page, left + 0.9 * width, y)[:2] == ["gemm_0", "50 µs"]
         if screen is PHONE:
             page.touchscreen.tap(left + 0.9 * width, y)
-            assert re.search("50 µs.*gemm_0", card.locator(".chosen").inner_text())
+            assert re.search("gemm_0 · 50 µs", card.locator(".chosen").inner_text())
         assert page.evaluate("document.documentElement.scrollWidth") <= screen["viewport"]["width"]
 
 
@@ -104,6 +104,19 @@ def test_the_mouse_and_keys_zoom_and_pan_and_back_undoes_that(browser, report):
         assert end - start < 300
         assert tooltip_at(page, copy + 1, y)[0] == COPY
         assert span_after(page, page.go_back) == pytest.approx((18_450, 19_450), abs=2)
+
+
+def test_keys_go_from_event_to_event_and_each_kind_has_its_own_total(browser, report):
+    with opened(
+        browser, report, "#trace=job&gpu=rank+1&from=3000000&to=7000000&lane=stream&at=5005000&find=load_batch"
+    ) as page:
+        card = page.locator(".trace-explorer")
+        assert "5 × idle, 10 ms in all; 5 × annotation, 9.95 ms in all" in card.locator(".chosen").inner_text()
+        assert span_after(page, lambda: card.locator(".stage").press(".")) == (3000, 7000)
+        assert card.locator(".chosen strong").inner_text() == "gemm_0"
+        assert sum(span_after(page, card.get_by_role("button", name="Fit step").click)) / 2 == pytest.approx(
+            1.5 * 3005, abs=1
+        )
 
 
 def test_fingers_pinch_and_pan(browser, report):
@@ -131,7 +144,7 @@ def test_the_longest_gaps_lead_to_their_place_and_their_neighbours(browser, repo
     with opened(browser, report) as page:
         gaps, chosen = card_of(page, "The longest gaps"), page.locator(".trace-explorer .chosen")
         assert [column(gaps, heading)[0] for heading in ("idle", "before", "after")] == ["30 ms", "gemm_19", COPY]
-        for place, words in enumerate(["30 ms idle, 20.11 ms.*load_batch", "50 µs.*gemm_19", "5 µs.*Memcpy HtoD"]):
+        for place, words in enumerate(["load_batch · 30 ms · idle, 20.11 ms", "gemm_19 · 50 µs", "Device. · 5 µs"]):
             gaps.locator("tbody tr").first.get_by_role("link").nth(place).click()
             chosen.filter(has_text=re.compile(words)).wait_for()
             assert 0 <= page.locator(".trace-explorer .stage").bounding_box()["y"] < 300

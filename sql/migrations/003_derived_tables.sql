@@ -13,6 +13,9 @@ ALTER TABLE _runs ADD COLUMN measurement INTEGER;
 ALTER TABLE _runs ADD COLUMN committed_at TIMESTAMP;
 ALTER TABLE _runs ADD COLUMN repository VARCHAR;
 
+-- Whether a notice bears on no result. It is not known for those of earlier formats.
+ALTER TABLE _file_notices ADD COLUMN is_routine BOOLEAN;
+
 -- What a file says of how a benchmark was run, whether or not that is in its subject. The most telling comes first.
 CREATE TABLE _benchmark_settings (
     file_id INTEGER NOT NULL, subject VARCHAR NOT NULL, names VARCHAR[] NOT NULL, settings VARCHAR[] NOT NULL

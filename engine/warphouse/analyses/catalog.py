@@ -62,10 +62,11 @@ def notices(runs: list[str]) -> Query:
     return Query("SELECT * FROM notices WHERE list_contains($runs, run) ORDER BY ALL", {"runs": runs}, shown)
 
 
-def distinct_notices(session: Session, runs: list[str]) -> list[tuple[str, str]]:
-    """Each message with the latest of its runs. Those on a whole run come first, and then those on a line."""
+def telling_notices(session: Session, runs: list[str]) -> list[tuple[str, str]]:
+    """Each message that is not routine, with the latest of its runs. Those on a whole run or on a line come first."""
     return session.all(
-        """SELECT message, arg_max(run, sequence) FROM notices JOIN runs USING (run) WHERE list_contains($runs, run)
+        """SELECT message, arg_max(run, sequence) FROM notices JOIN runs USING (run)
+           WHERE list_contains($runs, run) AND message NOT IN (SELECT message FROM _file_notices WHERE is_routine)
            GROUP BY message ORDER BY count(path) > 0, count(line) = 0, message""",
         runs=runs,
     )

@@ -38,7 +38,7 @@ _FILES = {
     "more_families": pl.List(pl.String),
     "rows": pl.Int64,
 }
-_NOTICES = {"message": pl.String, "line": pl.Int64}
+_NOTICES = {"message": pl.String, "line": pl.Int64, "is_routine": pl.Boolean}
 
 
 @dataclass(frozen=True)
@@ -161,4 +161,5 @@ def _record(writer: Writer, file: InputFile, source: Source, form: Format, store
         held = (run, file.stored, file.origin, sha256, source.size, form.reader, form.options)
         writer.note_file(HeldFile("main", file_id, *held))
         writer.add("_files", file_id, Records(_FILES, [(*held, *families, stored.rows.get(run, source.rows))]))
-    writer.add("_file_notices", min(stored.ids.values()), Records(_NOTICES, list(source.notices.items())))
+    notices = [(text, line, text in source.routine_notices) for text, line in source.notices.items()]
+    writer.add("_file_notices", min(stored.ids.values()), Records(_NOTICES, notices))

@@ -34,8 +34,8 @@ class Board:
     title: str
     count: int
     entries: list[Entry]
-    # Where a table has them all.
-    address: str
+    # A link to the table that has the rest.
+    table: str
 
 
 def boards(answer: HistoryAnswer, recent: Collection[str], addresses: Addresses) -> list[Board]:
@@ -49,15 +49,24 @@ def boards(answer: HistoryAnswer, recent: Collection[str], addresses: Addresses)
         each for each in _with_verdict(fresh, "better") if each[0]["sequence"] > last_worse.get(_series(each[0]), 0)
     ]
     lists = (
-        ("Open, with no triage", waiting, _MOST_OPEN, view_address(table="open-regressions")),
-        ("Pending, after one or two runs", pending, _MOST_OTHERS, view_address(table="steps", only="pending")),
-        (f"Better in the last {RECENT_RUNS} runs", better, _MOST_OTHERS, view_address(table="steps", only="better")),
+        ("Open, with no triage", waiting, _MOST_OPEN, _table("All open regressions", "open-regressions")),
+        ("Pending, after one or two runs", pending, _MOST_OTHERS, _table("All pending steps", "steps", "pending")),
+        (
+            f"Better in the last {RECENT_RUNS} runs",
+            better,
+            _MOST_OTHERS,
+            _table("All steps for the better", "steps", "better"),
+        ),
     )
     found = []
-    for title, changes, most, address in lists:
+    for title, changes, most, table in lists:
         if cases := grouped(changes, lambda change: _series(change[0])):
-            found.append(Board(title, len(cases), [_entry(own, answer, addresses) for own in cases[:most]], address))
+            found.append(Board(title, len(cases), [_entry(own, answer, addresses) for own in cases[:most]], table))
     return found
+
+
+def _table(text: str, name: str, verdict: str | None = None) -> str:
+    return Linked.to(text, view_address(table=name, only=verdict))
 
 
 def _with_verdict(changes: list[Change], verdict: str) -> list[Change]:

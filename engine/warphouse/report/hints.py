@@ -38,7 +38,7 @@ def add_notices(page: Page) -> None:
     """What was skipped or assumed in the runs that the findings are of, as it may have changed their numbers."""
     runs = list(dict.fromkeys(each for run in page.detailed for each in (run, *page.bases[run][-1:])))
     warned = " ".join(page.answer.warnings).casefold()
-    found = [each for each in catalog.distinct_notices(page.session, runs) if each[0].casefold() not in warned]
+    found = [each for each in catalog.telling_notices(page.session, runs) if each[0].casefold() not in warned]
     for message, run in found[:_MOST_NOTICES]:
         text = f"{run}: {message}" if len(runs) > 1 else capitalised(message)
         page.answer.notices.append(start_of(f"{text.rstrip('.')}.", _LONGEST_NOTICE))

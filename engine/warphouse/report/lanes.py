@@ -18,10 +18,10 @@ _ACTIVITIES = ("compute", "communication", "copy", "memset")
 
 def add_timeline(page: Page, run: str, first_gpu: str) -> None:
     found = events.events(page.session, run, page.rule.chosen.step, first_gpu)
-    note = f"It has every event: {found.total:,} of a limit of {events.MOST_EVENTS:,}."
+    note = f"The page has all events ({found.total:,}), as it has room for {events.MOST_EVENTS:,}."
     if not found.is_whole:
         note = (
-            f"It has {found.placed.height:,} of {found.total:,} events, as the limit is about {events.MOST_EVENTS:,}: "
+            f"The page has {found.placed.height:,} of {found.total:,} events, as the limit is about {events.MOST_EVENTS:,}: "
             "the slowest steps, the most typical ones and the ends of the longest gaps. The rest is hatched."
         )
         page.omission(f"The timeline of {run} has its slowest and its most typical steps.")
@@ -65,11 +65,7 @@ def _add_gaps(page: Page, run: str, found: Events) -> None:
         return {**gap, "gap": link("show", "idle", start), "before": before, "after": after}
 
     rows = page.session.rows(query := events.longest_gaps(run, page.rule.chosen.step))
-    shown = [
-        Column("gap"),
-        *(each for each in rows.shown if each.name != "host_call"),
-        Column("before"),
-        Column("after"),
-    ]
+    idle, *others = (each for each in rows.shown if each.name != "host_call")
+    shown = [Column("gap"), idle, Column("before"), Column("after"), *others]
     note = "Each gap, and the activities on either side of it, lead to their place in the timeline."
     page.listing("The longest gaps", rows.shown_as([*map(with_links, rows.records())], shown), query, note)

@@ -25,15 +25,15 @@ def add_section(page: Page, family: str) -> None:
         if not (gpus := found.gpus.records()):
             continue
         _add_findings(page, run, found)
-        _add_split(page, run, found)
+        # The GPU that the others wait for is the one that shows why.
+        lanes.add_timeline(page, run, max(gpus, key=lambda gpu: gpu["late_s"] or 0)["gpu"])
         _add_advice(page, run, found.changes)
+        _add_split(page, run, found)
         if base := page.base_of(run, family):
             _add_diff(page, base, run)
         elif not any(gpu["steps"] for gpu in gpus):
             page.answer.warnings.append(page.of_run(_NO_STEPS, run))
         page.figure("timeline-steps", run)
-        # The GPU that the others wait for is the one that shows why.
-        lanes.add_timeline(page, run, max(gpus, key=lambda gpu: gpu["late_s"] or 0)["gpu"])
         page.table("Idle time by cause", split.gaps(run, step, "range"), "Summed over all GPUs and steps.")
         _add_operators(page, run)
         if any(gpu["collectives"] for gpu in gpus):
@@ -48,7 +48,6 @@ def _add_findings(page: Page, run: str, found: summary.Summary) -> None:
     # The page shows what the commands that the sentences point to would.
     limit, *evidence = (each for each in timeline.findings(found) if not each.startswith("`timeline "))
     first = timeline.first_advice(found)
-    page.paragraph(" ".join([limit, *evidence, first]))
     if run != page.gravest_first("timeline")[0]:
         page.finding(" ".join([limit, *evidence, first]), run)
         return
@@ -81,7 +80,7 @@ def _add_advice(page: Page, run: str, changes: Rows) -> None:
     lines = [change | {"explanation": timeline_advice.explanation(change)} for change in changes.records()]
     rows = changes.shown_as(lines, [*changes.shown, Column("explanation", "evidence and remedy", below=True)])
     query = advice.changes(run, page.rule.chosen.step)
-    page.listing("What to fix first", rows, query, "A gain is what one step would lose. No time is in two rows.")
+    page.listing("What to fix first", rows, query, "A gain is the time saved in each step. The gains do not overlap.")
 
 
 def _add_operators(page: Page, run: str) -> None:
@@ -113,7 +112,7 @@ def _add_diff(page: Page, base: str, run: str) -> None:
         return
     for of_phase in timeline_diff.by_phase(parts.records()):
         if causes := " ".join(timeline_diff.beside_a_verdict(of_phase)):
-            words = f"A {split.step_name(of_phase[0]['phase'])} against one of {base}. {causes}"
+            words = f"Compared with a {split.step_name(of_phase[0]['phase'])} of {base}: {causes}"
             page.paragraph(words)
             if not any(causes in lead for lead in page.answer.leads):
                 page.finding(words, run)

@@ -17,16 +17,19 @@ function marker(place, x, y, r) {
   ][place % 4];
 }
 
-// The values of one line that an axis makes room for: its steps and its usual runs, but no far outlier.
+// The values of one line that an axis makes room for: its levels, its usual runs and its pending ones, but no far outlier.
 function fittingRange(points) {
   const values = points.map((point) => point.value).sort((a, b) => a - b);
   const outer = Math.floor(values.length * 0.02 + 0.5);
-  const usual = [values[outer], values.at(-1 - outer), ...points.filter((point) => point.step).map((point) => point.value)];
+  const levels = (points[0].line.levels ?? []).filter((each) => each.low <= points.at(-1).place && each.high > points[0].place);
+  const pending = points.filter((point) => point.step?.isPending);
+  const usual = [values[outer], values.at(-1 - outer), ...levels.map(({ level }) => level), ...pending.map(({ value }) => value)];
   const [low, high] = [Math.min(...usual), Math.max(...usual)];
   const reach = 1.5 * (high - low) || Math.abs(high);
   const near = values.filter((value) => value >= low - reach && value <= high + reach);
-  const spare = near[0] < near.at(-1) ? 0 : Math.abs(high) / 20 || 1;
-  return [near[0] - spare, near.at(-1) + spare];
+  const [least, most] = [Math.min(low, near[0]), Math.max(high, near.at(-1))];
+  const spare = least < most ? 0 : Math.abs(most) / 20 || 1;
+  return [least - spare, most + spare];
 }
 
 // Such a unit would take the plot's room if every tick had it.

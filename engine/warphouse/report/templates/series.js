@@ -37,7 +37,7 @@ function trend(lines, runName) {
 }
 
 function stepText({ change, direction, isPending }) {
-  return `${change} ${direction}${isPending ? ", pending" : ""}`;
+  return `the level changes here: ${change}, ${direction}${isPending ? ", pending" : ""}`;
 }
 
 function pointFacts({ line, run, value }) {
@@ -70,7 +70,7 @@ function enableSeries(card, linesOf) {
     const { run, step } = point;
     const commit = run.commit ? [" · commit ", link(run.commit)] : [];
     const brought = step?.commits ? [", from ", link(step.commits)] : [];
-    return [pointFacts(point).join(" · "), ...commit, ...(step ? [` · a step of ${stepText(step)}`, ...brought] : [])];
+    return [pointFacts(point).join(" · "), ...commit, ...(step ? [` · ${stepText(step)}`, ...brought] : [])];
   }
 
   function legendEntry(line, place, hidden) {

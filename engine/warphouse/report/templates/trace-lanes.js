@@ -2,6 +2,8 @@
 // each level is a row. An event is {row, at}, where `at` is its place in the row's lists.
 const ROW_HEIGHT = 17;
 const RULER_HEIGHT = 20;
+// How strong an event is that a search does not find.
+const DIMMED = 0.25;
 const BAR_FONT = "11px ui-monospace, Menlo, Consolas, 'Liberation Mono', monospace";
 
 function lanesOf(gpu, allRows) {
@@ -88,17 +90,18 @@ function drawRow(context, row, top, scene) {
       if (!fillers[pixel]?.isMatch) fillers[pixel] = kind;
       continue;
     }
-    Object.assign(context, { fillStyle: kind.colour, globalAlpha: kind.isMatch === false ? 0.2 : 1 });
+    Object.assign(context, { fillStyle: kind.colour, globalAlpha: kind.isMatch === false ? DIMMED : 1 });
     context.fillRect(left, top, right - left - (right - left > 4 ? 0.7 : 0), ROW_HEIGHT - 1);
     const letters = Math.floor((right - Math.max(left, 0) - 6) / letterWidth);
     if (letters < 4) continue;
-    context.fillStyle = kind.series === "compute" ? "#fff" : "#0d1117";
+    const onBar = kind.series === "compute" ? "#fff" : "#0d1117";
+    Object.assign(context, { fillStyle: kind.isMatch === false ? scene.ink : onBar, globalAlpha: 1 });
     context.fillText(cutTo(kind.label, letters), Math.max(left, 0) + 3, top + ROW_HEIGHT / 2);
   }
   fillers.forEach((kind, pixel) => {
     // A short activity must be seen, but the latency between kernels must not look like idling.
     const faintest = kind.kind === "idle" ? 0.06 : 0.3;
-    const strength = kind.isMatch ? 1 : clamped(filled[pixel], faintest, 1) * (kind.isMatch === false ? 0.2 : 1);
+    const strength = kind.isMatch ? 1 : clamped(filled[pixel], faintest, 1) * (kind.isMatch === false ? DIMMED : 1);
     Object.assign(context, { fillStyle: kind.colour, globalAlpha: strength });
     context.fillRect(pixel, top, kind.isMatch ? 2 : 1, ROW_HEIGHT - 1);
   });

@@ -21,17 +21,32 @@ function stepOptions(gpu) {
   const slowest = gpu.steps.reduce((most, step) => (lengthOf(step) > lengthOf(most) ? step : most), gpu.steps[0]);
   return gpu.steps.map((step) => {
     const ranks = gpu.steps.length > 2 ? [step === slowest && "slowest", step === gpu.typical && "typical"] : [];
-    const words = [quantity(lengthOf(step) / 1e9, "s"), step.phase, ...ranks, step.flaw, !isKept(step, gpu) && "left out"];
+    const words = [quantity(lengthOf(step) / 1e9, "s"), step.phase, ...ranks, step.flaw && "not in the means", !isKept(step, gpu) && "left out"];
     return new Option(`step ${step.step}: ${words.filter(Boolean).join(", ")}`, step.step);
   });
 }
 
 function eventFacts({ row, at }, kinds) {
-  const { kind, name, operator, bytes } = kinds[row.kinds[at]];
+  const { kind, name, label, operator, bytes } = kinds[row.kinds[at]];
   const [start, time] = [row.starts[at] / 1e9, (row.ends[at] - row.starts[at]) / 1e9];
   const moved = bytes && `${quantity(bytes, "byte")}${time ? ` at ${quantity(bytes / time, "byte/s")}` : ""}`;
-  const place = `${kind}, ${(start * 1e3).toLocaleString("en", { maximumFractionDigits: 6 })} ms into the trace`;
-  return { name, facts: [quantity(time, "s"), moved, place, operator && `launched by ${operator}`].filter(Boolean) };
+  const place = `${kind}, ${(start * 1e3).toLocaleString("en")} ms into the trace`;
+  return { name, label, facts: [quantity(time, "s"), moved, place, operator && `launched by ${operator}`].filter(Boolean) };
+}
+
+// Each kind has its own total, as a range on the host and the gap during it are the same time.
+function matchesText(matches, kinds, chosen) {
+  if (!matches.length) return "No event of this GPU has that name.";
+  const totals = [...Map.groupBy(matches, ({ row, at }) => kinds[row.kinds[at]].kind)].map(([kind, own]) => {
+    const time = own.reduce((sum, { row, at }) => sum + row.ends[at] - row.starts[at], 0);
+    return `${counted(own.length)} × ${kind}, ${quantity(time / 1e9, "s")} in all`;
+  });
+  const place = placeAmong(matches, chosen);
+  return `${place < 0 ? "Found" : `Match ${counted(place + 1)} of ${counted(matches.length)}`}: ${totals.join("; ")}.`;
+}
+
+function placeAmong(events, event) {
+  return events.findIndex(({ row, at }) => row === event?.row && at === event.at);
 }
 
 // Gives `show`, for a view of the page, and `draw`. The view has a `trace`, its `gpu`, a `step` or the times `from` and
@@ -63,18 +78,20 @@ function enableTrace(card, packed) {
     const scene = { from, to, width: stage.clientWidth, kept: packed.isWhole ? null : gpu.kept, kinds, chosen, ink, line };
     drawRuler(ruler, scene);
     for (const lane of gpu.lanes) drawLane(lane, scene);
-    const middle = (from + to) / 2;
-    stepChoice.value = gpu.steps.find((step) => step.from <= middle && middle < step.to && to - from < 2 * lengthOf(step))?.step ?? "";
+    const step = stepInTheMiddle();
+    stepChoice.value = step && to - from < 2 * lengthOf(step) ? step.step : "";
   }
 
   function describe() {
     const matches = search.value.trim() ? matching() : null;
-    const time = matches?.reduce((sum, { row, at }) => sum + row.ends[at] - row.starts[at], 0);
-    const found = matches && `Events of that name on this GPU: ${counted(matches.length)}, of ${quantity(time / 1e9, "s")} in all. `;
-    const event = chosen && eventFacts(chosen, kinds);
-    const said = event ? [element("strong", {}, event.facts[0]), ` ${[...event.facts.slice(1), event.name].join(" · ")}`] : [];
-    chosenText.tabIndex = event ? 0 : -1;
-    chosenText.replaceChildren(found || "", ...(event || found ? said : ["Click or tap an event to read it."]));
+    const lines = matches ? [element("span", {}, matchesText(matches, kinds, chosen))] : [];
+    if (chosen) {
+      const { name, label, facts } = eventFacts(chosen, kinds);
+      lines.push(element("span", {}, element("strong", {}, label), ...[...facts, name !== label && name].filter(Boolean).map((fact) => ` · ${fact}`)));
+    }
+    // A kernel's whole name may need scrolling.
+    chosenText.tabIndex = chosen ? 0 : -1;
+    chosenText.replaceChildren(...(lines.length ? lines : ["Click or tap an event to read it."]));
     card.querySelector("[data-next]").disabled = !matches?.length;
   }
 
@@ -91,6 +108,7 @@ function enableTrace(card, packed) {
   const lookAtStep = (step) => lookAround((step ?? whole).from, (step ?? whole).to, 0.02);
   const lookAtChosen = () => chosen && lookAround(chosen.row.starts[chosen.at], chosen.row.ends[chosen.at], 0.6);
   const stepNamed = (name) => gpu.steps.find((step) => String(step.step) === name);
+  const stepInTheMiddle = () => gpu.steps.find((step) => 2 * step.from <= from + to && from + to < 2 * step.to);
   const timeAt = (x) => from + ((to - from) * x) / stage.clientWidth;
 
   // After the reader's own change, which the address then follows.
@@ -124,14 +142,17 @@ function enableTrace(card, packed) {
 
   function nextMatch(by) {
     const matches = matching();
-    const place = matches.findIndex(({ row, at }) => row === chosen?.row && at === chosen.at);
+    const place = placeAmong(matches, chosen);
     const inView = Math.max(matches.findIndex(({ row, at }) => row.starts[at] >= from), 0);
     if (matches.length) choose(matches.at(place < 0 ? inView : (place + by) % matches.length), { zoom: true });
   }
 
   function neighbour(by) {
     const event = chosen ? { row: chosen.row, at: chosen.at + by } : eventAt(rows.slice(0, 1), (from + to) / 2, Infinity);
-    if (event.at in event.row.starts) choose(event, { zoom: true });
+    const start = event.row.starts[event.at];
+    if (start === undefined) return;
+    if (start > to || event.row.ends[event.at] < from) look(start - (to - from) / 2, start + (to - from) / 2);
+    choose(event, { zoom: false });
   }
 
   function under(pointer) {
@@ -147,6 +168,7 @@ function enableTrace(card, packed) {
     return changed(look(at - (at - from) * Math.max(factor, least), at + (to - at) * Math.max(factor, least)));
   }
 
+  const fitStep = () => changed(lookAtStep(stepInTheMiddle()));
   const pan = (pixels) => changed(look(timeAt(pixels), timeAt(stage.clientWidth + pixels)));
 
   function show(asked) {
@@ -180,14 +202,18 @@ function enableTrace(card, packed) {
       right: () => pan(stage.clientWidth / 5),
       in: () => zoom(0.5),
       out: () => zoom(2),
-      reset: () => changed(lookAtStep(stepNamed(stepChoice.value))),
+      reset: fitStep,
       previous: () => neighbour(-1),
       next: () => neighbour(1),
       fit: () => choose(chosen, { zoom: true }),
     })[name],
   });
   stage.addEventListener("dblclick", () => choose(chosen, { zoom: true }));
-  stepChoice.addEventListener("change", () => changed(lookAtStep(stepNamed(stepChoice.value))));
+  stepChoice.addEventListener("change", () => {
+    lookAtStep(stepNamed(stepChoice.value));
+    choose(null, { zoom: false });
+  });
+  card.querySelector("[data-reset]").addEventListener("click", fitStep);
   gpuChoice.addEventListener("change", () => {
     const step = stepChoice.value;
     chooseGpu(packed.gpus[gpuChoice.selectedIndex]);

@@ -263,8 +263,8 @@ def test_the_command_the_macro_the_summary_and_the_report_agree(cli, house):
     last_words = one_line(cli("timeline", "summary", "model").out.split("\n\n")[-1])
     assert last_words.startswith("Fix first: products of size 5001")
     cli("report", "model", "-o", "report.html")
-    section = Path("report.html").read_text(encoding="utf-8").split('id="timeline"')[1]
-    assert section.index(last_words) < section.index("The program is")
+    first_screen = Path("report.html").read_text(encoding="utf-8").split('id="summary"')[1].split("</section>")[0]
+    assert last_words in first_screen
 
 
 @pytest.mark.slow

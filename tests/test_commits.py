@@ -182,7 +182,8 @@ def test_the_report_links_commits_and_a_triage_may_name_one_that_was_not_measure
     project.house.report(output="report.html")
     address = f"https://gitlab.example.org/team/x/-/compare/{project.hashes['c3']}...{project.hashes['c5']}"
     with opened(browser, "report.html") as page:
-        assert [page.locator(f'{part} a[href="{address}"]').count() for part in ("#summary", "#history td")] == [1, 2]
+        # It is in the tables of steps and of open regressions, but no longer waits on the dashboard.
+        assert [page.locator(f'{part} a[href="{address}"]').count() for part in ("#summary", "#history td")] == [0, 2]
 
 
 def levels_compared(house, times, base, new):

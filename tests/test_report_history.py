@@ -176,6 +176,17 @@ def test_a_spike_at_a_step_does_not_flatten_its_series(browser, house):
     assert before - after > 150
 
 
+def test_names_stay_text_in_a_series_and_its_address(browser, house):
+    name, run = "</script><b>a&b=#c", "<i>r&to=#"
+    rows = (f"{run}{night},{name},time,{1 + (night > 4) + night / 1e4},<u>" for night in range(10))
+    house.report(write("runs.csv", "run,subject,metric,value,unit", *rows), output="report.html")
+    with opened(browser, "report.html") as page:
+        card_of(page, "Steps").get_by_role("link", name="History").click()
+        page.locator(".series-explorer .chosen", has_text=f"run {run}5").wait_for()
+        assert page.locator(".series-explorer .caption").inner_text() == f"{name} · time"
+        assert page.locator("b, i, u").count() == 0
+
+
 def test_an_address_that_names_nothing_says_so(browser, report):
     with opened(browser, report, "#series=gone&from=x&hide=%7B") as page:
         assert "no history of the case that the link names" in page.locator(".series-explorer .about").inner_text()

@@ -157,12 +157,12 @@ def test_past_the_limit_the_slowest_and_the_typical_steps_stay(browser, house, m
     with opened(browser, "report.html", "#trace=long&step=0") as page:
         card = page.locator(".trace-explorer")
         options = card.get_by_role("combobox", name="Step").locator("option").all_inner_texts()[1:]
-        assert [text for text in options if "left out" not in text] == [
+        assert [text for text in options if "not whole" not in text] == [
             "step 3: 9.005 ms, slowest",
             "step 4: 3.305 ms, typical",
         ]
         assert re.search(r"of 2,835 events, as the limit is about 900", card.locator(".help").inner_text())
-        assert "slowest and its most typical steps" in page.locator(".omissions").inner_text()
+        assert "of its 2,835 events" in page.locator(".omissions").inner_text()
         # The gap of a step that was left out still has its neighbours.
         card_of(page, "The longest gaps").locator("tbody tr", has_text="2.5 ms").get_by_role("link").last.click()
         card.locator(".chosen", has_text="Memcpy HtoD").wait_for()

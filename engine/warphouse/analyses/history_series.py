@@ -25,7 +25,7 @@ EVERY_POINT = Query(f"""
         FROM _followed WHERE hash({CASE}) NOT IN (SELECT hash({CASE}) FROM _followed_series) GROUP BY {CASE}
     )
     SELECT * EXCLUDE (sequences, raw), list_prepend(sequences[1], _jumps(sequences)) AS gaps, raw AS values
-    FROM every_series ORDER BY {CASE}""")
+    FROM every_series WHERE isfinite(list_median(raw)) ORDER BY {CASE}""")
 
 
 def listing(history: History) -> Query:

@@ -22,9 +22,10 @@ def add_timeline(page: Page, run: str, first_gpu: str) -> None:
     if not found.is_whole:
         note = (
             f"The page has {found.placed.height:,} of {found.total:,} events, as the limit is about {events.MOST_EVENTS:,}: "
-            "the slowest steps, the most typical ones and the ends of the longest gaps. The rest is hatched."
+            "the slowest steps, the most typical ones and the ends of the longest gaps. Of a step with over half that "
+            "many, it has the start. The rest is hatched."
         )
-        page.omission(f"The timeline of {run} has its slowest and its most typical steps.")
+        page.omission(f"The timeline of {run} has {found.placed.height:,} of its {found.total:,} events.")
     page.explorer("trace", _as_json(found, run, first_gpu), note)
     _add_gaps(page, run, found)
 
@@ -35,7 +36,7 @@ def _as_json(found: Events, run: str, first_gpu: str) -> dict[str, Any]:
     rows = (
         found.placed.group_by("file_id", "device", "is_host", "lane", "lane_name", "level")
         .agg(starts=start.diff().fill_null(start), durations="duration_ns", kinds="number")
-        .sort("is_host", "lane", "level")
+        .sort("file_id", "device", "is_host", "lane", "level")
     )
     kinds = found.kinds.with_columns(pl.col("name", "label", "operator").fill_null("").map_elements(visible, pl.String))
     kinds = kinds.with_columns(pl.col("label").str.replace(PREFIXES, ""), series=pl.col("kind").replace(SERIES))

@@ -1,9 +1,10 @@
 // A layout's Vega-Lite document with the figure's marks in its panels, which are `factor` times as wide.
 function filled(layout, figure, factor) {
   const [marks, counts] = [[...figure.marks.layer], [...figure.markCounts]];
-  const fill = (spec) => spec.concat
-    ? { ...spec, concat: spec.concat.map(fill) }
-    : { ...spec, width: Math.floor(spec.width * factor), layer: marks.splice(0, counts.shift()) };
+  const fill = (spec) =>
+    spec.concat
+      ? { ...spec, concat: spec.concat.map(fill) }
+      : { ...spec, width: Math.floor(spec.width * factor), layer: marks.splice(0, counts.shift()) };
   // Where all marks have the same rows, Altair names those once.
   return { ...fill(layout.spec), ...(figure.marks.data && { data: figure.marks.data }) };
 }
@@ -25,7 +26,9 @@ function enableFigure(card, figure, themes) {
   const hasRows = ([name, column]) => datasets.some(([, rows]) => rows.some((row) => row[column] === name));
   const drawn = Object.entries(figure.legends).filter(hasRows);
   // A name that is alone in its legend has nothing to make room for.
-  const columns = new Map(drawn.filter(([name, column]) => drawn.some((other) => other[1] === column && other[0] !== name)));
+  const columns = new Map(
+    drawn.filter(([name, column]) => drawn.some((other) => other[1] === column && other[0] !== name)),
+  );
   const hidden = new Set();
   const buttons = new Map();
   let view, room;
@@ -36,7 +39,13 @@ function enableFigure(card, figure, themes) {
     const shown = datasets.map(([name, rows]) => [name, rows.filter(isShown)]);
     const theme = document.documentElement.dataset.theme;
     const themed = { padding: 2, ...spec, datasets: Object.fromEntries(shown), config: themes[theme] };
-    const options = { mode: "vega-lite", actions: false, renderer: "svg", tooltip: { theme }, patch: hoverOnlyOnTooltips };
+    const options = {
+      mode: "vega-lite",
+      actions: false,
+      renderer: "svg",
+      tooltip: { theme },
+      patch: hoverOnlyOnTooltips,
+    };
     view?.finalize();
     view = await vegaEmbed(document.createElement("div"), themed, options);
     return Number(view.view.container().querySelector("svg").getAttribute("width"));

@@ -2,8 +2,19 @@
 //   hover(pointer or null), tap(pointer), drag(fromX, toX, previousX), drop(fromX, toX or nothing),
 //   key(name), which gives the function to call, and optionally zoom(factor, x) and pan(pixels).
 const KEY_NAMES = {
-  ArrowLeft: "left", a: "left", ArrowRight: "right", d: "right", "+": "in", "=": "in", w: "in", "-": "out", s: "out",
-  0: "reset", ",": "previous", ".": "next", Enter: "fit",
+  ArrowLeft: "left",
+  a: "left",
+  ArrowRight: "right",
+  d: "right",
+  "+": "in",
+  "=": "in",
+  w: "in",
+  "-": "out",
+  s: "out",
+  0: "reset",
+  ",": "previous",
+  ".": "next",
+  Enter: "fit",
 };
 const SHORTEST_DRAG = 5;
 // A wheel that is scrolling the page goes on doing so as a stage passes under the pointer.
@@ -47,13 +58,17 @@ function enableGestures(stage, on) {
   });
   if (!on.zoom) return;
   addEventListener("wheel", (wheel) => wheel.defaultPrevented || (pageWheeledAt = wheel.timeStamp), { passive: true });
-  stage.addEventListener("wheel", (wheel) => {
-    if (wheel.timeStamp - pageWheeledAt < SCROLLING_MS) return;
-    const pixels = wheel.deltaMode ? 30 : 1;
-    const isSideways = Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY);
-    // A touchpad's pinch comes as small turns with the control key.
-    const turn = clamped(wheel.deltaY * pixels * (wheel.ctrlKey ? 0.01 : 0.003), -1.5, 1.5);
-    const hasMoved = isSideways ? on.pan(wheel.deltaX * pixels) : on.zoom(Math.exp(turn), xOf(wheel));
-    if (hasMoved || wheel.ctrlKey) wheel.preventDefault();
-  }, { passive: false });
+  stage.addEventListener(
+    "wheel",
+    (wheel) => {
+      if (wheel.timeStamp - pageWheeledAt < SCROLLING_MS) return;
+      const pixels = wheel.deltaMode ? 30 : 1;
+      const isSideways = Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY);
+      // A touchpad's pinch comes as small turns with the control key.
+      const turn = clamped(wheel.deltaY * pixels * (wheel.ctrlKey ? 0.01 : 0.003), -1.5, 1.5);
+      const hasMoved = isSideways ? on.pan(wheel.deltaX * pixels) : on.zoom(Math.exp(turn), xOf(wheel));
+      if (hasMoved || wheel.ctrlKey) wheel.preventDefault();
+    },
+    { passive: false },
+  );
 }

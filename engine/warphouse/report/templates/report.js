@@ -16,7 +16,10 @@
       const { rows, words } = chosen();
       const href = URL.createObjectURL(new Blob([asCsv(table, rows)], { type: "text/csv" }));
       const telling = `${document.querySelector("h1").textContent.slice(0, 60)} ${name} ${words}`.toLowerCase();
-      const download = `${telling.match(/[\p{L}\p{N}_]+/gu).join("-").slice(0, 160)}.csv`;
+      const download = `${telling
+        .match(/[\p{L}\p{N}_]+/gu)
+        .join("-")
+        .slice(0, 160)}.csv`;
       element("a", { href, download }).click();
     });
     card.querySelector("[data-copy]").addEventListener("click", () => {

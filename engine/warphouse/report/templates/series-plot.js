@@ -21,9 +21,16 @@ function marker(place, x, y, r) {
 function fittingRange(points) {
   const values = points.map((point) => point.value).sort((a, b) => a - b);
   const outer = Math.floor(values.length * 0.02 + 0.5);
-  const levels = (points[0].line.levels ?? []).filter((each) => each.low <= points.at(-1).place && each.high > points[0].place);
+  const levels = (points[0].line.levels ?? []).filter(
+    (each) => each.low <= points.at(-1).place && each.high > points[0].place,
+  );
   const pending = points.filter((point) => point.step?.isPending);
-  const usual = [values[outer], values.at(-1 - outer), ...levels.map(({ level }) => level), ...pending.map(({ value }) => value)];
+  const usual = [
+    values[outer],
+    values.at(-1 - outer),
+    ...levels.map(({ level }) => level),
+    ...pending.map(({ value }) => value),
+  ];
   const [low, high] = [Math.min(...usual), Math.max(...usual)];
   const reach = 1.5 * (high - low) || Math.abs(high);
   const near = values.filter((value) => value >= low - reach && value <= high + reach);
@@ -71,16 +78,24 @@ function plotSeries(lines, hidden, view, chosen, width) {
   drawing.append(...spacedLabels(runLabels(runs.slice(first, last + 1), x), height - 6, width, 40));
   const radius = clamped(stride / 2, 1.6, 3.5);
   shown.forEach((own, place) => drawing.append(...drawnLine(own, place, x, y, stride, radius)));
-  const steps = points.filter((point) => point.step).sort((a, b) => b.step.size - a.step.size).map(({ run, step }) => (
-    { x: x(run) - stride / 2, text: step.change + (step.isPending ? " pending" : ""), tone: step.direction }
-  ));
-  for (const step of steps) drawing.append(svg("line", { class: `step ${step.tone}`, x1: step.x, x2: step.x, y1: top - 4, y2: bottom }));
+  const steps = points
+    .filter((point) => point.step)
+    .sort((a, b) => b.step.size - a.step.size)
+    .map(({ run, step }) => ({
+      x: x(run) - stride / 2,
+      text: step.change + (step.isPending ? " pending" : ""),
+      tone: step.direction,
+    }));
+  for (const step of steps)
+    drawing.append(svg("line", { class: `step ${step.tone}`, x1: step.x, x2: step.x, y1: top - 4, y2: bottom }));
   drawing.append(...spacedLabels(steps, top - 9, width, 6));
-  if (points.includes(chosen)) drawing.append(svg("circle", { class: "ring", cx: x(chosen.run), cy: y(chosen.value), r: 7 }));
+  if (points.includes(chosen))
+    drawing.append(svg("circle", { class: "ring", cx: x(chosen.run), cy: y(chosen.value), r: 7 }));
 
   function nearest(pointer) {
     const box = drawing.getBoundingClientRect();
-    const distance = (point) => Math.hypot(box.left + x(point.run) - pointer.clientX, box.top + y(point.value) - pointer.clientY);
+    const distance = (point) =>
+      Math.hypot(box.left + x(point.run) - pointer.clientX, box.top + y(point.value) - pointer.clientY);
     return points.reduce((best, point) => (distance(point) < distance(best) ? point : best), points[0]);
   }
   return { drawing, runs, first, last, points, nearest, placeAt: (pixels) => first + (pixels - left) / stride - 0.5 };
@@ -101,14 +116,20 @@ function drawnLine(points, place, x, y, stride, radius) {
   });
   const thread = `M${points.map((point) => `${x(point.run)},${y(point.value)}`).join(" ")}`;
   const marks = points.map((point) => marker(place, x(point.run), y(point.value), radius)).join("");
-  return [...levels, svg("path", { class: "thread", d: thread, stroke: colour }), svg("path", { class: "points", d: marks, fill: colour })];
+  return [
+    ...levels,
+    svg("path", { class: "thread", d: thread, stroke: colour }),
+    svg("path", { class: "points", d: marks, fill: colour }),
+  ];
 }
 
 // Days, or the runs' names where they were all stored together, and so have times that say nothing.
 function runLabels(runs, x) {
   const days = runs.map((run) => run.time.slice(0, 10));
   const texts = days[0] === days.at(-1) ? runs.map((run) => run.name) : days;
-  return runs.map((run, place) => ({ x: x(run), text: texts[place] })).filter((_, place) => texts[place] !== texts[place - 1]);
+  return runs
+    .map((run, place) => ({ x: x(run), text: texts[place] }))
+    .filter((_, place) => texts[place] !== texts[place - 1]);
 }
 
 // Those labels that find room, `apart` from the ones before them.

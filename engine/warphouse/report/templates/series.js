@@ -9,9 +9,15 @@ function seriesIn(packed) {
 
   function withPoints(line) {
     const stepAt = new Map((steps.get(line.name) ?? []).map((step) => [step.sequence, step]));
-    line.points ??= runningSums(line.gaps).map((sequence, place) => (
-      { line, place, run: runs.get(sequence), value: line.values[place], step: stepAt.get(sequence) }
-    )).filter((point) => point.value !== null);
+    line.points ??= runningSums(line.gaps)
+      .map((sequence, place) => ({
+        line,
+        place,
+        run: runs.get(sequence),
+        value: line.values[place],
+        step: stepAt.get(sequence),
+      }))
+      .filter((point) => point.value !== null);
     return line;
   }
   return (name = lines.keys().next().value) => lines.get(name)?.map(withPoints);
@@ -29,10 +35,13 @@ function trend(lines, runName) {
   const first = Math.max(Math.min(all.length - TREND_RUNS, from - Math.max(10, (all.length - from) >> 2)), 0);
   const points = all.slice(first);
   const [low, high] = fittingRange(points);
-  const places = points.map((point, at) => (
-    `${(100 * at) / Math.max(points.length - 1, 1)},${(20 * (high - clamped(point.value, low, high))) / (high - low)}`
-  ));
-  const paths = [places, places.slice(Math.max(from - first - 1, 0))].map((own) => svg("path", { d: `M${own.join(" ")}h0` }));
+  const places = points.map(
+    (point, at) =>
+      `${(100 * at) / Math.max(points.length - 1, 1)},${(20 * (high - clamped(point.value, low, high))) / (high - low)}`,
+  );
+  const paths = [places, places.slice(Math.max(from - first - 1, 0))].map((own) =>
+    svg("path", { d: `M${own.join(" ")}h0` }),
+  );
   return svg("svg", { viewBox: "0 0 100 20", preserveAspectRatio: "none", "aria-hidden": true }, ...paths);
 }
 
@@ -41,7 +50,9 @@ function stepText({ change, direction, isPending }) {
 }
 
 function pointFacts({ line, run, value }) {
-  return [quantity(value, line.unit), `run ${run.name}`, `${run.time} UTC`, line.by_value ?? run.machine].filter(Boolean);
+  return [quantity(value, line.unit), `run ${run.name}`, `${run.time} UTC`, line.by_value ?? run.machine].filter(
+    Boolean,
+  );
 }
 
 function noiseText({ noise, in_logs: inLogs, unit }) {
@@ -75,7 +86,11 @@ function enableSeries(card, linesOf) {
 
   function legendEntry(line, place, hidden) {
     const words = `${line.by_value ? `${line.by_value}: ` : ""}${counted(line.points.length)} runs${noiseText(line)}`;
-    const swatch = svg("svg", { class: "swatch", viewBox: "-6 -6 12 12" }, svg("path", { d: marker(place, 0, 0, 5), fill: lineColour(place) }));
+    const swatch = svg(
+      "svg",
+      { class: "swatch", viewBox: "-6 -6 12 12" },
+      svg("path", { d: marker(place, 0, 0, 5), fill: lineColour(place) }),
+    );
     if (lines.length === 1) return element("span", { className: "count" }, swatch, words);
     const button = element("button", { type: "button" }, swatch, words);
     button.setAttribute("aria-pressed", !hidden.has(line.by_value));
@@ -111,7 +126,9 @@ function enableSeries(card, linesOf) {
       subject !== label && `${subject}.`,
       isLong(unit) && `In ${unit}.`,
       better && `${better === "lower" ? "Lower" : "Higher"} is better.`,
-    ].filter(Boolean).join(" ");
+    ]
+      .filter(Boolean)
+      .join(" ");
     draw();
     return Boolean(asked.series);
   }
@@ -120,7 +137,9 @@ function enableSeries(card, linesOf) {
   enableGestures(stage, {
     hover(pointer) {
       const point = pointer && plot.nearest(pointer);
-      const more = point ? [point.run.commit && `commit ${point.run.commit.text}`, point.step && stepText(point.step)] : [];
+      const more = point
+        ? [point.run.commit && `commit ${point.run.commit.text}`, point.step && stepText(point.step)]
+        : [];
       showTooltip(point ? [...pointFacts(point), ...more] : [], pointer);
     },
     tap: (pointer) => change({ run: plot.nearest(pointer)?.run.name }),
@@ -136,7 +155,8 @@ function enableSeries(card, linesOf) {
       const at = plot.points.findIndex((point) => point.run.name === view.run);
       const [span, middle] = [plot.last - plot.first, plot.runs.findIndex((run) => run.name === view.run)];
       const around = (reach) => (middle < 0 ? (plot.first + plot.last) / 2 : middle) + reach * span;
-      const step = (by) => change({ run: plot.points.at(at < 0 ? -1 : clamped(at + by, 0, plot.points.length - 1))?.run.name });
+      const step = (by) =>
+        change({ run: plot.points.at(at < 0 ? -1 : clamped(at + by, 0, plot.points.length - 1))?.run.name });
       return {
         left: () => step(-1),
         right: () => step(1),

@@ -4,7 +4,8 @@ const ROWS_AT_ONCE = 50;
 
 function spelledOut(table) {
   const texts = [];
-  const spelled = (column) => column.map((cell) => (typeof cell === "number" ? texts[cell] : texts[texts.push(cell) - 1]));
+  const spelled = (column) =>
+    column.map((cell) => (typeof cell === "number" ? texts[cell] : texts[texts.push(cell) - 1]));
   table.csv = table.csv.map(spelled);
   table.heading = table.csv.map((column) => column.shift());
   for (const column of table.shown) Object.assign(column, { texts: spelled(column.texts), full: spelled(column.full) });
@@ -20,7 +21,8 @@ function asCsv(table, rows) {
 function drawnCell(column, row) {
   const [text, full] = [column.texts[row], column.full[row] ?? column.texts[row]];
   const opened = () => element("details", {}, element("summary", {}, text), element("code", {}, full));
-  const className = column.numbers !== null ? "n" : column.heading === "verdict" ? text : text.length > 26 ? "long" : "";
+  const className =
+    column.numbers !== null ? "n" : column.heading === "verdict" ? text : text.length > 26 ? "long" : "";
   const cell = element("td", { className }, full === text ? link({ text, address: column.links[row] }) : opened());
   cell.classList.toggle("pinned", column.heading === "change");
   return cell;
@@ -54,7 +56,9 @@ function enableArrowKeys(box) {
     const inColumn = (control) => control.closest("th, td").cellIndex === own.cellIndex;
     const inOtherRow = (control) => control.closest("tr") !== own.parentElement;
     const along = (others) => others.find(inColumn) ?? others.find(inOtherRow);
-    const next = { ArrowLeft: before[0], ArrowRight: after[0], ArrowUp: along(before), ArrowDown: along(after) }[event.key];
+    const next = { ArrowLeft: before[0], ArrowRight: after[0], ArrowUp: along(before), ArrowDown: along(after) }[
+      event.key
+    ];
     if (!next) return;
     event.preventDefault();
     next.focus();
@@ -82,7 +86,11 @@ function enableTable(card, table, trendOf) {
 
   function update() {
     const words = wordsOf(filter?.value ?? "");
-    const textOf = (row) => table.shown.map(({ texts, full }) => `${texts[row]} ${full[row] ?? ""}`).join(" ").toLowerCase();
+    const textOf = (row) =>
+      table.shown
+        .map(({ texts, full }) => `${texts[row]} ${full[row] ?? ""}`)
+        .join(" ")
+        .toLowerCase();
     if (words.length) searched ??= table.rows.map(textOf);
     const isChosen = (row) => !choice?.value || choices[row] === choice.value;
     passing = ordered.filter((row) => isChosen(row) && words.every((word) => searched[row].includes(word)));
@@ -106,13 +114,15 @@ function enableTable(card, table, trendOf) {
   }
 
   const headings = [...card.querySelectorAll("th")];
-  headings.forEach((heading, index) => heading.addEventListener("click", () => {
-    const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    headings.forEach((other) => other.removeAttribute("aria-sort"));
-    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    ordered = sorted(table, table.shown[index], sign);
-    restart();
-  }));
+  headings.forEach((heading, index) =>
+    heading.addEventListener("click", () => {
+      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      headings.forEach((other) => other.removeAttribute("aria-sort"));
+      heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      ordered = sorted(table, table.shown[index], sign);
+      restart();
+    }),
+  );
   if (table.histories.length) headings[0].before(element("th", { scope: "col", className: "history" }, "history"));
   for (const [name, own] of Map.groupBy(choices.filter(Boolean), String)) {
     choice.add(new Option(`${name} (${counted(own.length)})`, name));
@@ -120,7 +130,8 @@ function enableTable(card, table, trendOf) {
   for (const control of [filter, choice]) control?.addEventListener("input", restart);
   box.addEventListener("scroll", () => box.scrollTop + 2 * box.clientHeight > box.scrollHeight && drawMore());
   body.addEventListener("click", ({ target }) => {
-    if (!target.closest("a, details") && getSelection().isCollapsed) target.closest("tr")?.querySelector(".trend")?.click();
+    if (!target.closest("a, details") && getSelection().isCollapsed)
+      target.closest("tr")?.querySelector(".trend")?.click();
   });
   enableArrowKeys(box);
   update();

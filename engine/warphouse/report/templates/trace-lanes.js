@@ -18,13 +18,26 @@ function lanesOf(gpu, allRows) {
   });
 }
 
+// The row at a level of a lane. With no level, all rows of the lanes that have this word in their name.
+function rowsNamed(lanes, { lane, level }) {
+  if (level === undefined) return lanes.filter(({ name }) => name.includes(lane)).flatMap(({ rows }) => rows);
+  return lanes.filter(({ name }) => name === lane).flatMap(({ rows }) => rows[Number(level)] ?? []);
+}
+
+function extentOf(rows, steps) {
+  const starts = [...rows.map((row) => row.starts[0]), steps[0]?.from ?? Infinity];
+  const ends = [...rows.flatMap((row) => row.ends), steps.at(-1)?.to ?? -Infinity];
+  return { from: Math.min(...starts), to: ends.reduce((a, b) => Math.max(a, b)) };
+}
+
 // Of these rows' events within `reach` of an instant, the nearest, and of several that hold it the shortest.
 function eventAt(rows, time, reach) {
   let [best, nearest, shortest] = [null, reach, Infinity];
   for (const row of rows) {
     row.starts.forEach((start, at) => {
       const [distance, length] = [Math.max(start - time, time + 1 - row.ends[at], 0), row.ends[at] - start];
-      if (distance < nearest || (distance === nearest && length < shortest)) [best, nearest, shortest] = [{ row, at }, distance, length];
+      if (distance < nearest || (distance === nearest && length < shortest))
+        [best, nearest, shortest] = [{ row, at }, distance, length];
     });
   }
   return best;
@@ -74,7 +87,8 @@ function hatchWhatIsLeftOut(context, height, scene) {
     context.lineTo(x + height, 0);
   }
   context.stroke();
-  for (const [from, to] of scene.kept) context.clearRect(xAt(from, scene), 0, xAt(to, scene) - xAt(from, scene), height);
+  for (const [from, to] of scene.kept)
+    context.clearRect(xAt(from, scene), 0, xAt(to, scene) - xAt(from, scene), height);
 }
 
 // Events that are narrower than a pixel share it, and it is as strong as they fill it.

@@ -4,51 +4,6 @@ const LONGEST_TOOLTIP_NAME = 200;
 // Gestures that follow each other this closely are one entry for Back.
 const SETTLING_MS = 250;
 
-function lengthOf(step) {
-  return step.to - step.from;
-}
-
-function typicalStep(steps) {
-  const sound = steps.some((step) => !step.flaw) ? steps.filter((step) => !step.flaw) : steps;
-  return sound.toSorted((a, b) => lengthOf(a) - lengthOf(b))[(sound.length - 1) >> 1];
-}
-
-function isKept(step, gpu) {
-  return gpu.kept.some(([from, to]) => from <= step.from && to >= (step.from + step.to) / 2);
-}
-
-function stepOptions(gpu) {
-  const slowest = gpu.steps.reduce((most, step) => (lengthOf(step) > lengthOf(most) ? step : most), gpu.steps[0]);
-  return gpu.steps.map((step) => {
-    const ranks = gpu.steps.length > 2 ? [step === slowest && "slowest", step === gpu.typical && "typical"] : [];
-    const words = [quantity(lengthOf(step) / 1e9, "s"), step.phase, ...ranks, step.flaw && "not in the means", !isKept(step, gpu) && "left out"];
-    return new Option(`step ${step.step}: ${words.filter(Boolean).join(", ")}`, step.step);
-  });
-}
-
-function eventFacts({ row, at }, kinds) {
-  const { kind, name, label, operator, bytes } = kinds[row.kinds[at]];
-  const [start, time] = [row.starts[at] / 1e9, (row.ends[at] - row.starts[at]) / 1e9];
-  const moved = bytes && `${quantity(bytes, "byte")}${time ? ` at ${quantity(bytes / time, "byte/s")}` : ""}`;
-  const place = `${kind}, ${(start * 1e3).toLocaleString("en")} ms into the trace`;
-  return { name, label, facts: [quantity(time, "s"), moved, place, operator && `launched by ${operator}`].filter(Boolean) };
-}
-
-// Each kind has its own total, as a range on the host and the gap during it are the same time.
-function matchesText(matches, kinds, chosen) {
-  if (!matches.length) return "No event of this GPU has that name.";
-  const totals = [...Map.groupBy(matches, ({ row, at }) => kinds[row.kinds[at]].kind)].map(([kind, own]) => {
-    const time = own.reduce((sum, { row, at }) => sum + row.ends[at] - row.starts[at], 0);
-    return `${counted(own.length)} × ${kind}, ${quantity(time / 1e9, "s")} in all`;
-  });
-  const place = placeAmong(matches, chosen);
-  return `${place < 0 ? "Found" : `Match ${counted(place + 1)} of ${counted(matches.length)}`}: ${totals.join("; ")}.`;
-}
-
-function placeAmong(events, event) {
-  return events.findIndex(({ row, at }) => row === event?.row && at === event.at);
-}
-
 // Gives `show`, for a view of the page, and `draw`. The view has a `trace`, its `gpu`, a `step` or the times `from` and
 // `to`, the words to `find`, and the `lane` and the time `at` which an event is chosen.
 function enableTrace(card, packed) {
@@ -64,18 +19,29 @@ function enableTrace(card, packed) {
     gpu.lanes ??= lanesOf(gpu, allRows);
     gpu.typical = typicalStep(gpu.steps.filter((step) => isKept(step, gpu)));
     rows = gpu.lanes.flatMap((lane) => lane.rows);
-    const ends = [...rows.flatMap((row) => [row.starts[0], row.ends.reduce((a, b) => Math.max(a, b))]), gpu.steps[0]?.from, gpu.steps.at(-1)?.to];
-    whole = { from: Math.min(...ends.filter(Number.isFinite)), to: Math.max(...ends.filter(Number.isFinite)) };
+    whole = extentOf(rows, gpu.steps);
     chosen = null;
     gpuChoice.value = gpu.name;
     stepChoice.replaceChildren(new Option("whole trace", ""), ...stepOptions(gpu));
-    stage.replaceChildren(ruler, ...gpu.lanes.map((lane) => element("div", { className: "lane" }, lane.name, lane.canvas)));
+    stage.replaceChildren(
+      ruler,
+      ...gpu.lanes.map((lane) => element("div", { className: "lane" }, lane.name, lane.canvas)),
+    );
   }
 
   function draw() {
     const style = getComputedStyle(card);
     const [ink, line] = ["--ink", "--line"].map((name) => style.getPropertyValue(name));
-    const scene = { from, to, width: stage.clientWidth, kept: packed.isWhole ? null : gpu.kept, kinds, chosen, ink, line };
+    const scene = {
+      from,
+      to,
+      width: stage.clientWidth,
+      kept: packed.isWhole ? null : gpu.kept,
+      kinds,
+      chosen,
+      ink,
+      line,
+    };
     drawRuler(ruler, scene);
     for (const lane of gpu.lanes) drawLane(lane, scene);
     const step = stepInTheMiddle();
@@ -85,10 +51,7 @@ function enableTrace(card, packed) {
   function describe() {
     const matches = search.value.trim() ? matching() : null;
     const lines = matches ? [element("span", {}, matchesText(matches, kinds, chosen))] : [];
-    if (chosen) {
-      const { name, label, facts } = eventFacts(chosen, kinds);
-      lines.push(element("span", {}, element("strong", {}, label), ...[...facts, name !== label && name].filter(Boolean).map((fact) => ` · ${fact}`)));
-    }
+    if (chosen) lines.push(eventLine(chosen, kinds));
     // A kernel's whole name may need scrolling.
     chosenText.tabIndex = chosen ? 0 : -1;
     chosenText.replaceChildren(...(lines.length ? lines : ["Click or tap an event to read it."]));
@@ -115,8 +78,19 @@ function enableTrace(card, packed) {
   function changed(hasMoved = true) {
     draw();
     clearTimeout(settling);
-    const event = chosen && { lane: chosen.row.lane.name, level: chosen.row.lane.rows.indexOf(chosen.row), at: chosen.row.starts[chosen.at] };
-    settling = setTimeout(remember, SETTLING_MS, { trace: packed.run, gpu: gpu.name, from, to, find: search.value, ...event });
+    const event = chosen && {
+      lane: chosen.row.lane.name,
+      level: chosen.row.lane.rows.indexOf(chosen.row),
+      at: chosen.row.starts[chosen.at],
+    };
+    settling = setTimeout(remember, SETTLING_MS, {
+      trace: packed.run,
+      gpu: gpu.name,
+      from,
+      to,
+      find: search.value,
+      ...event,
+    });
     return hasMoved;
   }
 
@@ -143,12 +117,17 @@ function enableTrace(card, packed) {
   function nextMatch(by) {
     const matches = matching();
     const place = placeAmong(matches, chosen);
-    const inView = Math.max(matches.findIndex(({ row, at }) => row.starts[at] >= from), 0);
+    const inView = Math.max(
+      matches.findIndex(({ row, at }) => row.starts[at] >= from),
+      0,
+    );
     if (matches.length) choose(matches.at(place < 0 ? inView : (place + by) % matches.length), { zoom: true });
   }
 
   function neighbour(by) {
-    const event = chosen ? { row: chosen.row, at: chosen.at + by } : eventAt(rows.slice(0, 1), (from + to) / 2, Infinity);
+    const event = chosen
+      ? { row: chosen.row, at: chosen.at + by }
+      : eventAt(rows.slice(0, 1), (from + to) / 2, Infinity);
     const start = event.row.starts[event.at];
     if (start === undefined) return;
     if (start > to || event.row.ends[event.at] < from) look(start - (to - from) / 2, start + (to - from) / 2);
@@ -174,9 +153,10 @@ function enableTrace(card, packed) {
   function show(asked) {
     const view = asked.trace === packed.run ? asked : {};
     clearTimeout(settling);
-    chooseGpu(packed.gpus.find(({ name }) => name === view.gpu) ?? packed.gpus.find(({ isFirst }) => isFirst) ?? packed.gpus[0]);
-    const lanes = gpu.lanes.filter(({ name }) => view.lane && name.includes(view.lane));
-    chosen = eventAt(lanes.flatMap((lane) => lane.rows.filter((_, level) => level === Number(view.level ?? level))), Number(view.at), 1);
+    chooseGpu(
+      packed.gpus.find(({ name }) => name === view.gpu) ?? packed.gpus.find(({ isFirst }) => isFirst) ?? packed.gpus[0],
+    );
+    chosen = eventAt(rowsNamed(gpu.lanes, view), Number(view.at), 1);
     if (Number(view.to) > Number(view.from)) look(Number(view.from), Number(view.to));
     else if (chosen) lookAtChosen();
     else lookAtStep(stepNamed(view.step) ?? gpu.typical);
@@ -197,16 +177,17 @@ function enableTrace(card, packed) {
     drop() {},
     zoom,
     pan,
-    key: (name) => ({
-      left: () => pan(-stage.clientWidth / 5),
-      right: () => pan(stage.clientWidth / 5),
-      in: () => zoom(0.5),
-      out: () => zoom(2),
-      reset: fitStep,
-      previous: () => neighbour(-1),
-      next: () => neighbour(1),
-      fit: () => choose(chosen, { zoom: true }),
-    })[name],
+    key: (name) =>
+      ({
+        left: () => pan(-stage.clientWidth / 5),
+        right: () => pan(stage.clientWidth / 5),
+        in: () => zoom(0.5),
+        out: () => zoom(2),
+        reset: fitStep,
+        previous: () => neighbour(-1),
+        next: () => neighbour(1),
+        fit: () => choose(chosen, { zoom: true }),
+      })[name],
   });
   stage.addEventListener("dblclick", () => choose(chosen, { zoom: true }));
   stepChoice.addEventListener("change", () => {
@@ -217,7 +198,7 @@ function enableTrace(card, packed) {
   gpuChoice.addEventListener("change", () => {
     const step = stepChoice.value;
     chooseGpu(packed.gpus[gpuChoice.selectedIndex]);
-    lookAtStep(step ? stepNamed(step) ?? gpu.typical : null);
+    lookAtStep(step ? (stepNamed(step) ?? gpu.typical) : null);
     choose(null, { zoom: false });
   });
   search.addEventListener("input", () => {
@@ -226,13 +207,15 @@ function enableTrace(card, packed) {
   });
   search.addEventListener("keydown", ({ key, shiftKey }) => key === "Enter" && nextMatch(shiftKey ? -1 : 1));
   card.querySelector("[data-next]").addEventListener("click", () => nextMatch(1));
-  for (const button of card.querySelectorAll("[data-zoom]")) button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
+  for (const button of card.querySelectorAll("[data-zoom]"))
+    button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
 
   for (const kind of kinds) kind.colour = packed.colours[kind.series];
   for (const [series, colour] of Object.entries(packed.colours)) {
     const swatch = element("span", { className: "swatch" });
     swatch.style.background = colour;
-    if (kinds.some((kind) => kind.series === series)) card.querySelector(".key").append(element("span", {}, swatch, series));
+    if (kinds.some((kind) => kind.series === series))
+      card.querySelector(".key").append(element("span", {}, swatch, series));
   }
   gpuChoice.append(...packed.gpus.map(({ name }) => new Option(name, name)));
   card.hidden = false;

@@ -1,4 +1,4 @@
-"""Methods that say what changed, and when."""
+"""Methods that say what changed, and how much noise there is."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

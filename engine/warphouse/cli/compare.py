@@ -1,4 +1,4 @@
-"""Commands that say what changed, and when."""
+"""Commands that say what changed, and how much noise there is."""
 
 import shlex
 import sys

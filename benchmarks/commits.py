@@ -37,6 +37,8 @@ def judge(base: Version, new: Version, folder: Path) -> int:
     """The gate's exit code. The two took turns, so they share their drift, and the samples alone decide."""
     for command in sorted(base.refused):
         print(f"{base.name} cannot run `{command}`.", flush=True)
+    if not base.times:
+        return 0
     tables = [folder / f"{version.name}.csv" for version in (base, new)]
     for version, table in zip((base, new), tables, strict=True):
         with table.open("w", newline="") as file:

@@ -63,7 +63,8 @@ def report(stored):
 
 
 def view_of(page):
-    return {name: value for name, (value,) in parse_qs(page.url.partition("#")[2]).items()}
+    """Asked of the page itself, as `page.url` lags behind it."""
+    return {name: value for name, (value,) in parse_qs(page.evaluate("location.hash.slice(1)")).items()}
 
 
 def boards(page):
@@ -98,7 +99,7 @@ def test_a_link_leads_to_its_series_and_back_returns(browser, report, screen):
         card = page.locator(".series-explorer")
         page.get_by_role("link", name="bad · time · fast").click()
         card.locator(".caption", has_text="bad · time").wait_for()
-        address = page.url
+        address = page.evaluate("location.href")
         assert 0 <= card.locator(".stage").bounding_box()["y"] < 300
         assert "run fast-25 · 2026-01-26" in card.locator(".chosen").inner_text()
         assert card.locator(".chosen a").first.get_attribute("href").endswith(f"/commit/{commit(25)}")

@@ -14,6 +14,8 @@ from warphouse.analyses.timeline import events
 pytestmark = pytest.mark.slow
 
 COPY = "Memcpy HtoD (Pinned -> Device)"
+# As in trace.js: how long the address waits before it follows the view.
+SETTLING_MS = 250
 
 
 def training(path, waits, rank=None, kernels=20):
@@ -47,12 +49,17 @@ def lane_of(page, name):
     return box["x"], box["width"], box["y"] + 8
 
 
+def settled_address(page):
+    """Timers of one length fire in order, so this one follows the page's own, however busy the machine is."""
+    return page.evaluate("ms => new Promise((done) => setTimeout(() => done(location.hash), ms))", SETTLING_MS)
+
+
 def span_after(page, action):
     """The µs that are in view, as the address gives them once it has followed."""
-    before = page.url
+    before = settled_address(page)
     action()
-    page.wait_for_function("before => location.href !== before", arg=before)
-    view = parse_qs(page.url.partition("#")[2])
+    page.wait_for_function("before => location.hash !== before", arg=before)
+    view = parse_qs(settled_address(page).removeprefix("#"))
     return tuple(int(view[end][0]) / 1000 for end in ("from", "to"))
 
 
